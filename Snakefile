@@ -1,0 +1,23 @@
+"""Turn a Wikidata dump into sorted, verified Parquet tables. Settings: config/README.md."""
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+configfile: Path(workflow.basedir, "config/config.yaml")
+
+
+include: "rules/common.smk"
+include: "rules/chunks.smk"
+include: "rules/groups.smk"
+include: "rules/finalise.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        under_way,
+        next_checkpoint,
+        # A rule without any input would always run.
+        ancient(workflow.snakefile),

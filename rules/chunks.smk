@@ -1,0 +1,57 @@
+"""Needs the source. Makes each chunk's tables, with their audit sidecars and sizes."""
+
+
+rule plan_chunks:
+    """Pin the source and the settings, and cut the source into chunks by byte range."""
+    output:
+        work.marker("plan_chunks"),
+    log:
+        work.log("plan_chunks"),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=300,
+    params:
+        build=encoded_build,
+    script:
+        "../scripts/plan_chunks.py"
+
+
+rule process:
+    """Convert a chunk's lines into a file for each table."""
+    input:
+        pending(work.marker("plan_chunks")),
+    output:
+        work.marker("process", "{chunk}"),
+    log:
+        work.log("process", "{chunk}"),
+    priority: lambda wildcards: -int(wildcards.chunk)
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=1200,
+    params:
+        build=encoded_build,
+    script:
+        "../scripts/process.py"
+
+
+rule partition:
+    """Check a chunk's files, put them in place, and record each key's rows and bytes."""
+    input:
+        pending(work.marker("process", "{chunk}")),
+    output:
+        work.marker("partition", "{chunk}"),
+    log:
+        work.log("partition", "{chunk}"),
+    priority: 1
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=100,
+    params:
+        build=encoded_build,
+    script:
+        "../scripts/partition.py"

@@ -1,0 +1,1 @@
+"""Wikidata dumps as lossless, sorted, language-partitioned Parquet tables."""

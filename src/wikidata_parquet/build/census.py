@@ -1,0 +1,60 @@
+"""What only the ids of all groups together can tell: which occur twice, and which each set mentions."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from wikidata_parquet.build.context import Build
+from wikidata_parquet.build.id_files import map_ids, merged_ids, write_ids
+from wikidata_parquet.build.records import Merged
+from wikidata_parquet.build.work import mentions_file
+from wikidata_parquet.errors import DamageError, UserError
+from wikidata_parquet.files import Sealed
+from wikidata_parquet.tables.catalogue import IDS, MENTIONS, SETS, Dataset
+from wikidata_parquet.tables.ids import entity_id
+
+# More than this is not a few odd lines but a source that repeats itself, and too many to hand to every task.
+MAX_DOUBLED = 100_000
+
+
+@dataclass(frozen=True)
+class Census:
+    doubled: list[int]
+    doubled_by_set: Counter[str]  # lines, so at least two for each id
+    mentions: dict[str, Sealed]
+
+
+def count_ids(build: Build, groups: list[Merged], folder: Path) -> Census:
+    """Writes the mentions of each set into `folder`."""
+    paths: dict[Dataset, list[Path]] = defaultdict(list)
+    for merged in groups:
+        for file in merged.id_files:
+            if not file.matches(path := build.work.group_ids(merged.group.number) / file.path):
+                raise DamageError(f"{path} is missing or damaged", f"group {merged.group.number}")
+            paths[file.dataset].append(path)
+
+    doubled = _doubled(build, [path for name in SETS for path in paths[Dataset(name, IDS)]])
+    doubled_by_set = Counter[str]()
+    for name in SETS:
+        for ids in map(map_ids, paths[Dataset(name, IDS)]):
+            doubled_by_set[name] += int((ids.searchsorted(doubled, "right") - ids.searchsorted(doubled)).sum())
+
+    mentioning = [Dataset(dataset.set, MENTIONS) for dataset in build.published if dataset.table == "claims_labels"]
+    mentions = {one.set: write_ids(folder, mentions_file(one.set), one, merged_ids(paths[one])) for one in mentioning}
+    return Census(doubled.tolist(), doubled_by_set, {name: file.sealed() for name, file in mentions.items()})
+
+
+def _doubled(build: Build, paths: list[Path]) -> np.typing.NDArray[np.int64]:
+    doubled = np.empty(0, np.int64)
+    for window in merged_ids(paths):
+        doubled = np.union1d(doubled, window[1:][window[1:] == window[:-1]])
+        if len(doubled) > MAX_DOUBLED:
+            raise UserError(f"over {MAX_DOUBLED:,} ids occur twice in the source. Was it joined from two dumps?")
+    if len(doubled) and build.settings.bad_entities == "stop":
+        named = ", ".join(map(entity_id, doubled[:5].tolist())) + (" and more" if len(doubled) > 5 else "")
+        raise UserError(
+            f"the source has these ids twice: {named}. To set all their rows aside, resume with bad_entities=quarantine."
+        )
+    return doubled

@@ -1,0 +1,116 @@
+"""A chunk's rows on disk: a file for each table, in sorted runs, with a note of where each key's rows lie."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wikidata_parquet import files
+from wikidata_parquet.build.id_files import write_ids
+from wikidata_parquet.build.parquet import Run, open_writer, sort_rows, write_row_group
+from wikidata_parquet.build.records import ChunkTable, IdFile, Slice, Span, Tally
+from wikidata_parquet.build.work import LAYOUTS_FILE, table_file
+from wikidata_parquet.files import Sealed
+from wikidata_parquet.tables.catalogue import ALL, IDS, KEY_COLUMNS, MENTIONS, Dataset
+from wikidata_parquet.tables.ids import entity_id, ordinals
+
+BUFFER_BYTES = 200_000_000
+# Most keys have a few rows, and a row group costs as much as a thousand rows. Small keys share one.
+SHARED_ROWS = 4096
+
+
+class ChunkWriter:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._buffers: dict[Dataset, list[pa.RecordBatch]] = defaultdict(list)
+        self._buffered: dict[Dataset, int] = defaultdict(int)
+        self._tables: dict[Dataset, _TableFile] = {}
+        self._id_files: list[IdFile] = []
+
+    def add(self, dataset: Dataset, rows: pa.RecordBatch) -> None:
+        if len(rows):
+            self._buffers[dataset].append(rows)
+            self._buffered[dataset] += rows.get_total_buffer_size()
+        if sum(self._buffered.values()) > BUFFER_BYTES:
+            self._flush(max(self._buffered, key=self._buffered.__getitem__))
+
+    def close(self) -> tuple[list[ChunkTable], list[IdFile], Sealed]:
+        for dataset in list(self._buffers):
+            self._flush(dataset)
+        tables = [table.close() for table in self._tables.values()]
+        files.write_json(self._folder / LAYOUTS_FILE, {str(name): table.slices for name, table in self._tables.items()})
+        return tables, self._id_files, files.seal(self._folder, LAYOUTS_FILE)
+
+    def _flush(self, dataset: Dataset) -> None:
+        batches = self._buffers.pop(dataset)
+        del self._buffered[dataset]
+        if dataset.table in (IDS, MENTIONS):
+            found = np.sort(np.concatenate([ordinals(rows["id"]) for rows in batches]))
+            self._id_files.append(write_ids(self._folder, f"{dataset}-{len(self._id_files)}.ids", dataset, [found]))
+        else:
+            if dataset not in self._tables:
+                self._tables[dataset] = _TableFile(self._folder, dataset)
+            self._tables[dataset].write(sort_rows(batches))
+
+
+class _TableFile:
+    def __init__(self, folder: Path, dataset: Dataset) -> None:
+        self._folder, self._dataset = folder, dataset
+        self._writer = open_writer(folder / table_file(dataset), dataset.table)
+        self._tally = Tally()
+        self._row_groups = 0
+        self.slices: list[Slice] = []
+
+    def write(self, run: Run) -> None:
+        self._tally += run.tally()
+        if self._dataset.table in KEY_COLUMNS:
+            self._write_by_key(run)
+        else:
+            for piece in run.narrow_row_groups():
+                self._write_row_group(piece.rows, [(ALL, piece.span())])
+
+    def close(self) -> ChunkTable:
+        self._writer.close()
+        sealed = files.seal(self._folder, table_file(self._dataset))
+        return ChunkTable(sealed.path, sealed.bytes, sealed.sha256, self._dataset, self._tally)
+
+    def _write_by_key(self, run: Run) -> None:
+        encoded = run.rows[KEY_COLUMNS[self._dataset.table]].dictionary_encode()
+        keys = encoded.dictionary.to_pylist()
+        ranks = (pc.rank(encoded.dictionary).to_numpy() - 1).astype(np.min_scalar_type(len(keys)))
+        codes = ranks[encoded.indices.to_numpy()]
+        order = codes.argsort(kind="stable")
+        run = Run(run.rows.take(order), run.ordinals[order])
+        ends = np.bincount(codes).cumsum().tolist()
+
+        written = 0
+        shared: list[tuple[str, Span]] = []
+        for key, span, stop in _spans(run, sorted(keys), ends):
+            shared.append((key, span))
+            if stop - written >= SHARED_ROWS or stop == len(run.rows):
+                self._write_row_group(run.rows[written:stop], shared)
+                written, shared = stop, []
+
+    def _write_row_group(self, rows: pa.RecordBatch, spans: list[tuple[str, Span]]) -> None:
+        write_row_group(self._writer, rows)
+        offset = 0
+        for key, span in spans:
+            self.slices.append(Slice(key, self._row_groups, offset, span, entity_id(span.low), entity_id(span.high)))
+            offset += span.rows
+        self._row_groups += 1
+
+
+def _spans(run: Run, keys: list[str], ends: list[int]) -> Iterator[tuple[str, Span, int]]:
+    """Each key's rows, in pieces no larger than a row group, with the row at which each piece stops."""
+    row_bytes = run.rows.nbytes / len(run.rows)
+    for key, (start, stop) in zip(keys, pairwise([0, *ends]), strict=True):
+        pieces = [stop - start]
+        if stop - start > SHARED_ROWS:
+            pieces = [len(piece.rows) for piece in run.between(start, stop).row_groups()]
+        for rows in pieces:
+            low, high = int(run.ordinals[start]), int(run.ordinals[start + rows - 1])
+            yield key, Span(low, high, rows, round(rows * row_bytes)), (start := start + rows)

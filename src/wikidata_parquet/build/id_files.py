@@ -1,0 +1,50 @@
+"""Sets of ids on disk, as sorted ordinals. A real dump's do not fit a job's memory, so they are merged in windows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from wikidata_parquet import files
+from wikidata_parquet.build.records import IdFile
+from wikidata_parquet.tables.catalogue import MENTIONS, Dataset
+from wikidata_parquet.tables.ids import Ordinals
+
+WINDOW = 8_000_000
+_LAYOUT = np.dtype("<i8")
+_SAMPLE_EVERY = 4096
+
+
+def write_ids(folder: Path, name: str, dataset: Dataset, windows: Iterable[Ordinals]) -> IdFile:
+    """Mentions are a set. An entity's own id that occurs twice must stay so, to be found at finalise."""
+    with (folder / name).open("wb") as file:
+        for window in windows:
+            if dataset.table == MENTIONS:
+                window = window[np.diff(window, prepend=0) > 0]
+            file.write(window.astype(_LAYOUT, copy=False).data)
+    sealed = files.seal(folder, name)
+    return IdFile(sealed.path, sealed.bytes, sealed.sha256, dataset)
+
+
+def map_ids(path: Path) -> Ordinals:
+    return np.asarray(np.memmap(path, _LAYOUT, "r")) if path.stat().st_size else np.empty(0, _LAYOUT)
+
+
+def merged_ids(paths: Sequence[Path]) -> Iterator[Ordinals]:
+    """The ordinals of all the files in order, a window at a time. Equal ones share a window."""
+    if not paths:
+        return
+    samples = np.sort(np.concatenate([map_ids(path)[::_SAMPLE_EVERY].copy() for path in paths]))
+    step = max(1, WINDOW // _SAMPLE_EVERY)
+    for bounds in pairwise([0, *samples[step::step], 2**63 - 1]):
+        pieces = [ids[slice(*ids.searchsorted(bounds))].copy() for ids in map(map_ids, paths)]
+        yield np.sort(np.concatenate(pieces))
+
+
+def contains(ids: Ordinals, wanted: Ordinals) -> np.typing.NDArray[np.bool_]:
+    """For each of `wanted`, whether the sorted `ids` have it."""
+    if not len(ids):
+        return np.zeros(len(wanted), bool)
+    found: np.typing.NDArray[np.bool_] = ids[ids.searchsorted(wanted).clip(max=len(ids) - 1)] == wanted
+    return found

@@ -1,0 +1,108 @@
+"""What every job does around its step: lock, log, record, tidy up, and last of all leave the marker."""
+
+import errno
+import fcntl
+import logging
+import os
+import resource
+import sys
+import time
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.abc import MetaPathFinder
+from pathlib import Path
+from typing import Any, NoReturn
+
+import msgspec
+
+from wikidata_parquet import files
+from wikidata_parquet.build.context import Build, explain_damage
+from wikidata_parquet.build.records import Usage
+from wikidata_parquet.build.work import Job
+from wikidata_parquet.errors import DamageError, UserError
+
+log = logging.getLogger("wikidata_parquet")
+
+_SUBJECTS = {
+    **dict.fromkeys(("pull", "process", "partition"), "chunk"),
+    **dict.fromkeys(("merge", "upload", "verify", "cleanup"), "group"),
+}
+
+
+def run(
+    encoded_build: bytes,
+    rule: str,
+    number: str | None,
+    step: Callable[..., object],
+    tidy: Callable[..., None] | None = None,
+) -> None:
+    """Run a step unless its record exists. `tidy` deletes what the step has used up, so it follows the record."""
+    started = time.time()
+    build = msgspec.msgpack.decode(encoded_build, type=Build)
+    job = Job(rule, None if number is None else int(number))
+    arguments = (build,) if job.number is None else (build, job.number)
+    _keep_libraries_lean()
+    _log_to(Path(build.work.log(*job)))
+    try:
+        with build.work.lock.open("a") as lock:
+            # Jobs outlive a killed Snakemake, so the next run can start this one a second time. A byte is a job's.
+            fcntl.lockf(lock, fcntl.LOCK_EX, 1, zlib.crc32(str(job).encode()))
+            build.work.failure(job).unlink(missing_ok=True)
+            if not build.work.record(job).exists():
+                files.write_json(build.work.record(job), step(*arguments))
+            if tidy:
+                tidy(*arguments)
+            usage = _usage(started)
+            log.info("done: %s", usage)
+            files.write_json(Path(build.work.marker(*job)), usage)
+    except UserError as error:
+        _fail(build, job, str(error))
+    except DamageError as error:
+        _fail(build, job, explain_damage(error, build.release))
+    except Exception as error:
+        log.info("traceback", exc_info=True)
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            _fail(build, job, "the disk is full. Nothing is lost: free some space, and resume.")
+        _fail(build, job, f"{type(error).__name__}: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _fail(build: Build, job: Job, cause: str) -> NoReturn:
+    subject = job.rule if job.number is None else f"{_SUBJECTS.get(job.rule, job.rule)} {job.number:04}"
+    message = f"{subject}: {cause}\n  log: {Path(build.work.log(*job)).absolute()}"
+    log.error("%s", message)
+    with suppress(OSError):
+        files.write_bytes(build.work.failure(job), message.encode(errors="replace"))
+    sys.exit(1)
+
+
+def _log_to(path: Path) -> None:
+    """Everything goes to the job's log, and warnings to the terminal as well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    to_file, to_terminal = logging.FileHandler(path, encoding="utf-8"), logging.StreamHandler()
+    to_file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    to_terminal.setLevel(logging.WARNING)
+    log.handlers = [to_file, to_terminal]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
+class _NoPandas(MetaPathFinder):
+    """Where pandas is installed, Arrow imports it to make its first array. That takes longer than many a job."""
+
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> None:
+        if fullname == "pandas":
+            raise ModuleNotFoundError(fullname)
+
+
+def _keep_libraries_lean() -> None:
+    os.environ.update(POLARS_MAX_THREADS="1", RAYON_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    sys.meta_path.insert(0, _NoPandas())
+
+
+def _usage(started: float) -> Usage:
+    used = resource.getrusage(resource.RUSAGE_SELF)
+    peak_bytes = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Usage(started, round(time.time() - started, 3), round(used.ru_utime + used.ru_stime, 3), peak_bytes // 10**6)

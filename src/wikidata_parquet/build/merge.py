@@ -1,0 +1,142 @@
+"""A group's chunks become one file for each table and key."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from pathlib import Path
+
+import pq_glue
+import pyarrow as pa
+
+from wikidata_parquet import files
+from wikidata_parquet.build.chunk_writer import SHARED_ROWS
+from wikidata_parquet.build.context import Build, read_work_file
+from wikidata_parquet.build.id_files import merged_ids, write_ids
+from wikidata_parquet.build.parquet import WorkFile, open_writer, sort_rows, write_row_group
+from wikidata_parquet.build.partition import checked_layouts
+from wikidata_parquet.build.records import (
+    Group,
+    GroupFile,
+    GroupTable,
+    IdFile,
+    KeyAudit,
+    Merged,
+    Processed,
+    Slice,
+    Span,
+    Tally,
+)
+from wikidata_parquet.build.work import Job, audit_file, table_file
+from wikidata_parquet.errors import DamageError
+from wikidata_parquet.stores.store import GROUPS
+from wikidata_parquet.tables.catalogue import KEY_COLUMNS, Dataset
+
+BUFFER_BYTES = 100_000_000
+_OPEN_FILES = 128
+
+Placed = list[tuple[int, Slice]]  # with the chunk of each
+
+
+def merge(build: Build, number: int) -> Merged:
+    group = build.group(number)
+    chunks = {chunk: build.read(Job("process", chunk), Processed, f"chunk {chunk}") for chunk in group.chunks}
+    placed: dict[str, dict[str, Placed]] = defaultdict(lambda: defaultdict(list))
+    for chunk, processed in chunks.items():
+        for name, slices in checked_layouts(build.work.partitioned(chunk), processed, chunk).items():
+            for piece in slices:
+                placed[name][piece.key].append((chunk, piece))
+
+    tables = []
+    with files.fresh_folder(build.work.staging(number)) as staging:
+        for dataset in build.grouped:
+            tallies = [table.tally for one in chunks.values() for table in one.tables if table.dataset == dataset]
+            merged = _merge_table(build, group, dataset, placed.pop(str(dataset), {}), staging / build.repo(dataset))
+            tables.append(GroupTable(dataset, sum(tallies, Tally()), list(merged)))
+    entities = sum((Counter(one.entities) for one in chunks.values()), Counter[str]())
+    lines, quarantined = sum(one.lines for one in chunks.values()), sum(one.quarantined for one in chunks.values())
+    return Merged(group, lines, dict(entities), quarantined, tables, _merge_ids(build, number, chunks))
+
+
+def delete_chunks(build: Build, number: int) -> None:
+    for chunk in build.group(number).chunks:
+        files.remove(build.work.partitioned(chunk))
+
+
+def _merge_table(
+    build: Build, group: Group, dataset: Dataset, by_key: dict[str, Placed], folder: Path
+) -> Iterator[GroupFile]:
+    chunks = sorted({chunk for placed in by_key.values() for chunk, _ in placed})
+    inputs = {chunk: build.work.partitioned(chunk) / table_file(dataset) for chunk in chunks}
+    audited: Counter[str] = Counter()
+    for chunk in chunks:
+        sidecar = build.work.partitioned(chunk) / audit_file(dataset)
+        audit = read_work_file(sidecar, dict[str, KeyAudit], f"chunk {chunk}")
+        audited.update({key: entry.rows for key, entry in audit.items()})
+
+    width = max(4, len(str(build.plan.chunks - 1)))
+    read = _slice_reader(inputs)
+    for key in sorted({*by_key, *audited}):
+        path = f"{GROUPS}/{key}/chunks-{group.first:0{width}}-{group.last:0{width}}.parquet"
+        (folder / path).parent.mkdir(parents=True)
+        if dataset.table in KEY_COLUMNS:
+            spans = _write_key(folder / path, dataset.table, (read(*one) for one in by_key.get(key, [])))
+            rows = sum(span.rows for span in spans)
+        else:
+            spans = [piece.span for _, piece in by_key.get(key, [])]
+            rows = pq_glue.concat(list(inputs.values()), folder / path)
+        if rows != audited[key]:
+            raise DamageError(
+                f"{dataset} has {rows} rows of {key} where its sidecars have {audited[key]}", f"group {group.number}"
+            )
+        sealed = files.seal(folder, path)
+        yield GroupFile(sealed.path, sealed.bytes, sealed.sha256, key, spans)
+
+
+def _slice_reader(inputs: dict[int, Path]) -> Callable[[int, Slice], pa.RecordBatch]:
+    """Keys are asked for in the order in which they lie, so a row group that several share is decoded once."""
+
+    @lru_cache(_OPEN_FILES)
+    def file(chunk: int) -> WorkFile:
+        return WorkFile(inputs[chunk], f"chunk {chunk}")
+
+    shared: dict[tuple[int, int], pa.RecordBatch] = {}
+
+    def read(chunk: int, piece: Slice) -> pa.RecordBatch:
+        place = chunk, piece.row_group
+        rows = shared.pop(place) if place in shared else file(chunk).read(piece.row_group)
+        if piece.offset + piece.span.rows < len(rows):
+            shared[place] = rows
+        return rows.slice(piece.offset, piece.span.rows)
+
+    return read
+
+
+def _write_key(path: Path, table: str, batches: Iterator[pa.RecordBatch]) -> list[Span]:
+    spans = []
+    with open_writer(path, table) as writer:
+        for buffer in _buffered(batches):
+            run = sort_rows(buffer)
+            for piece in run.narrow_row_groups() if len(run.rows) > SHARED_ROWS else [run]:
+                write_row_group(writer, piece.rows)
+                spans.append(piece.span())
+    return spans
+
+
+def _buffered(batches: Iterator[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
+    buffer, size = [], 0
+    for rows in batches:
+        buffer.append(rows)
+        if (size := size + rows.get_total_buffer_size()) >= BUFFER_BYTES:
+            yield buffer
+            buffer, size = [], 0
+    if buffer:
+        yield buffer
+
+
+def _merge_ids(build: Build, number: int, chunks: dict[int, Processed]) -> list[IdFile]:
+    paths = defaultdict(list)
+    for chunk, processed in chunks.items():
+        for file in processed.id_files:
+            paths[file.dataset].append(build.work.partitioned(chunk) / file.path)
+    with files.fresh_folder(build.work.group_ids(number)) as folder:
+        return [write_ids(folder, f"{dataset}.ids", dataset, merged_ids(some)) for dataset, some in paths.items()]

@@ -1,0 +1,140 @@
+"""How rows are put into Parquet files and taken out again, in work files and published ones alike."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wikidata_parquet.build.records import Span, Tally
+from wikidata_parquet.errors import DamageError
+from wikidata_parquet.tables.checksum import checksum
+from wikidata_parquet.tables.ids import PER_LETTER, Ordinals, ordinals
+from wikidata_parquet.tables.schemas import SCHEMAS
+
+# As Arrow. A look-up decodes a row group, and a footer grows with their number.
+ROW_GROUP_BYTES = 32_000_000
+ROW_GROUP_ROWS = 131_072
+
+# Measured on real entities. Every other column repeats enough for a dictionary.
+_TERMS = {"id": "DELTA_BYTE_ARRAY", "value": "DELTA_LENGTH_BYTE_ARRAY"}
+_ENCODINGS = {
+    "labels": _TERMS,
+    "aliases": _TERMS,
+    "claims_labels": _TERMS,
+    "descriptions": {"id": "DELTA_BYTE_ARRAY"},
+    "links": {"id": "DELTA_BYTE_ARRAY", "title": "DELTA_LENGTH_BYTE_ARRAY"},
+    "entities": dict.fromkeys(("id", "title"), "DELTA_BYTE_ARRAY")
+    | dict.fromkeys(("pageid", "lastrevid", "modified"), "DELTA_BINARY_PACKED"),
+    "claims": {"statement_id": "DELTA_BYTE_ARRAY", "value": "DELTA_LENGTH_BYTE_ARRAY"},
+}
+
+
+class Run(NamedTuple):
+    """Rows in id order, with the ordinals of their ids."""
+
+    rows: pa.RecordBatch
+    ordinals: Ordinals
+
+    def between(self, start: int, stop: int) -> "Run":
+        return Run(self.rows.slice(start, stop - start), self.ordinals[start:stop])
+
+    def within(self, low: int, high: int) -> "Run":
+        return self.between(*map(int, self.ordinals.searchsorted([low, high])))
+
+    def where(self, mask: np.typing.NDArray[np.bool_]) -> "Run":
+        return Run(self.rows.filter(mask), self.ordinals[mask])
+
+    def tally(self) -> Tally:
+        return Tally(len(self.rows), checksum(self.rows, self.ordinals)) if len(self.rows) else Tally()
+
+    def span(self) -> Span:
+        return Span(int(self.ordinals[0]), int(self.ordinals[-1]), len(self.rows), self.rows.nbytes)
+
+    def row_groups(self, most_rows: int = ROW_GROUP_ROWS) -> Iterator["Run"]:
+        """About equal pieces, cut between entities."""
+        count = len(self.rows)
+        pieces = max(-(-count // most_rows), -(-self.rows.nbytes // ROW_GROUP_BYTES)) if count else 0
+        starts = self.ordinals.searchsorted(self.ordinals[[count * piece // pieces for piece in range(pieces)]])
+        return (self.between(start, stop) for start, stop in pairwise(sorted({*starts.tolist(), count})))
+
+    def narrow_row_groups(self) -> Iterator["Run"]:
+        """The same with properties apart. They are scattered among items, and would widen every row group's range."""
+        for letter in range(self.ordinals[0] // PER_LETTER, self.ordinals[-1] // PER_LETTER + 1):
+            yield from self.within(letter * PER_LETTER, (letter + 1) * PER_LETTER).row_groups()
+
+
+def sort_rows(batches: list[pa.RecordBatch]) -> Run:
+    """Sort by id, keeping the order of each entity's rows. Empties `batches`, so that their memory is freed early."""
+    rows = batches[0] if len(batches) == 1 else pa.concat_batches(batches)
+    batches.clear()
+    keys = ordinals(rows["id"])
+    if (keys[1:] >= keys[:-1]).all():
+        return Run(rows, keys)
+    order = keys.argsort(kind="stable")
+    return Run(rows.take(order), keys[order])
+
+
+def open_writer(sink: Path | pa.NativeFile, table: str, published: bool = False) -> pq.ParquetWriter:
+    return pq.ParquetWriter(sink, SCHEMAS[table], **_options(table, published))
+
+
+def write_row_group(writer: pq.ParquetWriter, rows: pa.RecordBatch) -> None:
+    writer.write_batch(rows, row_group_size=len(rows))
+
+
+@cache
+def _options(table: str, published: bool) -> dict[str, Any]:
+    encodings = _ENCODINGS[table]
+    options = {
+        "compression": "zstd",
+        "compression_level": 1,
+        "data_page_version": "1.0",  # version 2 leaves the levels uncompressed: 40% more for claims
+        "column_encoding": encodings,
+        "use_dictionary": [leaf for leaf in _leaves(pa.struct(SCHEMAS[table])) if leaf not in encodings],
+        "write_statistics": False,
+        "write_page_checksum": True,
+        "write_batch_size": 16_384,
+        "max_rows_per_page": ROW_GROUP_ROWS,
+        "store_schema": False,
+    }
+    if published:
+        options |= {
+            "write_statistics": ["id", "property"],
+            "sorting_columns": [pq.SortingColumn(0)],
+            "write_page_index": True,
+            "use_content_defined_chunking": True,
+        }
+    return options
+
+
+def _leaves(kind: pa.DataType, path: str = "") -> list[str]:
+    if pa.types.is_struct(kind):
+        return [leaf for field in kind for leaf in _leaves(field.type, f"{path}{field.name}.")]
+    return _leaves(kind.value_type, f"{path}list.element.") if pa.types.is_list(kind) else [path[:-1]]
+
+
+class WorkFile:
+    """A Parquet file of this build. Whatever makes it unreadable is damage, and `scope` says what to make again."""
+
+    def __init__(self, path: Path, scope: str) -> None:
+        self._path, self._scope = path, scope
+        with self._reading():
+            self._file = pq.ParquetFile(path, page_checksum_verification=True, pre_buffer=False)
+
+    def read(self, row_group: int, columns: Sequence[str] | None = None) -> pa.RecordBatch:
+        with self._reading():
+            (rows,) = self._file.read_row_group(row_group, columns, use_threads=False).to_batches()
+            return rows
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError, IndexError, pa.ArrowNotImplementedError) as error:
+            raise DamageError(f"{self._path} is missing or damaged ({error})", self._scope) from error

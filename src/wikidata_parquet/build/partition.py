@@ -1,0 +1,48 @@
+"""PARTITION: a chunk's files are checked and put in place, with an audit sidecar each and their sizes on record."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from wikidata_parquet import files
+from wikidata_parquet.build.context import Build, read_work_file
+from wikidata_parquet.build.records import KeyAudit, PartitionSizes, Processed, Slice
+from wikidata_parquet.build.work import LAYOUTS_FILE, Job, audit_file
+from wikidata_parquet.errors import DamageError
+
+
+def partition(build: Build, chunk: int) -> PartitionSizes:
+    processed = build.read(Job("process", chunk), Processed, f"chunk {chunk}")
+    folder = build.work.partitioned(chunk)
+    if build.work.processed(chunk).exists():
+        files.remove(folder)
+        files.rename(build.work.processed(chunk), folder)
+    layouts = checked_layouts(folder, processed, chunk)
+    for table in processed.tables:
+        files.write_json(folder / audit_file(table.dataset), _audit(layouts[str(table.dataset)], table.bytes))
+    sizes = {str(table.dataset): table.bytes for table in processed.tables}
+    return PartitionSizes(sum(sizes.values()), sizes, processed.seam)
+
+
+def checked_layouts(folder: Path, processed: Processed, chunk: int) -> dict[str, list[Slice]]:
+    """Where each key's rows lie, once every file of the chunk has been found as it was written."""
+    for file in (*processed.tables, *processed.id_files, processed.layouts):
+        if not file.matches(folder / file.path):
+            raise DamageError(f"{folder / file.path} is missing or damaged", f"chunk {chunk}")
+    return read_work_file(folder / LAYOUTS_FILE, dict[str, list[Slice]], f"chunk {chunk}")
+
+
+def _audit(slices: list[Slice], file_bytes: int) -> dict[str, KeyAudit]:
+    """Keys share row groups, so a key's bytes are its share of the file's."""
+    by_key = defaultdict(list)
+    for piece in slices:
+        by_key[piece.key].append(piece)
+    memory = sum(piece.span.memory for piece in slices)
+    return {
+        key: KeyAudit(
+            rows=sum(piece.span.rows for piece in pieces),
+            bytes=round(file_bytes * sum(piece.span.memory for piece in pieces) / memory),
+            min_id=min(piece.min_id for piece in pieces),
+            max_id=max(piece.max_id for piece in pieces),
+        )
+        for key, pieces in by_key.items()
+    }

@@ -1,0 +1,72 @@
+"""The rounds of the checkpoint that cuts groups from measured sizes, and lets chunks run ahead by a bounded amount."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from itertools import accumulate
+
+from wikidata_parquet.build.context import Build
+from wikidata_parquet.build.jobs import log
+from wikidata_parquet.build.records import Group, PartitionSizes, Plan, Round
+from wikidata_parquet.build.work import Job
+from wikidata_parquet.settings import Settings
+from wikidata_parquet.sources.dump import NOTHING_READ, check_whole, join
+
+
+def opening_round(chunks: int, cores: int) -> Round:
+    """Nothing is measured yet, so the first round waits for twice the cores' worth."""
+    return Round(None, 0, 0, 0, 0, NOTHING_READ, min(chunks, 2 * cores), min(chunks, 4 * cores), 0)
+
+
+def round_before(build: Build, number: int) -> Round:
+    return build.read(Job("plan_group", number - 1), Round) if number else build.plan.opening
+
+
+def plan_group(build: Build, number: int) -> Round:
+    @cache
+    def sizes(chunk: int) -> PartitionSizes:
+        return build.read(Job("partition", chunk), PartitionSizes, f"chunk {chunk}")
+
+    result = next_round(build.plan, build.settings, build.cores, round_before(build, number), sizes)
+    log.info("%s", result)
+    return result
+
+
+def threshold(settings: Settings, projected_bytes: float) -> int:
+    gigabytes = projected_bytes / 1e9 / settings.group_target_count
+    return max(1, round(min(max(gigabytes, settings.group_min_gb), settings.group_max_gb) * 1e9))
+
+
+def next_round(
+    plan: Plan, settings: Settings, cores: int, last: Round, sizes: Callable[[int], PartitionSizes]
+) -> Round:
+    measured, measured_bytes, read = last.awaited, last.measured_bytes, last.read
+    for chunk in range(last.measured, measured):
+        measured_bytes += sizes(chunk).bytes
+        read = join(read, sizes(chunk).seam)
+    if plan.offset(measured) == plan.source.bytes:
+        check_whole(plan.source, read)
+    limit = threshold(settings, measured_bytes / plan.offset(measured) * plan.offset(plan.chunks))
+
+    group = None
+    waiting = list(accumulate(sizes(chunk).bytes for chunk in range(last.grouped, measured)))
+    taken = next((count for count, size in enumerate(waiting, 1) if size >= limit), 0)
+    if taken := taken or (len(waiting) if measured == plan.chunks else 0):
+        group = Group(last.groups, last.grouped, last.grouped + taken - 1, waiting[taken - 1], limit)
+    groups = last.groups + bool(group)
+    left_over = (waiting[-1] if waiting else 0) - (group.bytes if group else 0)
+
+    # The latest chunks say most about the next, and the larger guess errs towards less on disk.
+    chunk_bytes = max(measured_bytes / measured, waiting[-1] / len(waiting) if waiting else 0, 1)
+
+    def filling(count: int) -> int:
+        """The chunks that are predicted to have filled this many more groups."""
+        return measured + max(0, math.ceil((count * limit - left_over) / chunk_bytes))
+
+    # Of the groups on disk, up to two are being filled and the rest are on their way out.
+    ahead = min(2, settings.groups_on_disk - 1)
+    awaited = filling(1 if ahead or not group else 0)
+    admitted = max(last.admitted, filling(ahead), awaited + (2 * cores if ahead else 0))
+    cleaned = max(0, groups + 1 + ahead - settings.groups_on_disk)
+    awaited, admitted = min(awaited, plan.chunks), min(admitted, plan.chunks)
+    return Round(group, groups, last.grouped + taken, measured, measured_bytes, read, awaited, admitted, cleaned)

@@ -1,0 +1,144 @@
+"""The plan of finalise: each key is cut into id ranges, ranges are shared out among tasks, and tasks form waves."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from wikidata_parquet import files
+from wikidata_parquet.build.census import count_ids
+from wikidata_parquet.build.context import Build
+from wikidata_parquet.build.jobs import log
+from wikidata_parquet.build.plan_group import round_before
+from wikidata_parquet.build.records import GroupFile, IdRange, Input, Merged, PartsPlan, Tally, Task, Wave
+from wikidata_parquet.build.work import Job, task_file
+from wikidata_parquet.errors import UserError
+from wikidata_parquet.tables.catalogue import KEY_COLUMNS, Dataset
+
+_END = 2**63 - 1
+# What sorting costs, in seconds. Only the proportions matter much.
+_PER_FILE = 0.001
+_PER_BYTE = 1e-8
+_TASK_SECONDS = (2, 40)
+
+
+class _Stored(NamedTuple):
+    dataset: Dataset
+    group: int
+    file: GroupFile
+
+
+def plan_parts(build: Build) -> PartsPlan:
+    groups = [build.read(Job("merge", number), Merged, f"group {number}") for number in range(_count_groups(build))]
+    stored: dict[Dataset, list[_Stored]] = defaultdict(list)
+    tallies: dict[Dataset, Tally] = defaultdict(Tally)
+    for merged in groups:
+        for table in merged.tables:
+            stored[table.dataset] += [_Stored(table.dataset, merged.group.number, file) for file in table.files]
+            tallies[table.dataset] += table.tally
+    _warn_of_unmatched_keys(build, stored)
+
+    waves: list[Wave] = []
+    first_task = 0
+    with files.fresh_folder(build.work.tasks) as folder:
+        census = count_ids(build, groups, folder)
+        for datasets in _waves(build, stored):
+            ranges = [one for dataset in datasets for one in _ranges(build, dataset, stored)]
+            tasks = _share_out(ranges, build.cores)
+            for number, some in enumerate(tasks, first_task):
+                files.write_json(folder / task_file(number), Task(some, census.doubled, census.mentions))
+            expected = [(one, sum((tallies[source] for source in build.inputs_of(one)), Tally())) for one in datasets]
+            reads = list(dict.fromkeys(source for dataset in datasets for source in build.inputs_of(dataset)))
+            waves.append(Wave(expected, reads, list(range(first_task, first_task := first_task + len(tasks)))))
+
+    entities = sum((Counter(merged.entities) for merged in groups), Counter[str]()) - census.doubled_by_set
+    published = sum(entities[name] for name in build.settings.selection.sets)
+    quarantined = sum(merged.quarantined for merged in groups) + census.doubled_by_set.total()
+    lines = sum(merged.lines for merged in groups)
+    if not entities.total():
+        raise UserError(f"there is nothing to publish: {lines} lines were read, and {quarantined} are in quarantine.")
+    return PartsPlan(waves, lines, published, quarantined, entities.total() - published)
+
+
+def _count_groups(build: Build) -> int:
+    number = 0
+    while (last := round_before(build, number)).grouped < build.plan.chunks:
+        number += 1
+    return last.groups
+
+
+def _warn_of_unmatched_keys(build: Build, stored: dict[Dataset, list[_Stored]]) -> None:
+    for column, chosen in (("language", build.settings.languages), ("site", build.settings.sites)):
+        datasets = [dataset for dataset in build.grouped if KEY_COLUMNS.get(dataset.table) == column]
+        found = {one.file.key for dataset in datasets for one in stored[dataset]}
+        if datasets and (unmatched := sorted(set(chosen or ()) - found - {"mul"})):
+            log.warning("No row has the %s %s.", column, ", ".join(unmatched))
+
+
+def _waves(build: Build, stored: dict[Dataset, list[_Stored]]) -> Iterator[list[Dataset]]:
+    """As few waves as keep each within the size of the largest table, or of a smallest group if that is more."""
+    # The labels and all that is made from them go together, so that their group files are needed once.
+    units: dict[object, list[Dataset]] = defaultdict(list)
+    for dataset in build.published:
+        units["labels" if dataset.table in ("labels", "claims_labels") else dataset].append(dataset)
+
+    def size(datasets: list[Dataset]) -> int:
+        sources = {source for dataset in datasets for source in build.inputs_of(dataset)}
+        return sum(one.file.bytes for source in sources for one in stored[source])
+
+    ordered = sorted(units.values(), key=size, reverse=True)
+    budget = max(size(ordered[0]), min(build.settings.group_min_gb, build.settings.group_max_gb) * 1e9)
+    wave: list[Dataset] = []
+    for unit in ordered:
+        if size(wave + unit) > budget:
+            yield wave
+            wave = []
+        wave = wave + unit
+    yield wave
+
+
+def _ranges(build: Build, dataset: Dataset, stored: dict[Dataset, list[_Stored]]) -> Iterator[IdRange]:
+    by_key = defaultdict(list)
+    for source in build.inputs_of(dataset):
+        for one in stored[source]:
+            by_key[one.file.key].append(one)
+    for key, inputs in sorted(by_key.items()):
+        yield from key_ranges(dataset, key, inputs, build.settings.part_mb * 1e6)
+
+
+def key_ranges(dataset: Dataset, key: str, inputs: list[_Stored], part_bytes: float) -> Iterator[IdRange]:
+    """Ranges of about a part each. Rows are taken to be spread evenly within a row group."""
+    spans = [span for one in inputs for span in one.file.spans]
+    total_memory, total_bytes = sum(span.memory for span in spans), sum(one.file.bytes for one in inputs)
+    count = min(len(spans), max(1, -int(-total_bytes // part_bytes)))
+    bounds, filled = {0, _END}, 0
+    for span in sorted(spans, key=lambda span: span.low + span.high):
+        if filled >= total_memory * (len(bounds) - 1) / count:
+            bounds.add((span.low + span.high) // 2)
+        filled += span.memory
+    for low, high in pairwise(sorted(bounds)):
+        overlapping, memory = [], 0
+        for source, group, file in inputs:
+            if numbers := [number for number, span in enumerate(file.spans) if span.low < high and low <= span.high]:
+                overlapping.append(Input(source, group, file.path, numbers))
+                memory += sum(file.spans[number].memory for number in numbers)
+        yield IdRange(dataset, key, low, high, memory, memory * total_bytes // total_memory, overlapping)
+
+
+def _share_out(ranges: list[IdRange], cores: int) -> list[list[IdRange]]:
+    """Tasks long enough to be worth a process and short enough to keep all cores busy, the longest first."""
+
+    def cost(one: IdRange) -> float:
+        return _PER_FILE * (len(one.inputs) + 1) + _PER_BYTE * one.memory
+
+    least, most = _TASK_SECONDS
+    target = min(max(sum(map(cost, ranges)) / (2 * cores), least), most)
+    tasks: list[list[IdRange]] = []
+    filled = target
+    for one in sorted(ranges, key=cost, reverse=True):
+        if filled >= target:
+            tasks.append([])
+            filled = 0
+        tasks[-1].append(one)
+        filled += cost(one)
+    return tasks

@@ -1,0 +1,23 @@
+"""The build becomes the release."""
+
+from wikidata_parquet import files
+from wikidata_parquet.build.context import Build
+from wikidata_parquet.build.records import PartsPlan, Promoted, Published
+from wikidata_parquet.build.work import Job
+from wikidata_parquet.errors import DamageError
+
+
+def promote(build: Build) -> Promoted:
+    plan = build.read(Job("plan_parts"), PartsPlan, "finalise")
+    waves = [build.read(Job("publish", number), Published) for number in range(len(plan.waves))]
+    contents = {repo: listed for wave in waves for repo, listed in wave.contents.items()}
+    if plan.lines != plan.published + plan.quarantined + plan.left_out:
+        raise DamageError("the entities do not add up to the lines of the source")
+    location = build.destination.promote(build.plan.edition, contents)
+    size = sum(file.bytes for listed in contents.values() for file in listed)
+    return Promoted(location, sum(wave.rows for wave in waves), size)
+
+
+def delete_work(build: Build) -> None:
+    for folder in build.work.transient:
+        files.remove(folder)

@@ -1,0 +1,84 @@
+"""The end of a wave: its rows are accounted for, and its parts, manifests and cards go to the destination."""
+
+from collections import defaultdict
+from itertools import groupby, pairwise
+from pathlib import Path
+
+import msgspec
+
+from wikidata_parquet import files
+from wikidata_parquet.build.card import card
+from wikidata_parquet.build.context import Build
+from wikidata_parquet.build.opening import choices
+from wikidata_parquet.build.records import PartsPlan, Published, SortedRange, Tally
+from wikidata_parquet.build.transfer import confirm
+from wikidata_parquet.build.work import Job
+from wikidata_parquet.errors import DamageError
+from wikidata_parquet.files import Sealed
+from wikidata_parquet.manifest import CARD, MANIFEST, Counts, Manifest, Part
+from wikidata_parquet.tables.catalogue import Dataset
+
+Sorted = list[tuple[SortedRange, Path]]  # with the folder of each
+
+
+def publish(build: Build, number: int) -> Published:
+    plan = build.read(Job("plan_parts"), PartsPlan, "finalise")
+    ranges: dict[Dataset, Sorted] = defaultdict(list)
+    for task in plan.waves[number].tasks:
+        for one in build.read(Job("sort", task), list[SortedRange], "finalise"):
+            ranges[one.dataset].append((one, build.work.parts(task)))
+
+    contents, rows = {}, 0
+    for dataset, expected in plan.waves[number].expected:
+        parts = _name_parts(ranges[dataset])
+        _account(dataset, expected, ranges[dataset], list(parts))
+        manifest = _manifest(build, plan, dataset, list(parts))
+        local = {part.sealed(): path for part, path in parts.items()} | _write_papers(build, number, manifest)
+        if missing := [path for path in local.values() if not path.exists()]:
+            raise DamageError(f"{missing[0]} is missing", "finalise")
+        build.destination.put(build.repo(dataset), local)
+        confirm(build.destination, build.repo(dataset), local, "finalise")
+        contents[build.repo(dataset)] = list(local)
+        rows += manifest.counts.rows
+    return Published(contents, rows)
+
+
+def delete_wave(build: Build, number: int) -> None:
+    wave = build.read(Job("plan_parts"), PartsPlan, "finalise").waves[number]
+    for folder in (build.work.papers(number), *map(build.work.parts, wave.tasks)):
+        files.remove(folder)
+    for dataset in wave.reads:
+        build.group_store(dataset).drop_groups(build.repo(dataset))
+
+
+def _name_parts(ranges: Sorted) -> dict[Part, Path]:
+    named = {}
+    ordered = sorted(ranges, key=lambda pair: (pair[0].key, pair[0].low))
+    for key, of_key in groupby(ordered, lambda pair: pair[0].key):
+        parts = [(part, folder / part.path) for one, folder in of_key for part in one.parts]
+        for index, (part, path) in enumerate(parts):
+            named[msgspec.structs.replace(part, path=f"{key}/part-{index:05}-of-{len(parts):05}.parquet")] = path
+    return named
+
+
+def _account(dataset: Dataset, expected: Tally, ranges: Sorted, parts: list[Part]) -> None:
+    """Every row that `process` made has been written or withheld, once and unchanged."""
+    written = sum((one.written for one, _ in ranges), Tally())
+    found = sum((one.withheld for one, _ in ranges), written)
+    if found != expected or written.rows != sum(part.rows for part in parts):
+        raise DamageError(f"the rows of {dataset} do not add up: the source gave {expected}, and the parts {found}")
+    if any(one.key == other.key and one.max_id >= other.min_id for one, other in pairwise(parts)):
+        raise DamageError(f"the parts of {dataset} are not in id order")
+
+
+def _manifest(build: Build, plan: PartsPlan, dataset: Dataset, parts: list[Part]) -> Manifest:
+    counts = Counts(sum(part.rows for part in parts), plan.lines, plan.published, plan.quarantined, plan.left_out)
+    edition = msgspec.structs.asdict(build.plan.edition) | {"settings": choices(build.settings)}
+    return Manifest(**edition, set=dataset.set, table=dataset.table, counts=counts, files=parts)
+
+
+def _write_papers(build: Build, wave: int, manifest: Manifest) -> dict[Sealed, Path]:
+    folder = build.work.papers(wave) / str(Dataset(manifest.set, manifest.table))
+    files.write_bytes(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")
+    files.write_bytes(folder / CARD, card(manifest).encode())
+    return {files.seal(folder, name): folder / name for name in (MANIFEST, CARD)}

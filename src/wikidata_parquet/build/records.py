@@ -1,0 +1,207 @@
+"""What each step leaves for the next: work folder format 1."""
+
+from msgspec import Struct
+
+from wikidata_parquet.files import Sealed
+from wikidata_parquet.manifest import Edition, Part
+from wikidata_parquet.sources.dump import Dump, Seam
+from wikidata_parquet.tables.catalogue import Dataset
+
+WORK_FORMAT = 1
+
+
+class Tally(Struct, frozen=True, array_like=True):
+    """Rows and their checksum, which add up in any order."""
+
+    rows: int = 0
+    checksum: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.rows + other.rows, (self.checksum + other.checksum) % 2**64)
+
+
+class Group(Struct, frozen=True):
+    number: int
+    first: int
+    last: int
+    bytes: int
+    threshold: int
+
+    @property
+    def chunks(self) -> range:
+        return range(self.first, self.last + 1)
+
+
+class Round(Struct, frozen=True):
+    """The state of grouping after one round of plan_group. All counts of chunks are from the first on."""
+
+    group: Group | None  # if this round cut one
+    groups: int
+    grouped: int  # chunks in groups
+    measured: int  # chunks whose sizes have been read
+    measured_bytes: int
+    read: Seam  # of the measured chunks
+    awaited: int  # chunks that the next round waits for
+    admitted: int  # chunks that may run meanwhile
+    cleaned: int  # groups whose cleanup the next round waits for
+
+
+class Plan(Struct, frozen=True):
+    work_format: int
+    edition: Edition
+    destination: str
+    group_store: str
+    source: Dump
+    chunk_bytes: int
+    chunks: int
+    opening: Round
+
+    def offset(self, chunk: int) -> int:
+        """The source bytes before a chunk."""
+        return min(chunk * self.chunk_bytes, self.source.bytes)
+
+
+class Span(Struct, frozen=True, array_like=True):
+    """Rows of one key in id order: the ordinals of the first and last, and how much they take as Arrow."""
+
+    low: int
+    high: int
+    rows: int
+    memory: int
+
+
+class Slice(Struct, frozen=True, array_like=True):
+    """Where some rows of one key lie in a chunk's table file."""
+
+    key: str
+    row_group: int
+    offset: int
+    span: Span
+    min_id: str
+    max_id: str
+
+
+class IdFile(Sealed, frozen=True):
+    """Sorted ordinals: of a set's entities, or of those that it mentions."""
+
+    dataset: Dataset
+
+
+class ChunkTable(Sealed, frozen=True):
+    dataset: Dataset
+    tally: Tally
+
+
+class Processed(Struct, frozen=True):
+    lines: int
+    entities: dict[str, int]  # by set
+    quarantined: int
+    seam: Seam | None
+    tables: list[ChunkTable]
+    id_files: list[IdFile]
+    layouts: Sealed
+
+
+class KeyAudit(Struct, frozen=True):
+    """One entry of an audit sidecar."""
+
+    rows: int
+    bytes: int
+    min_id: str
+    max_id: str
+
+
+class PartitionSizes(Struct, frozen=True):
+    bytes: int
+    by_dataset: dict[str, int]
+    seam: Seam | None
+
+
+class GroupFile(Sealed, frozen=True):
+    key: str
+    spans: list[Span]  # one for each row group
+
+
+class GroupTable(Struct, frozen=True):
+    dataset: Dataset
+    tally: Tally
+    files: list[GroupFile]
+
+
+class Merged(Struct, frozen=True):
+    group: Group
+    lines: int
+    entities: dict[str, int]
+    quarantined: int
+    tables: list[GroupTable]
+    id_files: list[IdFile]
+
+
+class Input(Struct, frozen=True):
+    dataset: Dataset
+    group: int
+    path: str
+    row_groups: list[int]
+
+
+class IdRange(Struct, frozen=True):
+    """The rows of one key whose ordinals are at least `low` and below `high`."""
+
+    dataset: Dataset
+    key: str
+    low: int
+    high: int
+    memory: int
+    bytes: int
+    inputs: list[Input]
+
+
+class Task(Struct, frozen=True):
+    ranges: list[IdRange]
+    doubled: list[int]  # the ordinals of ids that occur twice, whose rows go to quarantine
+    mentions: dict[str, Sealed]
+
+
+class Wave(Struct, frozen=True):
+    """Datasets that are sorted and published together. One wave's parts are on disk at a time."""
+
+    expected: list[tuple[Dataset, Tally]]
+    reads: list[Dataset]
+    tasks: list[int]
+
+
+class PartsPlan(Struct, frozen=True):
+    waves: list[Wave]
+    lines: int
+    published: int
+    quarantined: int
+    left_out: int
+
+
+class SortedRange(Struct, frozen=True):
+    dataset: Dataset
+    key: str
+    low: int
+    parts: list[Part]  # by their paths in the task's folder
+    written: Tally
+    withheld: Tally  # in quarantine, or labels that the set does not mention
+
+
+class Published(Struct, frozen=True):
+    contents: dict[str, list[Sealed]]  # by repo
+    rows: int
+
+
+class Promoted(Struct, frozen=True):
+    location: str
+    rows: int
+    bytes: int
+
+
+class Usage(Struct, frozen=True):
+    """The content of a marker."""
+
+    started: float
+    wall_seconds: float
+    cpu_seconds: float
+    peak_memory_mb: float

@@ -1,0 +1,154 @@
+"""A task of finalise: id ranges of some keys are read from the group files, sorted and written as parts.
+
+Only the row groups that overlap a range are read, each decoded once. A range too large for memory is dealt into
+windows on disk, which are then sorted one by one.
+"""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from itertools import count, pairwise
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from wikidata_parquet import files
+from wikidata_parquet.build.context import Build, read_work_file
+from wikidata_parquet.build.id_files import contains, map_ids
+from wikidata_parquet.build.parquet import ROW_GROUP_ROWS, Run, WorkFile, open_writer, sort_rows, write_row_group
+from wikidata_parquet.build.records import IdRange, Input, SortedRange, Tally, Task
+from wikidata_parquet.build.work import task_file
+from wikidata_parquet.errors import DamageError
+from wikidata_parquet.manifest import Part
+from wikidata_parquet.tables.ids import Ordinals, entity_id, ordinals
+
+WINDOW_BYTES = 200_000_000
+_SAMPLE_EVERY = 256
+_SPILL = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+
+
+def sort(build: Build, number: int) -> list[SortedRange]:
+    task = read_work_file(build.work.tasks / task_file(number), Task, "finalise")
+    mentions = {}
+    for name in {one.dataset.set for one in task.ranges if one.dataset.table == "claims_labels"}:
+        if not task.mentions[name].matches(path := build.work.tasks / task.mentions[name].path):
+            raise DamageError(f"{path} is missing or damaged", "finalise")
+        mentions[name] = map_ids(path)
+    doubled = np.array(task.doubled, np.int64)
+    names = (f"{index}.parquet" for index in count())
+    with files.fresh_folder(build.work.parts(number)) as folder:
+        return [
+            _RangeSorter(build, one, mentions.get(one.dataset.set), doubled).sort(folder, names) for one in task.ranges
+        ]
+
+
+class _RangeSorter:
+    def __init__(self, build: Build, id_range: IdRange, mentions: Ordinals | None, doubled: Ordinals) -> None:
+        self._build, self._range, self._doubled = build, id_range, doubled
+        self._mentions = mentions if id_range.dataset.table == "claims_labels" else None
+        self._rows_read = self._memory_read = 0
+        self._written = self._withheld = Tally()
+        self._quarantined: list[pa.RecordBatch] = []
+
+    def sort(self, folder: Path, names: Iterator[str]) -> SortedRange:
+        dataset, key, low = self._range.dataset, self._range.key, self._range.low
+        windows = self._spilled(folder) if self._range.memory > WINDOW_BYTES else [[run.rows for run in self._runs()]]
+        parts = list(self._write_parts(self._row_groups(windows), folder, names))
+        if self._quarantined:
+            self._write_quarantined()
+        return SortedRange(dataset, key, low, parts, self._written, self._withheld)
+
+    def _open(self, source: Input) -> WorkFile:
+        store = self._build.group_store(source.dataset)
+        return WorkFile(store.in_place(self._build.repo(source.dataset), source.path), f"group {source.group}")
+
+    def _runs(self) -> Iterator[Run]:
+        """The rows to publish, a row group's worth at a time. One file is open at a time: footers can be large."""
+        for source in self._range.inputs:
+            for rows in map(self._open(source).read, source.row_groups):
+                self._rows_read += len(rows)
+                self._memory_read += rows.get_total_buffer_size()
+                run = self._withhold(Run(rows, ordinals(rows["id"])).within(self._range.low, self._range.high))
+                if len(run.rows):
+                    yield run
+
+    def _withhold(self, run: Run) -> Run:
+        if self._mentions is None and not len(self._doubled):
+            return run
+        withheld = contains(self._doubled, run.ordinals)
+        if self._mentions is not None:
+            withheld |= ~contains(self._mentions, run.ordinals)
+        elif withheld.any():
+            self._quarantined.append(run.rows.filter(withheld))
+        if not withheld.any():
+            return run
+        if withheld.all():
+            self._withheld += run.tally()
+            return run.between(0, 0)
+        self._withheld += run.where(withheld).tally()
+        return run.where(~withheld)
+
+    def _spilled(self, folder: Path) -> Iterator[list[pa.RecordBatch]]:
+        bounds = list(pairwise(self._window_bounds()))
+        places: list[list[tuple[int, int]]] = [[] for _ in bounds]
+        with tempfile.TemporaryFile(dir=folder) as spill:
+            for run in self._runs():
+                for window, (low, high) in zip(places, bounds, strict=True):
+                    if low <= run.ordinals[-1] and run.ordinals[0] < high:
+                        packed = pa.BufferOutputStream()
+                        with pa.ipc.new_stream(packed, run.rows.schema, options=_SPILL) as stream:
+                            stream.write_batch(run.within(low, high).rows)
+                        window.append((spill.tell(), spill.write(packed.getvalue())))
+            for window in places:
+                batches = []
+                for offset, length in window:
+                    spill.seek(offset)
+                    batches.append(pa.ipc.open_stream(spill.read(length)).read_next_batch())
+                yield batches
+
+    def _window_bounds(self) -> list[int]:
+        """From the ids themselves, so that a window's size holds whatever the order of the source."""
+        low, high = self._range.low, self._range.high
+        samples, rows = [], 0
+        for source in self._range.inputs:
+            file = self._open(source)
+            for row_group in source.row_groups:
+                ids = file.read(row_group, ["id"])["id"]
+                # The phase moves on from one row group to the next, or equal ones would all sample the same places.
+                samples.append(ordinals(ids.take(np.arange(-rows % _SAMPLE_EVERY, len(ids), _SAMPLE_EVERY))))
+                rows += len(ids)
+        inside = np.sort(np.concatenate(samples))
+        inside = inside[(low <= inside) & (inside < high)]
+        windows = -(-len(inside) * _SAMPLE_EVERY * self._range.memory // (rows * WINDOW_BYTES // 2))
+        return sorted({low, high, *(int(inside[len(inside) * index // windows]) for index in range(1, windows))})
+
+    def _row_groups(self, windows: Iterable[list[pa.RecordBatch]]) -> Iterator[Run]:
+        for batches in windows:
+            if any(map(len, batches)):
+                run = sort_rows(batches)
+                self._written += run.tally()
+                # A part ends between row groups, so a small part needs small ones.
+                row_bytes = self._memory_read / self._rows_read * self._range.bytes / self._range.memory
+                fitting = self._build.settings.part_mb * 1e6 / 4 / row_bytes
+                yield from run.row_groups(int(min(max(fitting, 1), ROW_GROUP_ROWS)))
+
+    def _write_parts(self, row_groups: Iterator[Run], folder: Path, names: Iterator[str]) -> Iterator[Part]:
+        run = next(row_groups, None)
+        while run is not None:
+            name, rows, first = next(names), 0, int(run.ordinals[0])
+            with pa.OSFile(str(folder / name), "wb") as sink, open_writer(sink, self._range.dataset.table, True) as out:
+                while run is not None and (not rows or sink.tell() < self._build.settings.part_mb * 1e6):
+                    write_row_group(out, run.rows)
+                    rows, last = rows + len(run.rows), int(run.ordinals[-1])
+                    del run  # it holds its whole window, which must go before the next is read
+                    run = next(row_groups, None)
+            sealed = files.seal(folder, name)
+            yield Part(name, sealed.bytes, sealed.sha256, rows, entity_id(first), entity_id(last))
+
+    def _write_quarantined(self) -> None:
+        dataset = self._range.dataset
+        path = self._build.work.quarantine / "doubled" / str(dataset) / f"{self._range.key}-{self._range.low}.parquet"
+        content = pa.BufferOutputStream()
+        with open_writer(content, dataset.table) as writer:
+            write_row_group(writer, sort_rows(self._quarantined).rows)
+        files.write_bytes(path, content.getvalue().to_pybytes())

@@ -1,0 +1,117 @@
+"""Where every work file of a release lives."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from wikidata_parquet.tables.catalogue import Dataset
+
+WORK = Path("work")
+
+
+class Job(NamedTuple):
+    """A rule, and which chunk, round, group, task or wave it is for. In a rule's patterns that is a wildcard."""
+
+    rule: str
+    number: int | str | None = None
+
+    def __str__(self) -> str:
+        return self.rule if self.number is None else f"{self.rule}/{self.number:0>4}"
+
+
+@dataclass(frozen=True)
+class Work:
+    root: Path
+
+    @property
+    def markers(self) -> Path:
+        return self.root / "markers"
+
+    def marker(self, rule: str, number: int | str | None = None) -> str:
+        """A job's only declared output. It comes last, and holds what the job used."""
+        return f"{self.markers}/{Job(rule, number)}.json"
+
+    def log(self, rule: str, number: int | str | None = None) -> str:
+        return f"{self.root}/logs/{Job(rule, number)}.log"
+
+    def record(self, job: Job) -> Path:
+        """What a job found. Snakemake does not know of it, so it cannot delete it after the job's inputs have gone."""
+        return self.root / "records" / f"{job}.json"
+
+    @property
+    def failures(self) -> Path:
+        return self.root / "failures"
+
+    def failure(self, job: Job) -> Path:
+        return self.failures / f"{str(job).replace('/', '-')}.txt"
+
+    @property
+    def lock(self) -> Path:
+        return self.root / "jobs.lock"
+
+    @property
+    def sample(self) -> Path:
+        return self.root / "sample.json.bz2"
+
+    def processed(self, chunk: int) -> Path:
+        return self.root / "processed" / f"{chunk:04}"
+
+    def partitioned(self, chunk: int) -> Path:
+        return self.root / "partitioned" / f"{chunk:04}"
+
+    def staging(self, group: int) -> Path:
+        return self.root / "staging" / f"{group:04}"
+
+    @property
+    def kept(self) -> Path:
+        """A store for the groups that do not go to the destination."""
+        return self.root / "kept"
+
+    def group_ids(self, group: int) -> Path:
+        return self.root / "ids" / f"{group:04}"
+
+    @property
+    def tasks(self) -> Path:
+        return self.root / "tasks"
+
+    def parts(self, task: int) -> Path:
+        return self.root / "parts" / f"{task:04}"
+
+    def papers(self, wave: int) -> Path:
+        """The manifests and cards of a wave, on their way to the store."""
+        return self.root / "papers" / f"{wave:04}"
+
+    @property
+    def quarantine(self) -> Path:
+        return self.root / "quarantine"
+
+    @property
+    def transient(self) -> list[Path]:
+        """The folders that a finished build has no use for."""
+        names = ("processed", "partitioned", "staging", "kept", "ids", "tasks", "parts", "papers", "failures")
+        return [self.root / name for name in names]
+
+
+# Within a chunk's folder.
+
+
+def table_file(dataset: Dataset) -> str:
+    return f"{dataset}.parquet"
+
+
+def audit_file(dataset: Dataset) -> str:
+    return f"{dataset}.audit.json"
+
+
+LAYOUTS_FILE = "layouts.json"
+
+
+# Within the folder of tasks.
+
+
+def task_file(task: int) -> str:
+    return f"{task:04}.json"
+
+
+def mentions_file(set_name: str) -> str:
+    return f"{set_name}.ids"

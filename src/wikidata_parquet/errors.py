@@ -1,0 +1,22 @@
+"""The errors that are shown to users without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(Exception):
+    """Says what happened, where, and what to do next."""
+
+
+class DamageError(Exception):
+    """Work that was done has been lost or changed. Whoever knows the build adds the command that makes it again."""
+
+    def __init__(self, what: str, scope: str = "") -> None:
+        super().__init__(what)
+        self.scope = scope  # as `wikidata-parquet redo` takes it; empty for the whole build
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """A sentence that suggests the known name closest to a mistyped one, or nothing."""
+    matches = get_close_matches(name.lower(), list(known), n=1)
+    return f" Did you mean {matches[0]}?" if matches else ""

@@ -1,0 +1,93 @@
+"""Writing files so that a crash leaves the old or the new, and knowing them again afterwards."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+T = TypeVar("T")
+
+
+class Sealed(Struct, frozen=True):
+    """A file by its path within some folder or repo, and its content."""
+
+    path: str
+    bytes: int
+    sha256: str
+
+    def sealed(self) -> "Sealed":
+        """Without what a subclass adds."""
+        return Sealed(self.path, self.bytes, self.sha256)
+
+    def matches(self, file: Path) -> bool:
+        try:
+            with file.open("rb", buffering=0) as content:
+                return (
+                    hashlib.file_digest(content, "sha256").hexdigest() == self.sha256 and content.tell() == self.bytes
+                )
+        except FileNotFoundError:
+            return False
+
+
+def seal(folder: Path, path: str) -> Sealed:
+    """Sync a file that has just been written, and hash it."""
+    with (folder / path).open("rb", buffering=0) as content:
+        os.fsync(content.fileno())
+        digest = hashlib.file_digest(content, "sha256").hexdigest()
+        return Sealed(path, content.tell(), digest)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def rename(old: Path, new: Path) -> None:
+    new.parent.mkdir(parents=True, exist_ok=True)
+    old.replace(new)
+    sync(new.parent)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    temporary = path.with_name(f".{path.name}.tmp")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary.write_bytes(content)
+    sync(temporary)
+    rename(temporary, path)
+
+
+def write_json(path: Path, record: object) -> None:
+    write_bytes(path, msgspec.json.encode(record))
+
+
+def read_json(path: Path, kind: type[T]) -> T:
+    return msgspec.json.decode(path.read_bytes(), type=kind)
+
+
+@contextmanager
+def fresh_folder(folder: Path) -> Iterator[Path]:
+    """An empty folder to fill, which takes the place of `folder` once that has gone well."""
+    temporary = folder.with_name(f".{folder.name}.tmp")
+    remove(temporary)
+    temporary.mkdir(parents=True)
+    try:
+        yield temporary
+    except BaseException:
+        remove(temporary)
+        raise
+    remove(folder)
+    rename(temporary, folder)
+
+
+def remove(folder: Path) -> None:
+    with suppress(FileNotFoundError):
+        shutil.rmtree(folder)

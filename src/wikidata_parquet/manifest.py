@@ -1,0 +1,76 @@
+"""manifest.json: what a published repo says of itself."""
+
+from msgspec import Struct
+
+from wikidata_parquet.files import Sealed
+from wikidata_parquet.settings import Selection
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+CARD = "README.md"
+
+
+class Part(Sealed, frozen=True):
+    rows: int
+    min_id: str
+    max_id: str
+
+    @property
+    def key(self) -> str:
+        return self.path.partition("/")[0]
+
+
+class Origin(Struct, frozen=True):
+    """The source, without any path."""
+
+    name: str
+    bytes: int
+    fingerprint: str
+    date: str | None
+    sample: bool
+
+
+class Choices(Struct, frozen=True):
+    """The settings that shaped the data."""
+
+    name: str
+    selection: Selection
+    limit_chunks: int | None
+    bad_entities: str
+    ignore_fields: tuple[str, ...]
+
+
+class Counts(Struct, frozen=True):
+    """The rows of this table, and of the whole release: lines = published + quarantined + left_out entities."""
+
+    rows: int
+    lines: int
+    published: int
+    quarantined: int
+    left_out: int
+
+
+class Edition(Struct, frozen=True):
+    """What all manifests of one build share."""
+
+    format_version: int
+    release: str
+    build: str  # tells two builds of one name apart
+    source: Origin
+    settings: Choices
+
+    def displaces(self, newest: "Edition | None") -> bool:
+        """Whether to become the release that users get by default, in place of the one that is."""
+        if self.settings.limit_chunks:
+            return False
+        if newest is None or newest.source.sample:
+            return True
+        is_earlier = self.source.date and newest.source.date and self.source.date < newest.source.date
+        return not (self.source.sample or is_earlier) and self.settings.selection.covers(newest.settings.selection)
+
+
+class Manifest(Edition, frozen=True):
+    set: str
+    table: str
+    counts: Counts
+    files: list[Part]

@@ -1,0 +1,190 @@
+"""The settings of a build: one model gives the defaults, the validation and the table in config/README.md."""
+
+import math
+import re
+from collections.abc import Mapping
+from datetime import date
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from wikidata_parquet.errors import UserError, nearest
+from wikidata_parquet.tables.catalogue import SAFE_KEY, SETS, TABLES, Dataset, SetName, TableName
+
+# Names become folders, repos, branches and tags: this is what all of those accept.
+SAFE_NAME = re.compile(r"(?!.*(\.\.|--|\.lock$|\.git$))[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?")
+_RESERVED_RELEASES = ("latest", "main")
+
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+Count = Annotated[int, Meta(ge=1)]
+
+
+def _doc(text: str) -> Meta:
+    return Meta(description=text)
+
+
+class Selection(Struct, frozen=True):
+    """What a release holds. None stands for all."""
+
+    sets: tuple[SetName, ...] = SETS
+    tables: tuple[TableName, ...] = TABLES
+    languages: tuple[str, ...] | None = None
+    sites: tuple[str, ...] | None = None
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        return [Dataset(set_name, table) for table in self.tables for set_name in self.sets]
+
+    def keys(self, column: str) -> tuple[str, ...] | None:
+        return self.languages if column == "language" else self.sites
+
+    def covers(self, other: "Selection") -> bool:
+        pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
+        return all(mine is None or (theirs is not None and set(theirs) <= set(mine)) for mine, theirs in pairs)
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    source: Annotated[
+        str, _doc("`sample`, or a dump with one entity a line, as an array or NDJSON: plain, gzip or bzip2.")
+    ] = "sample"
+    release: Annotated[
+        str | None, _doc("The release's name. By default the date in the source's name, or else its stem.")
+    ] = None
+    destination: Annotated[str, _doc("The folder to publish in.")] = "published"
+    name: Annotated[str, _doc("What the repos' names start with.")] = "wikidata"
+    sets: Annotated[tuple[SetName, ...] | None, _doc("The sets to publish: `main`, `scholarly`.")] = None
+    tables: Annotated[
+        tuple[TableName, ...] | None, _doc("The tables to publish. What `claims_labels` needs is built in any case.")
+    ] = None
+    languages: Annotated[
+        tuple[str, ...] | None, _doc("The languages of labels, descriptions and aliases. `mul` always comes along.")
+    ] = None
+    sites: Annotated[tuple[str, ...] | None, _doc("The sites of `links`, such as `enwiki`.")] = None
+    limit_chunks: Annotated[
+        Count | None, _doc("A trial on the first N chunks, published as `{release}-trial` and never as the latest.")
+    ] = None
+    chunk_mb: Annotated[
+        Positive | None,
+        _doc(
+            "Megabytes of the source file in a chunk. By default up to 64 (plain JSON: 512), less if cores would idle."
+        ),
+    ] = None
+    group_target_count: Annotated[Count, _doc("How many groups to aim for.")] = 30
+    group_min_gb: Annotated[Positive, _doc("The least that a group's threshold can be.")] = 1
+    group_max_gb: Annotated[Positive, _doc("The most that a group's threshold can be.")] = 25
+    groups_on_disk: Annotated[Count, _doc("How far processing may run ahead of cleanup, in groups.")] = 3
+    group_store: Annotated[
+        Literal["destination", "local"],
+        _doc("Where groups wait for finalise: `destination`, or `local` for the work folder."),
+    ] = "destination"
+    part_mb: Annotated[Positive, _doc("The size at which a published file is ended and the next begun.")] = 500
+    bad_entities: Annotated[
+        Literal["stop", "quarantine"],
+        _doc("`stop`, or `quarantine` to set bad lines aside with their reasons and count them in the manifest."),
+    ] = "stop"
+    ignore_fields: Annotated[
+        tuple[str, ...],
+        _doc("Source fields to leave out: a path as an error gives it, or a bare name for that field anywhere."),
+    ] = ("sitelinks.*.url", "redirects")
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(
+            tuple(name for name in SETS if name in (self.sets or SETS)),
+            tuple(name for name in TABLES if name in (self.tables or TABLES)),
+            self.languages and tuple(sorted({*self.languages, "mul"})),
+            self.sites and tuple(sorted(set(self.sites))),
+        )
+
+
+_CHOICES: dict[str, tuple[str, ...]] = {"sets": SETS, "tables": TABLES}
+_LISTS = ("sets", "tables", "languages", "sites", "ignore_fields")
+_TEXTS = ("source", "release", "destination", "name")
+_UNSET = (None, "", "null", "none", "None", "~")
+
+
+def parse_settings(config: Mapping[str, Any]) -> Settings:
+    """Validate what YAML or Snakemake's --config made of the user's words."""
+    fields = {field.name: field for field in msgspec.structs.fields(Settings)}
+    values = {}
+    for key, typed in config.items():
+        if key not in fields:
+            raise UserError(f"there is no setting `{key}`.{nearest(str(key), fields)} See config/README.md.")
+        if typed in _UNSET and fields[key].default is not None and key not in _LISTS:
+            raise UserError(f"`{key}` has no value. Give one, or leave the setting out for {fields[key].default}.")
+        try:
+            values[key] = msgspec.convert(_restore(key, typed), fields[key].type, strict=False)
+        except msgspec.ValidationError as error:
+            hint = fields[key].type.__metadata__[-1].description
+            raise UserError(f"`{key}` cannot be {typed!r} ({error}). {hint}") from error
+    settings = Settings(**values)
+    _check(settings)
+    return settings
+
+
+def _restore(key: str, value: Any) -> Any:
+    """Undo the retyping, as far as that is certain."""
+    if key in _LISTS:
+        return _restore_list(key, value)
+    if value in _UNSET or (key == "chunk_mb" and value == "auto"):
+        return None
+    if key not in _TEXTS or isinstance(value, str):
+        return value
+    if type(value) in (int, date):
+        return str(value)
+    raise UserError(
+        f"`{key}` was read as {value!r}, which may not be what was typed. "
+        f"""Quote it: {key}: "1.10" in a file, or "{key}='1.10'" on the command line."""
+    )
+
+
+def _restore_list(key: str, value: Any) -> list[str] | None:
+    items = [] if value in _UNSET else value if isinstance(value, list | tuple) else [value]
+    # YAML reads Norwegian as false, and Python reads Min Nan as not a number.
+    words = ["no" if item is False else "nan" if _is_nan(item) else str(item) for item in items]
+    words = [word for text in words for word in re.split(r"[\s,]+", text) if word]
+    if key == "ignore_fields":
+        return words
+    if isinstance(value, list | tuple) and not words:
+        raise UserError(f"`{key}` is an empty list. Name some, or say `all`.")
+    if words in ([], ["all"]):
+        return None
+    for word in words:
+        if key in _CHOICES and word not in _CHOICES[key]:
+            known = _CHOICES[key]
+            raise UserError(f"`{key}` has {word!r}, which is none of {', '.join(known)}.{nearest(word, known)}")
+    return [word.lower() for word in words]
+
+
+def _is_nan(value: Any) -> bool:
+    return isinstance(value, float) and math.isnan(value)
+
+
+def _check(settings: Settings) -> None:
+    for key, name in (("release", settings.release), ("name", settings.name)):
+        if name is not None and not SAFE_NAME.fullmatch(name):
+            raise UserError(f"`{key}` cannot be {name!r}. Use up to 64 letters and digits, with . _ - between them.")
+    if settings.release in _RESERVED_RELEASES:
+        raise UserError(f"`release` cannot be {settings.release!r}, which stands for the newest release.")
+    for key, codes in (("languages", settings.languages), ("sites", settings.sites)):
+        for code in codes or ():
+            if not SAFE_KEY.fullmatch(code):
+                raise UserError(f"`{key}` has {code!r}, which is no code such as en, zh-hans or enwiki.")
+    if settings.group_min_gb > settings.group_max_gb and settings.group_min_gb != Settings().group_min_gb:
+        raise UserError("`group_min_gb` is above `group_max_gb`. Change one of them.")
+
+
+def release_name(settings: Settings, source_name: str) -> str:
+    stem = re.sub(r"(\.(json|ndjson|jsonl))?(\.(gz|bz2))?$", "", source_name, flags=re.IGNORECASE)
+    slug = re.sub(r"[^A-Za-z0-9]*[^A-Za-z0-9._][^A-Za-z0-9]*|\.\.+", "-", stem)[:58].strip("._-")
+    if not SAFE_NAME.fullmatch(slug) or slug in _RESERVED_RELEASES:
+        slug = "dump"
+    name = settings.release or date_in(source_name) or slug
+    return f"{name}-trial" if settings.limit_chunks else name
+
+
+def date_in(name: str) -> str | None:
+    """A date such as 20260928 or 2026-09-28 in a name, as eight digits."""
+    found = re.search(r"(?<!\d)(20\d\d)(-?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])(?!\d)", name)
+    return found[1] + found[3] + found[4] if found else None

@@ -1,0 +1,1 @@
+"""Where entities come from: bytes, compressed units, lines."""

@@ -1,0 +1,24 @@
+"""What every way of packing a dump has in common: units that can be read without what comes before them.
+
+A unit is a bzip2 block, a gzip member or a stretch of plain bytes. Its place is given in bits, as bzip2 needs.
+"""
+
+from typing import NamedTuple
+
+from wikidata_parquet.errors import UserError
+
+READ_BYTES = 1 << 20
+
+
+class Piece(NamedTuple):
+    """Some or all of the text of the unit that begins at bit `unit`."""
+
+    unit: int
+    text: bytes
+
+
+def damaged(byte: int, detail: str) -> UserError:
+    return UserError(
+        f"the source is cut short or corrupt near byte {byte:,} ({detail}). "
+        "Compare it with its published checksum, and fetch it again."
+    )

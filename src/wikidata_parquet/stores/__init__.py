@@ -1,0 +1,1 @@
+"""Where groups wait and releases are published."""

@@ -1,0 +1,1 @@
+"""What the tables are, and how entities become their rows."""

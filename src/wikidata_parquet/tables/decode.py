@@ -1,0 +1,86 @@
+"""Lines of JSON to Arrow, in the declared shape and without a Python object per value."""
+
+import json
+import tempfile
+from collections.abc import Collection
+from typing import Any
+
+import polars as pl
+import polars_genson
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wikidata_parquet.tables.shape import ENTITY, List, Map, MisfitError, Record, Shape, ignored_at
+
+# When a line does not fit, genson infers another schema from all of them, slowly and silently. This row is valid
+# JSON, so the declared route takes it, but not valid NDJSON, so inference fails on it at once.
+_TRIPWIRE = "{\n}"
+
+# genson misses the nearest double for some long numbers. Quoted, their digits reach Arrow's exact parser.
+_FRACTION = r'("(?:latitude|longitude|altitude|precision)"\s*:\s*)(-?(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][-+]?[0-9]+)?|[eE][-+]?[0-9]+))'
+
+
+class Decoder:
+    def __init__(self, ignore_fields: Collection[str]) -> None:
+        self._schema = json.dumps(_avro(ENTITY, "", ignore_fields))
+
+    def decode(self, lines: pa.Array) -> pa.StructArray:
+        """One entity for each line. Raises MisfitError unless every line fits."""
+        try:
+            lines.validate(full=True)
+        except pa.ArrowInvalid as error:
+            raise MisfitError("is not UTF-8") from error
+        column = pa.chunked_array([pa.array([_TRIPWIRE], pa.string_view()), _quote_coordinates(lines)])
+        with tempfile.NamedTemporaryFile(prefix="wikidata-lines-") as file:
+            pq.write_table(
+                pa.table({"json": column}),
+                file.name,
+                compression="none",
+                use_dictionary=False,
+                write_statistics=False,
+                store_schema=False,
+                write_batch_size=8,
+            )
+            try:
+                stream = polars_genson.normalise_from_parquet(
+                    file.name,
+                    "json",
+                    None,
+                    avro_schema=self._schema,
+                    typed=True,
+                    ndjson=True,
+                    empty_as_null=False,
+                    map_encoding="kv",
+                    unnest=True,
+                    output_format="arrow",
+                )
+            except RuntimeError as error:
+                raise MisfitError("does not fit the schema") from error
+        return pa.concat_batches(pa.RecordBatchReader.from_stream(stream)).to_struct_array()[1:]
+
+
+def _quote_coordinates(lines: pa.Array) -> pa.Array:
+    text = pl.Series(lines)
+    located = text.str.contains('"latitude"', literal=True).arg_true()
+    text.scatter(located, text.gather(located).str.replace_all(_FRACTION, '${1}"${2}"'))
+    return text.to_arrow(compat_level=pl.CompatLevel.newest())
+
+
+def _avro(shape: Shape, path: str, ignore_fields: Collection[str]) -> Any:
+    match shape:
+        case Record(fields):
+            # Declared as text, an ignored field costs no repair where it is text, as the API's `url` is.
+            ignored: dict[str, Shape] = dict.fromkeys(sorted(ignored_at(path, ignore_fields) - set(fields)), "string")
+            return {
+                "type": "record",
+                "name": path or "entity",
+                "fields": [
+                    {"name": name, "type": ["null", _avro(field, f"{path}{name}.", ignore_fields)]}
+                    for name, field in (fields | ignored).items()
+                ],
+            }
+        case Map(values):
+            return {"type": "map", "values": _avro(values, f"{path}*.", ignore_fields)}
+        case List(items):
+            return {"type": "array", "items": _avro(items, path, ignore_fields)}
+    return shape

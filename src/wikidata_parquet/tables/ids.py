@@ -1,0 +1,36 @@
+"""Entity ids as integers that sort as the ids do in string order, which is several times faster."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Ordinals = NDArray[np.int64]
+
+_DIGITS = 15
+_PADDING = 10 ** np.arange(_DIGITS, -1, -1)
+# An ordinal is the letter, then the digits padded on the right, then the number of digits.
+PER_LETTER = 16 * 10**_DIGITS
+
+
+def is_entity_id(ids: pa.Array) -> pa.Array:
+    return pc.match_substring_regex(ids, rf"^[A-Z][1-9][0-9]{{0,{_DIGITS - 1}}}$").fill_null(False)
+
+
+def ordinals(ids: pa.Array) -> Ordinals:
+    """The ordinal of each id. All must pass `is_entity_id`."""
+    if not len(ids):
+        return np.empty(0, np.int64)
+    _, offsets, text = ids.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(ids) + 1, 4 * ids.offset)
+    letters = np.frombuffer(text, np.uint8)[starts[:-1]].astype(np.int64)
+    digits = np.diff(starts) - 1
+    numbers = pc.binary_slice(ids.view(pa.binary()), 1, 1 + _DIGITS).cast(pa.int64()).to_numpy()
+    result: Ordinals = letters * PER_LETTER + numbers * _PADDING[digits] * 16 + digits
+    return result
+
+
+def entity_id(ordinal: int) -> str:
+    letter, rest = divmod(ordinal, PER_LETTER)
+    padded, digits = divmod(rest, 16)
+    return chr(letter) + str(padded)[:digits]
