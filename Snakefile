@@ -1,4 +1,4 @@
-"""Turn a Wikidata dump into sorted, verified Parquet tables. Settings: config/README.md."""
+# Turn a Wikidata dump into sorted, verified Parquet tables. Settings: config/README.md.
 
 from snakemake.utils import min_version
 

@@ -1,4 +1,4 @@
-"""Needs the source. Makes each chunk's tables, with their audit sidecars and sizes."""
+# Needs the source. Makes each chunk's tables, with their audit sidecars and sizes.
 
 
 rule plan_chunks:

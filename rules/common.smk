@@ -1,9 +1,6 @@
-"""Needs the config. Gives the build, the paths in its work folder, and the input functions of the other rule files.
-
-Every edge between jobs is a marker, and every rule's only output is its marker.
-"""
-
-from contextlib import contextmanager
+# Needs the config. Gives the build, the paths in its work folder, and the input functions of the other rule files.
+#
+# Every edge between jobs is a marker, and every rule's only output is its marker.
 
 from wikidata_parquet.build.context import explain_damage
 from wikidata_parquet.build.opening import open_build
@@ -52,12 +49,11 @@ def under_way(wildcards):
 
 def next_checkpoint(wildcards):
     """Asking for an unfinished checkpoint discards all else that a function would return, so this one stands alone."""
-    match schedule.next_checkpoint():
-        case "plan_group", number:
-            return checkpoints.plan_group.get(round=f"{number:04}").output
-        case "plan_parts", _:
-            return checkpoints.plan_parts.get().output
-    return []
+    if (job := schedule.next_checkpoint()) is None:
+        return []
+    if job.rule == "plan_parts":
+        return checkpoints.plan_parts.get().output
+    return checkpoints.plan_group.get(round=f"{job.number:04}").output
 
 
 onstart:

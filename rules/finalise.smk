@@ -1,4 +1,4 @@
-"""Needs every group in its store. Makes sorted parts, manifests and cards, and then the release."""
+# Needs every group in its store. Makes sorted parts, manifests and cards, and then the release.
 
 
 checkpoint plan_parts:

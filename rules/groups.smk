@@ -1,4 +1,4 @@
-"""Needs partitioned chunks. Makes groups of them, verified in their store, while later chunks run."""
+# Needs partitioned chunks. Makes groups of them, verified in their store, while later chunks run.
 
 
 checkpoint plan_group:

@@ -27,28 +27,29 @@ class Sealed(Struct, frozen=True):
 
     def matches(self, file: Path) -> bool:
         try:
-            with file.open("rb", buffering=0) as content:
-                return (
-                    hashlib.file_digest(content, "sha256").hexdigest() == self.sha256 and content.tell() == self.bytes
-                )
+            return _measure(file) == (self.bytes, self.sha256)
         except FileNotFoundError:
             return False
 
 
 def seal(folder: Path, path: str) -> Sealed:
-    """Sync a file that has just been written, and hash it."""
-    with (folder / path).open("rb", buffering=0) as content:
-        os.fsync(content.fileno())
+    return Sealed(path, *_measure(folder / path))
+
+
+def _measure(file: Path) -> tuple[int, str]:
+    with file.open("rb", buffering=0) as content:
         digest = hashlib.file_digest(content, "sha256").hexdigest()
-        return Sealed(path, content.tell(), digest)
+        return content.tell(), digest
 
 
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def sync(*paths: Path | str) -> None:
+    """Many files are best synced together, after all have been written."""
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def rename(old: Path, new: Path) -> None:
@@ -81,6 +82,7 @@ def fresh_folder(folder: Path) -> Iterator[Path]:
     temporary.mkdir(parents=True)
     try:
         yield temporary
+        sync(*(f"{parent}/{name}" for parent, _, names in os.walk(temporary) for name in names), temporary)
     except BaseException:
         remove(temporary)
         raise

@@ -55,6 +55,6 @@ def _doubled(build: Build, paths: list[Path]) -> np.typing.NDArray[np.int64]:
     if len(doubled) and build.settings.bad_entities == "stop":
         named = ", ".join(map(entity_id, doubled[:5].tolist())) + (" and more" if len(doubled) > 5 else "")
         raise UserError(
-            f"the source has these ids twice: {named}. To set all their rows aside, resume with bad_entities=quarantine."
+            f"the source has these ids twice: {named}. To set their rows aside, resume with bad_entities=quarantine."
         )
     return doubled

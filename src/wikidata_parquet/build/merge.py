@@ -113,7 +113,7 @@ def _slice_reader(inputs: dict[int, Path]) -> Callable[[int, Slice], pa.RecordBa
 
 def _write_key(path: Path, table: str, batches: Iterator[pa.RecordBatch]) -> list[Span]:
     spans = []
-    with open_writer(path, table) as writer:
+    with pa.OSFile(str(path), "wb") as sink, open_writer(sink, table) as writer:
         for buffer in _buffered(batches):
             run = sort_rows(buffer)
             for piece in run.narrow_row_groups() if len(run.rows) > SHARED_ROWS else [run]:

@@ -125,7 +125,7 @@ class WorkFile:
     def __init__(self, path: Path, scope: str) -> None:
         self._path, self._scope = path, scope
         with self._reading():
-            self._file = pq.ParquetFile(path, page_checksum_verification=True, pre_buffer=False)
+            self._file = pq.ParquetFile(pa.OSFile(str(path)), page_checksum_verification=True, pre_buffer=False)
 
     def read(self, row_group: int, columns: Sequence[str] | None = None) -> pa.RecordBatch:
         with self._reading():

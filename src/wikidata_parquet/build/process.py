@@ -42,7 +42,7 @@ def process(build: Build, chunk: int) -> Processed:
         tables, id_files, layouts = writer.close()
         quarantine.close()
 
-    entities = {name: converted[Dataset(name, IDS)] for name in SETS}
+    entities: dict[str, int] = {name: converted[Dataset(name, IDS)] for name in SETS}
     written = Counter({table.dataset: table.tally.rows for table in tables})
     if sum(entities.values()) + quarantine.count != lines or any(written[d] != converted[d] for d in build.grouped):
         raise AssertionError(f"{lines} lines gave {dict(converted)}, of which {dict(written)} were written")
@@ -76,5 +76,5 @@ class _Quarantine:
         self.count += 1
 
     def close(self) -> None:
-        for path in self._paths if self.count else []:
-            files.sync(path)
+        if self.count:
+            files.sync(*self._paths)

@@ -73,7 +73,7 @@ def _account(dataset: Dataset, expected: Tally, ranges: Sorted, parts: list[Part
 
 def _manifest(build: Build, plan: PartsPlan, dataset: Dataset, parts: list[Part]) -> Manifest:
     counts = Counts(sum(part.rows for part in parts), plan.lines, plan.published, plan.quarantined, plan.left_out)
-    edition = msgspec.structs.asdict(build.plan.edition) | {"settings": choices(build.settings)}
+    edition = msgspec.structs.asdict(msgspec.structs.replace(build.plan.edition, settings=choices(build.settings)))
     return Manifest(**edition, set=dataset.set, table=dataset.table, counts=counts, files=parts)
 
 

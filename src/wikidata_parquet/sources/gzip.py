@@ -31,7 +31,7 @@ def _member(file: BinaryIO, start: int) -> Generator[Piece, None, int]:
         data = file.read(_INPUT_BYTES) if inflater.needs_input else b""
         try:
             text = inflater.decompress(data, READ_BYTES)
-        except igzip_lib.IsalError as error:
+        except igzip_lib.IsalError as error:  # type: ignore[misc]  # its stub is no exception
             raise damaged(file.tell(), f"gzip: {error}") from error
         if not (data or text or inflater.eof or not inflater.needs_input):
             raise damaged(file.tell(), "the last gzip member does not end")

@@ -35,7 +35,7 @@ class FolderStore:
             target = self.in_place(repo, file.path)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, target)
-            files.sync(target)
+        files.sync(*(self.in_place(repo, file.path) for file in sources))
 
     def faulty(self, repo: str, expected: Collection[Sealed]) -> list[Sealed]:
         return [file for file in expected if not file.matches(self.in_place(repo, file.path))]

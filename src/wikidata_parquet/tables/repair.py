@@ -105,6 +105,7 @@ def _order_snaks(record: dict[str, Any]) -> dict[str, Any]:
 def _fit_datavalue(datavalue: Any, path: str, ignore_fields: Collection[str]) -> dict[str, Any]:
     """Keep the JSON, and beside it the value if it can be decoded. Whether that is sound is for `snaks` to say."""
     fitted: dict[str, Any] = {WRITTEN: msgspec.json.encode(datavalue).decode()}
+    value: Any
     match datavalue:
         case {"error": _}:
             return fitted
