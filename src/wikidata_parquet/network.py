@@ -1,0 +1,155 @@
+"""The one retry policy, for the Hub and for dump servers, and downloads that resume."""
+
+import json
+import logging
+import re
+from collections.abc import Callable, Iterator, Mapping
+from email.utils import mktime_tz, parsedate_tz
+from pathlib import Path
+from time import sleep, time
+from typing import TypeVar
+
+import httpx2
+import tenacity
+
+from wikidata_parquet.errors import UserError
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+# The Hub ends a request after 60 s.
+TIMEOUT = httpx2.Timeout(90, connect=20)
+# Someone is watching the start of a run, or a command. Nobody is watching the tenth hour.
+FEW_TRIES, MANY_TRIES = 4, 14
+
+_TRANSIENT = (httpx2.TransportError, ConnectionError, TimeoutError, json.JSONDecodeError)
+_TRANSIENT_STATUSES = (408, 409, 429, 500, 502, 503, 504)
+_BACKOFF = tenacity.wait_random_exponential(multiplier=1, min=0.5, max=180)
+_SECONDS = {"second": 1, "minute": 60, "hour": 3600}
+
+
+class RefusedError(UserError):
+    """A server's final no."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def patiently(what: str, call: Callable[[], T], tries: int = FEW_TRIES) -> T:
+    """Call until it works. A call that failed may have taken effect, so `call` must be safe to repeat."""
+
+    def announce(state: tenacity.RetryCallState) -> None:
+        seconds = state.upcoming_sleep
+        wait = f"{seconds:.0f} s" if seconds < 60 else f"{seconds / 60:.0f} min"
+        log.warning("Could not %s (%s). Trying again in %s.", what, _describe(_failure(state)), wait)
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(_is_transient),
+        wait=lambda state: _asked_wait(_response(_failure(state))) + _BACKOFF(state),
+        stop=tenacity.stop_after_attempt(tries),
+        before_sleep=announce,
+        sleep=sleep,
+        reraise=True,
+    )
+    try:
+        return retrying(call)
+    except UserError:
+        raise
+    except Exception as error:
+        if _is_transient(error):
+            raise UserError(f"could not {what} in {tries} tries ({_describe(error)}). Try again later.") from error
+        if (response := _response(error)) is not None:
+            raise RefusedError(f"could not {what} ({_describe(error)}).", response.status_code) from error
+        raise
+
+
+def download(
+    client: httpx2.Client,
+    url: str,
+    target: Path,
+    span: range,
+    headers: Mapping[str, str],
+    check: Callable[[httpx2.Response], None] = lambda response: None,
+) -> None:
+    """Bring `target` to hold the bytes `span` of a URL, going on from what it has. `check` sees each answer first."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with target.open("ab") as file:
+
+        def fetch_rest() -> None:
+            start = span.start + file.tell()
+            wanted = {"Range": f"bytes={start}-{span.stop - 1}", "Accept-Encoding": "identity"}
+            with client.stream("GET", url, headers={**headers, **wanted}) as response:
+                response.raise_for_status()
+                check(response)
+                if not response.headers.get("Content-Range", "bytes 0-").startswith(f"bytes {start}-"):
+                    raise UserError(f"{url} does not serve the byte ranges that it is asked for.")
+                try:
+                    for data in response.iter_raw():
+                        file.write(data[: len(span) - file.tell()])
+                except httpx2.TransportError:
+                    if span.start + file.tell() == start:  # an answer that brought something is no failed try
+                        raise
+                if span.start + file.tell() == start:
+                    raise ConnectionError("the answer was empty")
+
+        while file.tell() < len(span):
+            patiently(f"download {url}", fetch_rest, MANY_TRIES)
+
+
+def _failure(state: tenacity.RetryCallState) -> BaseException:
+    error = state.outcome and state.outcome.exception()
+    assert error
+    return error
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    """The Hub's client wraps what went wrong in errors of many kinds."""
+    while error:
+        yield error
+        error = error.__cause__
+
+
+def _response(error: BaseException) -> httpx2.Response | None:
+    responses = (getattr(cause, "response", None) for cause in _causes(error))
+    return next((response for response in responses if isinstance(response, httpx2.Response)), None)
+
+
+def _is_transient(error: BaseException) -> bool:
+    if isinstance(error, UserError):
+        return False
+    if (response := _response(error)) is not None:
+        return response.status_code in _TRANSIENT_STATUSES
+    return any(isinstance(cause, _TRANSIENT) for cause in _causes(error))
+
+
+def _message(response: httpx2.Response) -> str:
+    return response.headers.get("X-Error-Message") or (response.text if hasattr(response, "_content") else "")
+
+
+def _describe(error: BaseException) -> str:
+    """Without the client's own text, which can hold a signed URL."""
+    if (response := _response(error)) is None:
+        *_, cause = _causes(error)
+        return f"{type(cause).__name__}: {re.sub(r'[?][^ ]+', '', str(cause))}"
+    said = _message(response)
+    return f"{response.status_code} {response.reason_phrase if not said or said.startswith('<') else said[:300]}"
+
+
+def _asked_wait(response: httpx2.Response | None) -> float:
+    """When the commit quota is spent, the RateLimit header still shows requests to spare: only the text tells."""
+    if response is None:
+        return 0
+    if spent := re.search(r";\s*r=0\s*;\s*t=(\d+)", response.headers.get("RateLimit", "")):
+        return int(spent[1])
+    after = response.headers.get("Retry-After", "")
+    if after.isdecimal():
+        return int(after)
+    if moment := parsedate_tz(after):
+        return max(0, mktime_tz(moment) - time())
+    if response.status_code != 429:
+        return 0
+    if told := re.search(r"\bin (?:about )?(\d+) (second|minute|hour)", _message(response)):
+        return int(told[1]) * _SECONDS[told[2]]
+    return 600 if "RateLimit" in response.headers else 0

@@ -1,0 +1,30 @@
+"""The Hub's client, set up once for every use of it."""
+
+from functools import cache
+
+import httpx2
+from huggingface_hub import HfApi, set_client_factory
+from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
+from huggingface_hub.utils._http import default_client_factory
+
+from wikidata_parquet.network import TIMEOUT, patiently
+
+__all__ = ["hub_api", "patiently"]
+
+
+@cache
+def hub_api() -> HfApi:
+    set_client_factory(_client)
+    disable_progress_bars()
+    return HfApi(library_name="wikidata-parquet")
+
+
+def _client() -> httpx2.Client:
+    """Many of the client's calls ask for no timeout at all, which only a hook can override."""
+
+    def limit(request: httpx2.Request) -> None:
+        request.extensions["timeout"] = TIMEOUT.as_dict()
+
+    client = default_client_factory()
+    client.event_hooks["request"].append(limit)
+    return client
