@@ -1,4 +1,4 @@
-# Needs the config. Gives the build, the paths in its work folder, and the input functions of the other rule files.
+# Needs the config. Gives the build, the paths in its work folder, and the input functions of the other files.
 #
 # Every edge between jobs is a marker, and every rule's only output is its marker.
 

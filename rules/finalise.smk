@@ -4,7 +4,7 @@
 checkpoint plan_parts:
     """Find doubled and mentioned ids, and share the sorting out among tasks and waves."""
     input:
-        lambda wildcards: schedule.before_plan_parts(),
+        lambda wildcards: schedule.all_groups(),
     output:
         work.marker("plan_parts"),
     log:
@@ -17,6 +17,26 @@ checkpoint plan_parts:
         build=encoded_build,
     script:
         "../scripts/plan_parts.py"
+
+
+rule fetch:
+    """Make a wave's group files readable, downloading those that are not local, once the wave before has left."""
+    input:
+        lambda wildcards: schedule.before_fetch(int(wildcards.wave)),
+        lambda wildcards: schedule.all_groups(),
+    output:
+        work.marker("fetch", "{wave}"),
+    log:
+        work.log("fetch", "{wave}"),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=400,
+    params:
+        build=encoded_build,
+    script:
+        "../scripts/fetch.py"
 
 
 rule sort:

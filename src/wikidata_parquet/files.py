@@ -11,6 +11,8 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
+from wikidata_parquet.errors import UserError
+
 T = TypeVar("T")
 
 
@@ -93,3 +95,23 @@ def fresh_folder(folder: Path) -> Iterator[Path]:
 def remove(folder: Path) -> None:
     with suppress(FileNotFoundError):
         shutil.rmtree(folder)
+
+
+def nearest_existing(path: Path) -> Path:
+    return next(folder for folder in (path, *path.absolute().parents) if folder.exists())
+
+
+def same_disk(one: Path, other: Path) -> bool:
+    return nearest_existing(one).stat().st_dev == nearest_existing(other).stat().st_dev
+
+
+def free_bytes(folder: Path) -> int:
+    return shutil.disk_usage(nearest_existing(folder)).free
+
+
+def require_free(folder: Path, needed: float) -> None:
+    if needed > (free := free_bytes(folder)):
+        raise UserError(
+            f"the rest of this build needs about {needed / 1e9:,.1f} GB on the disk of {folder.absolute()}, which has "
+            f"{free / 1e9:,.1f} GB free. Free some space or choose fewer tables. Work that is done is kept."
+        )

@@ -1,7 +1,9 @@
 """manifest.json: what a published repo says of itself."""
 
+import msgspec
 from msgspec import Struct
 
+from wikidata_parquet.errors import UserError
 from wikidata_parquet.files import Sealed
 from wikidata_parquet.settings import Selection
 
@@ -59,6 +61,10 @@ class Edition(Struct, frozen=True):
     source: Origin
     settings: Choices
 
+    @property
+    def is_complete(self) -> bool:
+        return not (self.source.sample or self.settings.limit_chunks) and self.settings.selection == Selection()
+
     def displaces(self, newest: "Edition | None") -> bool:
         """Whether to become the release that users get by default, in place of the one that is."""
         if self.settings.limit_chunks:
@@ -74,3 +80,17 @@ class Manifest(Edition, frozen=True):
     table: str
     counts: Counts
     files: list[Part]
+
+
+class _Versioned(Struct):
+    format_version: int
+
+
+def read_edition(manifest: bytes, where: str) -> Edition | None:
+    """None if it is no manifest of this program's."""
+    try:
+        if msgspec.json.decode(manifest, type=_Versioned).format_version > FORMAT_VERSION:
+            raise UserError(f"{where} was written by a later version of wikidata-parquet. Upgrade, and try again.")
+        return msgspec.json.decode(manifest, type=Edition)
+    except msgspec.DecodeError:
+        return None

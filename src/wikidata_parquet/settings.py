@@ -14,7 +14,7 @@ from wikidata_parquet.tables.catalogue import SAFE_KEY, SETS, TABLES, Dataset, S
 
 # Names become folders, repos, branches and tags: this is what all of those accept.
 SAFE_NAME = re.compile(r"(?!.*(\.\.|--|\.lock$|\.git$))[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?")
-_RESERVED_RELEASES = ("latest", "main")
+_RESERVED_RELEASE = re.compile(r"latest|main|(build|before)-.*")
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Count = Annotated[int, Meta(ge=1)]
@@ -51,8 +51,11 @@ class Settings(Struct, frozen=True, kw_only=True):
     release: Annotated[
         str | None, _doc("The release's name. By default the date in the source's name, or else its stem.")
     ] = None
-    destination: Annotated[str, _doc("The folder to publish in.")] = "published"
+    destination: Annotated[str, _doc("A folder, or `hf://OWNER` for dataset repos on the Hugging Face Hub.")] = (
+        "published"
+    )
     name: Annotated[str, _doc("What the repos' names start with.")] = "wikidata"
+    private: Annotated[bool, _doc("Whether the Hub repos that a run creates are private.")] = True
     sets: Annotated[tuple[SetName, ...] | None, _doc("The sets to publish: `main`, `scholarly`.")] = None
     tables: Annotated[
         tuple[TableName, ...] | None, _doc("The tables to publish. What `claims_labels` needs is built in any case.")
@@ -78,6 +81,14 @@ class Settings(Struct, frozen=True, kw_only=True):
         Literal["destination", "local"],
         _doc("Where groups wait for finalise: `destination`, or `local` for the work folder."),
     ] = "destination"
+    keep_group_files: Annotated[
+        Literal["auto", "always", "never"],
+        _doc(
+            "Whether to keep local copies of groups on the Hub, which spares finalise the download: `always`, `never`, "
+            "or `auto` while `keep_min_free_gb` is free."
+        ),
+    ] = "auto"
+    keep_min_free_gb: Annotated[Annotated[float, Meta(ge=0)], _doc("See `keep_group_files`.")] = 150
     part_mb: Annotated[Positive, _doc("The size at which a published file is ended and the next begun.")] = 500
     bad_entities: Annotated[
         Literal["stop", "quarantine"],
@@ -129,6 +140,10 @@ def _restore(key: str, value: Any) -> Any:
         return _restore_list(key, value)
     if value in _UNSET or (key == "chunk_mb" and value == "auto"):
         return None
+    if key == "private" and value in ("yes", "no"):
+        return value == "yes"
+    if key == "destination" and isinstance(value, str) and value.startswith("hf://"):
+        return "hf://" + value.removeprefix("hf://").removeprefix("datasets/").strip("/")
     if key not in _TEXTS or isinstance(value, str):
         return value
     if type(value) in (int, date):
@@ -165,8 +180,10 @@ def _check(settings: Settings) -> None:
     for key, name in (("release", settings.release), ("name", settings.name)):
         if name is not None and not SAFE_NAME.fullmatch(name):
             raise UserError(f"`{key}` cannot be {name!r}. Use up to 64 letters and digits, with . _ - between them.")
-    if settings.release in _RESERVED_RELEASES:
-        raise UserError(f"`release` cannot be {settings.release!r}, which stands for the newest release.")
+    if settings.release and _RESERVED_RELEASE.fullmatch(settings.release):
+        raise UserError(f"`release` cannot be {settings.release!r}: latest, main, build-… and before-… are taken.")
+    if re.match(r"\w+:/", settings.destination) and not re.fullmatch(r"hf://\w[\w.-]*", settings.destination):
+        raise UserError(f"`destination` cannot be {settings.destination!r}. Give a folder, or hf://OWNER and a `name`.")
     for key, codes in (("languages", settings.languages), ("sites", settings.sites)):
         for code in codes or ():
             if not SAFE_KEY.fullmatch(code):
@@ -178,7 +195,7 @@ def _check(settings: Settings) -> None:
 def release_name(settings: Settings, source_name: str) -> str:
     stem = re.sub(r"(\.(json|ndjson|jsonl))?(\.(gz|bz2))?$", "", source_name, flags=re.IGNORECASE)
     slug = re.sub(r"[^A-Za-z0-9]*[^A-Za-z0-9._][^A-Za-z0-9]*|\.\.+", "-", stem)[:58].strip("._-")
-    if not SAFE_NAME.fullmatch(slug) or slug in _RESERVED_RELEASES:
+    if not SAFE_NAME.fullmatch(slug) or _RESERVED_RELEASE.fullmatch(slug):
         slug = "dump"
     name = settings.release or date_in(source_name) or slug
     return f"{name}-trial" if settings.limit_chunks else name

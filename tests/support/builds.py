@@ -73,6 +73,7 @@ def _jobs(opened):
             yield from (Job(rule, last.group.number) for rule in ("merge", "upload", "verify", "cleanup"))
     yield Job("plan_parts")
     for number, wave in enumerate(opened.read(Job("plan_parts"), PartsPlan).waves):
+        yield Job("fetch", number)
         yield from (Job("sort", task) for task in wave.tasks)
         yield Job("publish", number)
     yield Job("promote")

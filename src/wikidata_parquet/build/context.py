@@ -9,12 +9,12 @@ from typing import TypeVar
 import msgspec
 
 from wikidata_parquet import files
-from wikidata_parquet.build.records import Group, Plan, Round
+from wikidata_parquet.build.records import Group, Merged, PartsPlan, Plan, Round
 from wikidata_parquet.build.work import WORK, Job, Work
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.settings import Settings
 from wikidata_parquet.stores.folder import FolderStore
-from wikidata_parquet.stores.store import Store
+from wikidata_parquet.stores.store import HUB, Store
 from wikidata_parquet.tables.catalogue import SETS, Dataset
 
 T = TypeVar("T")
@@ -41,12 +41,7 @@ class Build:
         return read_work_file(self.work.record(job), kind, scope)
 
     def group(self, number: int) -> Group:
-        # A round cuts one group at most, so group n is cut by round n or a later one.
-        round_number = number
-        while (cut := self.read(Job("plan_group", round_number), Round)).groups <= number:
-            round_number += number + 1 - cut.groups
-        assert cut.group
-        return cut.group
+        return [one.group for one in self.rounds() if one.group][number]
 
     @cached_property
     def published(self) -> list[Dataset]:
@@ -66,11 +61,36 @@ class Build:
 
     @cached_property
     def destination(self) -> Store:
-        return FolderStore(Path(self.plan.destination).expanduser(), self.release)
+        if not self.plan.destination.startswith(HUB):
+            return FolderStore(Path(self.plan.destination).expanduser(), self.plan.edition)
+        from wikidata_parquet.stores.hub import HubStore  # its client takes longer to import than many a job runs
+
+        return HubStore(self.plan.destination.removeprefix(HUB), self.plan.edition, self.settings.private, self._kept)
+
+    @cached_property
+    def _kept(self) -> FolderStore:
+        return FolderStore(self.work.kept, self.plan.edition)
 
     def group_store(self, dataset: Dataset) -> Store:
         is_local = self.plan.group_store == "local" or dataset not in self.published
-        return FolderStore(self.work.kept, self.release) if is_local else self.destination
+        return self._kept if is_local else self.destination
+
+    def is_done(self, job: Job) -> bool:
+        return self.work.record(job).exists()
+
+    def rounds(self) -> list[Round]:
+        """The opening state, and that after each round so far."""
+        rounds = [self.plan.opening]
+        while self.is_done(job := Job("plan_group", len(rounds) - 1)):
+            rounds.append(self.read(job, Round))
+        return rounds
+
+    def merged_groups(self) -> list[Merged]:
+        numbers = range(self.rounds()[-1].groups)
+        return [self.read(Job("merge", number), Merged, f"group {number}") for number in numbers]
+
+    def parts_plan(self) -> PartsPlan:
+        return self.read(Job("plan_parts"), PartsPlan, "finalise")
 
 
 def read_work_file(path: Path, kind: type[T], scope: str = "") -> T:

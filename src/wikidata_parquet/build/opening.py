@@ -44,6 +44,12 @@ def open_build(settings: Settings, cores: int, launched_in: Path) -> Build:
     return Build(settings, release, str(source), cores, plan)
 
 
+def reopen(work: Work) -> Build:
+    """A build as its plan describes it, for those who look at it or mend it but run none of its steps."""
+    plan = stored_plan(work)
+    return Build(Settings(), plan.edition.release, "", 1, plan)
+
+
 class _Versioned(msgspec.Struct):
     work_format: int
 
@@ -100,7 +106,7 @@ def _refuse_changed_settings(plan: Plan, settings: Settings) -> None:
     now = msgspec.structs.asdict(settings.selection)
     before |= {"name": pinned.name, "limit_chunks": pinned.limit_chunks, "group_store": plan.group_store}
     now |= {"name": settings.name, "limit_chunks": settings.limit_chunks, "group_store": settings.group_store}
-    if Path(plan.destination).expanduser().resolve() != Path(settings.destination).expanduser().resolve():
+    if len({Path(one).expanduser().resolve() for one in (plan.destination, settings.destination)}) > 1:
         before["destination"], now["destination"] = plan.destination, settings.destination
     if settings.limit_chunks and settings.chunk_mb and _to_bytes(settings.chunk_mb) != plan.chunk_bytes:
         before["chunk_mb"], now["chunk_mb"] = plan.chunk_bytes / 1e6, settings.chunk_mb

@@ -6,6 +6,7 @@ from wikidata_parquet import files
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.jobs import log
 from wikidata_parquet.build.records import Plan
+from wikidata_parquet.build.space import check_space
 from wikidata_parquet.errors import UserError, nearest
 from wikidata_parquet.sources.peek import Head, peek
 from wikidata_parquet.sources.sample import sample_dump
@@ -23,7 +24,13 @@ def plan_chunks(build: Build) -> Plan:
         head = peek(file, plan.source, _KEYS_BYTES if settings.languages or settings.sites else _KIND_BYTES)
     _check_keys(head, "language", settings.languages or ())
     _check_keys(head, "site", settings.sites or ())
-    build.destination.begin([build.repo(dataset) for dataset in build.published])
+    build.destination.check_access()
+    if build.destination.is_taken():
+        raise UserError(
+            f"{build.destination.location} exists already, and a release is never overwritten. Name another `release`."
+        )
+    check_space(build, plan.opening)
+    build.destination.begin()
     log.info("%d chunks of %d bytes", plan.chunks, plan.chunk_bytes)
     return plan
 

@@ -8,6 +8,7 @@ from itertools import accumulate
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.jobs import log
 from wikidata_parquet.build.records import Group, PartitionSizes, Plan, Round
+from wikidata_parquet.build.space import check_space, threshold
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.settings import Settings
 from wikidata_parquet.sources.dump import NOTHING_READ, check_whole, join
@@ -29,12 +30,8 @@ def plan_group(build: Build, number: int) -> Round:
 
     result = next_round(build.plan, build.settings, build.cores, round_before(build, number), sizes)
     log.info("%s", result)
+    check_space(build, result)
     return result
-
-
-def threshold(settings: Settings, projected_bytes: float) -> int:
-    gigabytes = projected_bytes / 1e9 / settings.group_target_count
-    return max(1, round(min(max(gigabytes, settings.group_min_gb), settings.group_max_gb) * 1e9))
 
 
 def next_round(

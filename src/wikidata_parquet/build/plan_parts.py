@@ -9,9 +9,8 @@ from wikidata_parquet import files
 from wikidata_parquet.build.census import count_ids
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.jobs import log
-from wikidata_parquet.build.plan_group import round_before
-from wikidata_parquet.build.records import GroupFile, IdRange, Input, Merged, PartsPlan, Tally, Task, Wave
-from wikidata_parquet.build.work import Job, task_file
+from wikidata_parquet.build.records import GroupFile, IdRange, Input, PartsPlan, Tally, Task, Wave
+from wikidata_parquet.build.work import task_file
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.tables.catalogue import KEY_COLUMNS, Dataset
 
@@ -29,7 +28,7 @@ class _Stored(NamedTuple):
 
 
 def plan_parts(build: Build) -> PartsPlan:
-    groups = [build.read(Job("merge", number), Merged, f"group {number}") for number in range(_count_groups(build))]
+    groups = build.merged_groups()
     stored: dict[Dataset, list[_Stored]] = defaultdict(list)
     tallies: dict[Dataset, Tally] = defaultdict(Tally)
     for merged in groups:
@@ -58,13 +57,6 @@ def plan_parts(build: Build) -> PartsPlan:
     if not entities.total():
         raise UserError(f"there is nothing to publish: {lines} lines were read, and {quarantined} are in quarantine.")
     return PartsPlan(waves, lines, published, quarantined, entities.total() - published)
-
-
-def _count_groups(build: Build) -> int:
-    number = 0
-    while (last := round_before(build, number)).grouped < build.plan.chunks:
-        number += 1
-    return last.groups
 
 
 def _warn_of_unmatched_keys(build: Build, stored: dict[Dataset, list[_Stored]]) -> None:

@@ -2,20 +2,22 @@
 
 from wikidata_parquet import files
 from wikidata_parquet.build.context import Build
-from wikidata_parquet.build.records import PartsPlan, Promoted, Published
+from wikidata_parquet.build.records import Promoted, Published
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.errors import DamageError
 
 
 def promote(build: Build) -> Promoted:
-    plan = build.read(Job("plan_parts"), PartsPlan, "finalise")
+    plan = build.parts_plan()
     waves = [build.read(Job("publish", number), Published) for number in range(len(plan.waves))]
     contents = {repo: listed for wave in waves for repo, listed in wave.contents.items()}
     if plan.lines != plan.published + plan.quarantined + plan.left_out:
         raise DamageError("the entities do not add up to the lines of the source")
-    location = build.destination.promote(build.plan.edition, contents)
+    if contents.keys() != {build.repo(dataset) for dataset in build.published}:
+        raise DamageError("not every table has been published")
+    is_newest = build.destination.promote(contents, build.work.papers)
     size = sum(file.bytes for listed in contents.values() for file in listed)
-    return Promoted(location, sum(wave.rows for wave in waves), size)
+    return Promoted(build.destination.location, is_newest, sum(wave.rows for wave in waves), size)
 
 
 def delete_work(build: Build) -> None:

@@ -11,18 +11,19 @@ from wikidata_parquet.build.card import card
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.opening import choices
 from wikidata_parquet.build.records import PartsPlan, Published, SortedRange, Tally
-from wikidata_parquet.build.transfer import confirm
+from wikidata_parquet.build.transfer import confirm, send
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.files import Sealed
 from wikidata_parquet.manifest import CARD, MANIFEST, Counts, Manifest, Part
+from wikidata_parquet.stores.store import HUB
 from wikidata_parquet.tables.catalogue import Dataset
 
 Sorted = list[tuple[SortedRange, Path]]  # with the folder of each
 
 
 def publish(build: Build, number: int) -> Published:
-    plan = build.read(Job("plan_parts"), PartsPlan, "finalise")
+    plan = build.parts_plan()
     ranges: dict[Dataset, Sorted] = defaultdict(list)
     for task in plan.waves[number].tasks:
         for one in build.read(Job("sort", task), list[SortedRange], "finalise"):
@@ -33,22 +34,22 @@ def publish(build: Build, number: int) -> Published:
         parts = _name_parts(ranges[dataset])
         _account(dataset, expected, ranges[dataset], list(parts))
         manifest = _manifest(build, plan, dataset, list(parts))
-        local = {part.sealed(): path for part, path in parts.items()} | _write_papers(build, number, manifest)
-        if missing := [path for path in local.values() if not path.exists()]:
-            raise DamageError(f"{missing[0]} is missing", "finalise")
-        build.destination.put(build.repo(dataset), local)
-        confirm(build.destination, build.repo(dataset), local, "finalise")
-        contents[build.repo(dataset)] = list(local)
+        local = {part.sealed(): path for part, path in parts.items()} | _write_papers(
+            build, build.repo(dataset), manifest
+        )
+        send(build.destination, build.repo(dataset), local, "finalise")
+        contents[build.repo(dataset)] = confirm(build.destination, build.repo(dataset), local, "finalise")
         rows += manifest.counts.rows
     return Published(contents, rows)
 
 
 def delete_wave(build: Build, number: int) -> None:
-    wave = build.read(Job("plan_parts"), PartsPlan, "finalise").waves[number]
-    for folder in (build.work.papers(number), *map(build.work.parts, wave.tasks)):
-        files.remove(folder)
-    for dataset in wave.reads:
-        build.group_store(dataset).drop_groups(build.repo(dataset))
+    wave = build.parts_plan().waves[number]
+    for task in wave.tasks:
+        files.remove(build.work.parts(task))
+    holders = [(build.group_store(dataset), dataset) for dataset in wave.reads]
+    for store, dataset in dict.fromkeys([*holders, *((build.destination, dataset) for dataset, _ in wave.expected)]):
+        store.drop_groups(build.repo(dataset))
 
 
 def _name_parts(ranges: Sorted) -> dict[Part, Path]:
@@ -77,8 +78,9 @@ def _manifest(build: Build, plan: PartsPlan, dataset: Dataset, parts: list[Part]
     return Manifest(**edition, set=dataset.set, table=dataset.table, counts=counts, files=parts)
 
 
-def _write_papers(build: Build, wave: int, manifest: Manifest) -> dict[Sealed, Path]:
-    folder = build.work.papers(wave) / str(Dataset(manifest.set, manifest.table))
+def _write_papers(build: Build, repo: str, manifest: Manifest) -> dict[Sealed, Path]:
+    folder = build.work.papers / repo
+    owner = build.plan.destination.removeprefix(HUB) if build.plan.destination.startswith(HUB) else None
     files.write_bytes(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")
-    files.write_bytes(folder / CARD, card(manifest).encode())
+    files.write_bytes(folder / CARD, card(manifest, owner).encode())
     return {files.seal(folder, name): folder / name for name in (MANIFEST, CARD)}

@@ -5,6 +5,7 @@ from msgspec import Struct
 from wikidata_parquet.files import Sealed
 from wikidata_parquet.manifest import Edition, Part
 from wikidata_parquet.sources.dump import Dump, Seam
+from wikidata_parquet.stores.store import Receipt
 from wikidata_parquet.tables.catalogue import Dataset
 
 WORK_FORMAT = 1
@@ -188,12 +189,13 @@ class SortedRange(Struct, frozen=True):
 
 
 class Published(Struct, frozen=True):
-    contents: dict[str, list[Sealed]]  # by repo
+    contents: dict[str, list[Receipt]]  # by repo
     rows: int
 
 
 class Promoted(Struct, frozen=True):
     location: str
+    is_newest: bool
     rows: int
     bytes: int
 

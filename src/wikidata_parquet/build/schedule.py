@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.plan_group import round_before
-from wikidata_parquet.build.records import PartsPlan, Round
+from wikidata_parquet.build.records import PartsPlan
 from wikidata_parquet.build.work import Job
 
 
@@ -23,7 +23,7 @@ class Schedule:
         # Taken once: a job that has left its marker during this run may not have been seen to end yet.
         self._finished = {str(path) for path in build.work.markers.rglob("*.json")}
         self._rounds = [build.plan.opening]
-        self._catch_up()
+        self._catch_up(ended_in_this_run=False)
 
     def pending(self, markers: Iterable[str]) -> list[str]:
         return [marker for marker in markers if marker not in self._finished or not self._is_running()]
@@ -34,8 +34,7 @@ class Schedule:
         last = self._rounds[-1]
         if self._is_planned:
             return self.pending([self._marker("promote")])
-        chunks = [self._marker("partition", chunk) for chunk in range(last.measured, last.admitted)]
-        return self.pending(chunks + self._cleanup_of(last.groups))
+        return self._each("partition", range(last.grouped, last.admitted)) + self._each("cleanup", range(last.groups))
 
     def next_checkpoint(self) -> Job | None:
         self._catch_up()
@@ -47,36 +46,34 @@ class Schedule:
 
     def before_round(self, number: int) -> list[str]:
         last = self._rounds[number]
-        previous = self._marker("plan_group", number - 1) if number else self._marker("plan_chunks")
-        chunks = [self._marker("partition", chunk) for chunk in range(last.measured, last.awaited)]
-        return self.pending([previous, *chunks, *self._cleanup_of(last.cleaned)])
+        previous = self.pending([self._marker("plan_group", number - 1) if number else self._marker("plan_chunks")])
+        chunks = self._each("partition", range(last.grouped, last.awaited))
+        return previous + chunks + self._each("cleanup", range(last.cleaned))
 
     def before_merge(self, group: int) -> list[str]:
-        number = next(number for number, cut in enumerate(self._rounds[1:]) if cut.groups > group)
-        return self.pending([self._marker("plan_group", number)])
+        number, cut = [(number, one.group) for number, one in enumerate(self._rounds[1:]) if one.group][group]
+        return self._each("plan_group", [number]) + self._each("partition", cut.chunks)
 
     def before_upload(self, group: int) -> list[str]:
-        return self.pending([self._marker("merge", group), *self._cleanup_of(group)])
+        return self._each("merge", [group]) + self._each("cleanup", range(group)[-1:])
 
-    def before_plan_parts(self) -> list[str]:
-        return self.pending(self._cleanup_of(self._rounds[-1].groups))
+    def all_groups(self) -> list[str]:
+        return self._each("cleanup", range(self._rounds[-1].groups))
+
+    def before_fetch(self, wave: int) -> list[str]:
+        return self._each("publish", [wave - 1]) if wave else self.pending([self._marker("plan_parts")])
 
     def before_sort(self, task: int) -> list[str]:
-        return self._before_wave(next(number for number, wave in enumerate(self._parts.waves) if task in wave.tasks))
+        return self._each("fetch", (number for number, wave in enumerate(self._parts.waves) if task in wave.tasks))
 
     def before_publish(self, wave: int) -> list[str]:
-        tasks = self.pending(self._marker("sort", task) for task in self._parts.waves[wave].tasks)
-        return tasks + self._before_wave(wave)
+        return self._each("fetch", [wave]) + self._each("sort", self._parts.waves[wave].tasks)
 
     def before_promote(self) -> list[str]:
-        return self._before_wave(len(self._parts.waves))
+        return self._each("publish", range(len(self._parts.waves)))
 
-    def _before_wave(self, wave: int) -> list[str]:
-        return self.pending([self._marker("publish", wave - 1) if wave else self._marker("plan_parts")])
-
-    def _cleanup_of(self, groups: int) -> list[str]:
-        """Groups leave in order, so the last of these stands for all."""
-        return [self._marker("cleanup", groups - 1)] if groups else []
+    def _each(self, rule: str, numbers: Iterable[int]) -> list[str]:
+        return self.pending(self._marker(rule, number) for number in numbers)
 
     @property
     def _is_planned(self) -> bool:
@@ -84,16 +81,13 @@ class Schedule:
 
     @cached_property
     def _parts(self) -> PartsPlan:
-        return self._build.read(Job("plan_parts"), PartsPlan, "finalise")
+        return self._build.parts_plan()
 
-    def _catch_up(self) -> None:
-        """Take in the checkpoints that have ended. All that they waited for has been seen to end as well."""
+    def _catch_up(self, ended_in_this_run: bool = True) -> None:
+        """Take in the checkpoints that have ended. In this run, all that they waited for has been seen to end too."""
         while Path(marker := self._marker("plan_group", len(self._rounds) - 1)).exists():
-            self._finished.update([marker, *self.before_round(len(self._rounds) - 1)])
+            if ended_in_this_run:
+                self._finished.update([marker, *self.before_round(len(self._rounds) - 1)])
             self._rounds.append(round_before(self._build, len(self._rounds)))
         if Path(marker := self._marker("plan_parts")).exists():
             self._finished.add(marker)
-
-    @property
-    def last_round(self) -> Round:
-        return self._rounds[-1]

@@ -60,7 +60,7 @@ class _RangeSorter:
 
     def _open(self, source: Input) -> WorkFile:
         store = self._build.group_store(source.dataset)
-        return WorkFile(store.in_place(self._build.repo(source.dataset), source.path), f"group {source.group}")
+        return WorkFile(store.readable(self._build.repo(source.dataset), source.path), f"group {source.group}")
 
     def _runs(self) -> Iterator[Run]:
         """The rows to publish, a row group's worth at a time. One file is open at a time: footers can be large."""

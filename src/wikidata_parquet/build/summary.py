@@ -13,6 +13,8 @@ def outcome(build: Build) -> str:
         f"Published {build.release}: {plan.published:,} entities, {promoted.rows:,} rows, "
         f"{promoted.bytes / 1e6:,.1f} MB, in {promoted.location}"
     ]
+    if not promoted.is_newest:
+        lines.append("It is a trial, the sample, older or narrower, so it has not become `latest` or `main`.")
     if plan.quarantined:
         lines.append(f"{plan.quarantined:,} lines were set aside in {build.work.quarantine.absolute()}")
     return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""PUSH, POST_CHECK and COMPLETE: a group goes to its store, is verified there, and leaves the work folder."""
+"""A group goes to its store, is verified there, leaves the work folder, and comes back for finalise."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,58 +6,87 @@ from pathlib import Path
 from wikidata_parquet import files
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.jobs import log
-from wikidata_parquet.build.records import GroupTable, Merged
+from wikidata_parquet.build.records import Merged
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.errors import DamageError, UserError
 from wikidata_parquet.files import Sealed
-from wikidata_parquet.stores.store import Store
+from wikidata_parquet.stores.store import Receipt, Store
 
 _RESENDS = 3
 
+Local = Mapping[Sealed, Path]
+
 
 def upload(build: Build, group: int) -> None:
-    for table, staged in _staged(build, group):
-        if missing := [path for path in staged.values() if not path.exists()]:
-            raise DamageError(f"{missing[0]} is missing", f"group {group}")
-        build.group_store(table.dataset).put(build.repo(table.dataset), staged)
+    for store, repo, staged in _staged(build, group):
+        send(store, repo, staged, f"group {group}")
 
 
 def verify(build: Build, group: int) -> None:
-    for table, staged in _staged(build, group):
-        confirm(build.group_store(table.dataset), build.repo(table.dataset), staged, f"group {group}")
+    for store, repo, staged in _staged(build, group):
+        confirm(store, repo, staged, f"group {group}")
 
 
-def cleanup(build: Build, group: int) -> int:
-    """Returns the number of files that are in the store for good."""
-    return sum(len(staged) for _, staged in _staged(build, group))
+def cleanup(build: Build, group: int) -> None:
+    policy = build.settings.keep_group_files
+    is_roomy = files.free_bytes(build.work.root) >= build.settings.keep_min_free_gb * 1e9
+    # A group that had to be made again may be served wrongly for good, as the Hub stores equal content once.
+    if policy == "always" or (policy == "auto" and is_roomy) or build.is_done(Job("plan_parts")):
+        for store, repo, staged in _staged(build, group):
+            store.keep(repo, staged)
 
 
 def delete_staging(build: Build, group: int) -> None:
     files.remove(build.work.staging(group))
 
 
-def confirm(store: Store, repo: str, local: Mapping[Sealed, Path], scope: str) -> None:
+def fetch(build: Build, wave: int) -> None:
+    reads = build.parts_plan().waves[wave].reads
+    for merged in build.merged_groups():
+        for table in merged.tables:
+            repo = build.repo(table.dataset)
+            wanted = [file.sealed() for file in table.files if table.dataset in reads]
+            if wanted and (lost := build.group_store(table.dataset).fetch(repo, wanted)):
+                raise DamageError(f"{repo}/{lost[0].path} is missing or damaged", f"group {merged.group.number}")
+
+
+def send(store: Store, repo: str, local: Local, scope: str) -> None:
+    """`scope` is what must be made again if a local file is lost."""
+    for file, path in local.items():
+        if not path.exists() or path.stat().st_size != file.bytes:
+            raise DamageError(f"{path} is missing or damaged", scope)
+    store.put(repo, local)
+
+
+def confirm(store: Store, repo: str, local: Local, scope: str) -> list[Receipt]:
     """See that the store has these files, and send again those that it has not."""
+    receipts: list[Receipt] = []
     for attempt in range(_RESENDS + 1):
-        if not (faulty := store.faulty(repo, local)):
-            return
-        for file in faulty:
-            if not file.matches(local[file]):
-                raise DamageError(f"{local[file]} is missing or damaged", scope)
-        if attempt < _RESENDS:
-            log.warning("%s: sending %d wrong or missing files again, such as %s", repo, len(faulty), faulty[0].path)
-            store.put(repo, {file: local[file] for file in faulty})
+        if attempt:
+            log.warning("%s: sending %d wrong or missing files again.", repo, len(local))
+            store.put(repo, local)
+        receipts += store.verified(repo, local)
+        sound = {receipt.path for receipt in receipts}
+        if not (local := {file: path for file, path in local.items() if file.path not in sound}):
+            return receipts
+        for file, path in local.items():
+            if not file.matches(path):
+                raise DamageError(f"{path} is missing or damaged", scope)
     raise UserError(
-        f"{repo}/{faulty[0].path} is still wrong in the destination after {_RESENDS + 1} uploads. "
+        f"{repo}/{next(iter(local)).path} is still wrong in the destination after {_RESENDS + 1} uploads. "
         "Nothing is lost: check the destination, and resume."
     )
 
 
-def _staged(build: Build, group: int) -> list[tuple[GroupTable, dict[Sealed, Path]]]:
+def _staged(build: Build, group: int) -> list[tuple[Store, str, Local]]:
     merged = build.read(Job("merge", group), Merged, f"group {group}")
     folder = build.work.staging(group)
+    # If a group is made again during finalise, the tables that are finished have no use for it.
+    waves = build.parts_plan().waves if build.is_done(Job("plan_parts")) else []
+    finished = {one for number, wave in enumerate(waves) if build.is_done(Job("publish", number)) for one in wave.reads}
+    tables = [(table, build.repo(table.dataset)) for table in merged.tables if table.dataset not in finished]
     return [
-        (table, {file.sealed(): folder / build.repo(table.dataset) / file.path for file in table.files})
-        for table in merged.tables
+        (build.group_store(table.dataset), repo, {file.sealed(): folder / repo / file.path for file in table.files})
+        for table, repo in tables
         if table.files
     ]

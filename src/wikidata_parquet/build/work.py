@@ -38,6 +38,11 @@ class Work:
         """What a job found. Snakemake does not know of it, so it cannot delete it after the job's inputs have gone."""
         return self.root / "records" / f"{job}.json"
 
+    def numbers(self, rule: str) -> list[int]:
+        """Of a rule's jobs that have left a record or a marker."""
+        folders = (self.root / "records" / rule, self.markers / rule)
+        return sorted({int(path.stem) for folder in folders for path in folder.glob("[0-9]*.json")})
+
     @property
     def failures(self) -> Path:
         return self.root / "failures"
@@ -64,7 +69,7 @@ class Work:
 
     @property
     def kept(self) -> Path:
-        """A store for the groups that do not go to the destination."""
+        """Group files that do not go to the destination, and local copies of those on the Hub."""
         return self.root / "kept"
 
     def group_ids(self, group: int) -> Path:
@@ -77,9 +82,10 @@ class Work:
     def parts(self, task: int) -> Path:
         return self.root / "parts" / f"{task:04}"
 
-    def papers(self, wave: int) -> Path:
-        """The manifests and cards of a wave, on their way to the store."""
-        return self.root / "papers" / f"{wave:04}"
+    @property
+    def papers(self) -> Path:
+        """The manifest and card of each repo."""
+        return self.root / "papers"
 
     @property
     def quarantine(self) -> Path:

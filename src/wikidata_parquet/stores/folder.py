@@ -1,5 +1,6 @@
 """A folder as a store. A build grows in a hidden folder, and one rename makes it the release."""
 
+import os
 import shutil
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -8,69 +9,90 @@ from pathlib import Path
 from wikidata_parquet import files
 from wikidata_parquet.errors import DamageError, UserError
 from wikidata_parquet.files import Sealed
-from wikidata_parquet.manifest import MANIFEST, Edition
-from wikidata_parquet.stores.store import GROUPS
+from wikidata_parquet.manifest import MANIFEST, Edition, read_edition
+from wikidata_parquet.stores.store import GROUPS, Receipt
 
 LATEST = "latest"
 
 
 class FolderStore:
-    def __init__(self, root: Path, release: str) -> None:
-        self.root = root
-        self.released = root / release
-        self.building = root / f".build-{release}"
+    def __init__(self, root: Path, edition: Edition) -> None:
+        self._root, self._edition = root, edition
+        self._released = root / edition.release
+        self._building = root / f".build-{edition.release}"
 
-    def begin(self, repos: Sequence[str]) -> None:
-        self._refuse_if_taken()
-        if (self.root / LATEST).exists() and not (self.root / LATEST).is_symlink():
-            raise UserError(f"{self.root / LATEST} is in the way of the link to the newest release. Move it.")
-        try:
-            files.remove(self.building)
-            self.building.mkdir(parents=True)
-        except OSError as error:
-            raise UserError(f"the destination {self.root} cannot be written: {error.strerror}.") from error
+    @property
+    def location(self) -> str:
+        return str(self._released.absolute())
 
-    def put(self, repo: str, sources: Mapping[Sealed, Path]) -> None:
-        for file, source in sources.items():
-            target = self.in_place(repo, file.path)
+    def check_access(self) -> None:
+        folder = files.nearest_existing(self._root)
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise UserError(f"the destination {self._root} cannot be written: {folder} is no writable folder.")
+        if (self._root / LATEST).exists() and not (self._root / LATEST).is_symlink():
+            raise UserError(f"{self._root / LATEST} is in the way of the link to the newest release. Move it.")
+
+    def check_room(self, needed: float) -> None:
+        files.require_free(self._root, needed)
+
+    def is_taken(self) -> bool:
+        return self._released.exists()
+
+    def begin(self) -> None:
+        files.remove(self._building)
+
+    def put(self, repo: str, local: Mapping[Sealed, Path]) -> None:
+        targets = [self.readable(repo, file.path) for file in local]
+        for source, target in zip(local.values(), targets, strict=True):
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, target)
-        files.sync(*(self.in_place(repo, file.path) for file in sources))
+        files.sync(*targets)
 
-    def faulty(self, repo: str, expected: Collection[Sealed]) -> list[Sealed]:
-        return [file for file in expected if not file.matches(self.in_place(repo, file.path))]
+    def verified(self, repo: str, local: Collection[Sealed]) -> list[Receipt]:
+        sound = (file for file in local if file.matches(self.readable(repo, file.path)))
+        return [Receipt(file.path, file.bytes, file.sha256, file.sha256) for file in sound]
 
-    def in_place(self, repo: str, path: str) -> Path:
-        return self.building / repo / path
+    def keep(self, repo: str, local: Mapping[Sealed, Path]) -> None:
+        """The store is read in place."""
+
+    def fetch(self, repo: str, wanted: Collection[Sealed]) -> list[Sealed]:
+        """Only sizes are compared: each page has a CRC, which is checked as it is read."""
+        paths = {file: self.readable(repo, file.path) for file in wanted}
+        return [file for file, path in paths.items() if not path.exists() or path.stat().st_size != file.bytes]
+
+    def readable(self, repo: str, path: str) -> Path:
+        return self._building.joinpath(repo, path)
 
     def drop_groups(self, repo: str) -> None:
-        files.remove(self.in_place(repo, GROUPS))
-        for folder in (self.building / repo, self.building):
-            with suppress(OSError):
-                folder.rmdir()
+        files.remove(self.readable(repo, GROUPS))
 
-    def promote(self, edition: Edition, contents: Mapping[str, Sequence[Sealed]]) -> str:
-        if (released := _edition_in(self.released)) is None or released.build != edition.build:
-            self._refuse_if_taken()
+    def promote(self, contents: Mapping[str, Sequence[Receipt]], papers: Path) -> bool:
+        if not self.is_taken():
             for repo, expected in contents.items():
-                if faulty := self.faulty(repo, expected):
-                    raise DamageError(f"{self.in_place(repo, faulty[0].path)} is missing or damaged")
-            files.rename(self.building, self.released)
-        if edition.displaces(_edition_in(self.root / LATEST)):
-            link = self.root / f".{LATEST}-{edition.release}"
+                self._check_final(repo, expected)
+            files.rename(self._building, self._released)
+        elif (released := _edition_in(self._released)) is None or released.build != self._edition.build:
+            raise UserError(f"{self.location} has been made by something else meanwhile. Move it away, and resume.")
+        if displaces := self._edition.displaces(_edition_in(self._root / LATEST)):
+            link = self._root / f".{LATEST}-{self._edition.release}"
             link.unlink(missing_ok=True)
-            link.symlink_to(self.released.name, target_is_directory=True)
-            files.rename(link, self.root / LATEST)
-        return str(self.released.absolute())
+            link.symlink_to(self._released.name, target_is_directory=True)
+            files.rename(link, self._root / LATEST)
+        return displaces
 
-    def _refuse_if_taken(self) -> None:
-        if self.released.exists():
-            raise UserError(
-                f"{self.released} exists already, and a release is never overwritten. "
-                "Choose another `release` or `destination`, or move that folder away."
-            )
+    def _check_final(self, repo: str, expected: Sequence[Receipt]) -> None:
+        """The repo holds these files and no others, however long ago they were verified."""
+        folder = self._building / repo
+        if faulty := set(expected) - set(self.verified(repo, expected)):
+            raise DamageError(f"{folder / faulty.pop().path} is missing or damaged")
+        paths = {f"{folder}/{file.path}" for file in expected}
+        for parent, _, names in os.walk(folder, topdown=False):
+            for stray in {f"{parent}/{name}" for name in names} - paths:
+                Path(stray).unlink()
+            with suppress(OSError):
+                Path(parent).rmdir()
 
 
 def _edition_in(release: Path) -> Edition | None:
     manifest = next(release.glob(f"*/{MANIFEST}"), None)
-    return files.read_json(manifest, Edition) if manifest else None
+    return read_edition(manifest.read_bytes(), str(manifest)) if manifest else None

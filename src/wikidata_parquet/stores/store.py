@@ -5,29 +5,57 @@ from pathlib import Path
 from typing import Protocol
 
 from wikidata_parquet.files import Sealed
-from wikidata_parquet.manifest import Edition
 
 # Group files live under one prefix, which no key can be.
 GROUPS = "_groups"
+HUB = "hf://"
+
+
+class Receipt(Sealed, frozen=True):
+    """A file that has been verified in a store, with the hash by which the store lists it."""
+
+    listed: str
 
 
 class Store(Protocol):
     """The repos of one build. Nothing in them is part of a release until `promote`."""
 
-    def begin(self, repos: Sequence[str]) -> None:
-        """Refuse if the release cannot be published here, and clear away what an abandoned build left."""
+    def check_access(self) -> None:
+        """Refuse if this user cannot write here."""
 
-    def put(self, repo: str, sources: Mapping[Sealed, Path]) -> None:
+    def check_room(self, needed: float) -> None:
+        """Refuse if this many more bytes cannot fit."""
+
+    def is_taken(self) -> bool:
+        """Whether some build has published a release of this name."""
+
+    def begin(self) -> None:
+        """Make way for a new build."""
+
+    def put(self, repo: str, local: Mapping[Sealed, Path]) -> None:
         """Store local files, each under its path in the repo."""
 
-    def faulty(self, repo: str, expected: Collection[Sealed]) -> list[Sealed]:
-        """The files that are not there with this size and hash."""
+    def verified(self, repo: str, local: Mapping[Sealed, Path]) -> list[Receipt]:
+        """Those of the files that are stored with their size and hash."""
 
-    def in_place(self, repo: str, path: str) -> Path:
-        """Where a stored file can be read."""
+    def keep(self, repo: str, local: Mapping[Sealed, Path]) -> None:
+        """Take over local copies of stored files, if that spares a fetch."""
+
+    def fetch(self, repo: str, wanted: Collection[Sealed]) -> list[Sealed]:
+        """Make stored files readable. Returns those that turn out to be lost."""
+
+    def readable(self, repo: str, path: str) -> Path:
+        """Where a fetched file can be read."""
 
     def drop_groups(self, repo: str) -> None:
         """Remove the group files."""
 
-    def promote(self, edition: Edition, contents: Mapping[str, Sequence[Sealed]]) -> str:
-        """Make these files of each repo the release, and say where it is."""
+    def promote(self, contents: Mapping[str, Sequence[Receipt]], papers: Path) -> bool:
+        """Make these files of each repo the release. Returns whether it became the one that users get by default.
+
+        `papers` holds a folder for each repo, with copies of its manifest and card.
+        """
+
+    @property
+    def location(self) -> str:
+        """Of the release, as the reader takes it."""

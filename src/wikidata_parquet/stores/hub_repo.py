@@ -1,0 +1,172 @@
+"""One dataset repo on the Hub. Each method is retried as a whole, and looks again before it changes anything."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import hf_xet
+from huggingface_hub import CommitOperation, CommitOperationDelete, GitCommitInfo, RepoFile, get_session, hf_hub_url
+from huggingface_hub.errors import (
+    HfHubHTTPError,
+    RemoteEntryNotFoundError,
+    RepositoryNotFoundError,
+    RevisionNotFoundError,
+)
+from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+
+from wikidata_parquet.errors import UserError
+from wikidata_parquet.files import Sealed
+from wikidata_parquet.network import MANY_TRIES, RefusedError, download, patiently
+from wikidata_parquet.stores.hub_calls import hub_api
+
+T = TypeVar("T")
+
+# The Hub states no limit. This lets a table with a folder for every site switch in one commit; a 413 halves it.
+MOST_OPERATIONS = 2000
+_ATTRIBUTES = ".gitattributes"  # the Hub's own
+_ADVICE = {
+    401: "Log in with `hf auth login`, or set HF_TOKEN to a valid write token.",
+    403: "Use a token that may write there. If storage has run out, set private=false or free some, and resume.",
+}
+
+
+class HubRepo:
+    def __init__(self, repo_id: str, tries: int = MANY_TRIES) -> None:
+        self.id, self._tries = repo_id, tries
+        self._api = hub_api()
+        self._most_operations = MOST_OPERATIONS
+
+    def call(self, what: str, call: Callable[[], T]) -> T:
+        try:
+            return patiently(f"{what} {self.id}", call, self._tries)
+        except RefusedError as error:
+            raise UserError(f"{error} {_ADVICE.get(error.status, '')}".rstrip()) from error
+
+    def _unless_missing(self, what: str, call: Callable[[], T]) -> T | None:
+        def attempt() -> T | None:
+            try:
+                return call()
+            except (RepositoryNotFoundError, RevisionNotFoundError, RemoteEntryNotFoundError):
+                return None
+
+        return self.call(what, attempt)
+
+    def head(self, revision: str) -> str | None:
+        """The commit of a branch or tag, or None if that or the repo does not exist."""
+        return self._unless_missing(
+            "look up", lambda: self._api.dataset_info(self.id, revision=revision, expand=["sha"]).sha
+        )
+
+    def private_bytes(self) -> int | None:
+        """What it adds to the account's private storage. None if it is public."""
+        info = self._unless_missing(
+            "look up", lambda: self._api.dataset_info(self.id, expand=["private", "usedStorage"])
+        )
+        return 0 if info is None else (info.used_storage or 0) if info.private else None
+
+    def listing(self, revision: str) -> dict[str, RepoFile]:
+        def entries() -> list[object]:
+            return list(self._api.list_repo_tree(self.id, recursive=True, revision=revision, repo_type="dataset"))
+
+        found = self._unless_missing("list", entries) or []
+        return {file.path: file for file in found if isinstance(file, RepoFile) and file.path != _ATTRIBUTES}
+
+    def look_up(self, revision: str, paths: Sequence[str]) -> dict[str, RepoFile]:
+        def entries(start: int) -> Sequence[object]:
+            some = list(paths[start : start + 500])
+            ask = self._api.get_paths_info
+            return (
+                self._unless_missing("list", lambda: ask(self.id, some, revision=revision, repo_type="dataset")) or []
+            )
+
+        found = (file for start in range(0, len(paths), 500) for file in entries(start))
+        return {file.path: file for file in found if isinstance(file, RepoFile)}
+
+    def history(self) -> list[GitCommitInfo]:
+        """Of `main`, the newest first."""
+        return self.call("list the commits of", lambda: self._api.list_repo_commits(self.id, repo_type="dataset"))
+
+    def tags(self) -> list[str]:
+        refs = self._unless_missing("list the tags of", lambda: self._api.list_repo_refs(self.id, repo_type="dataset"))
+        return [tag.name for tag in refs.tags] if refs else []
+
+    def read(self, revision: str, path: str) -> bytes:
+        def get() -> bytes:
+            return get_session().get(self._url(revision, path), headers=build_hf_headers()).raise_for_status().content
+
+        return self.call(f"read {path} of", get)
+
+    def download(self, revision: str, path: str, size: int, target: Path) -> None:
+        """By a plain GET: the client's own download makes two requests for each file, and the quota counts both."""
+        download(get_session(), self._url(revision, path), target, range(size), build_hf_headers())
+
+    def _url(self, revision: str, path: str) -> str:
+        return hf_hub_url(self.id, path, repo_type="dataset", revision=revision)
+
+    def create(self, private: bool) -> None:
+        self.call("create", lambda: self._api.create_repo(self.id, repo_type="dataset", private=private, exist_ok=True))
+        # Creating a repo that exists succeeds with any token.
+        self.call("write to", lambda: self._api.auth_check(self.id, repo_type="dataset", write=True))
+
+    def create_branch(self, branch: str) -> None:
+        """From the first commit, so that its history, which will be squashed, holds no file of a release."""
+        root, create = self.history()[-1].commit_id, self._api.create_branch
+        self.call("branch", lambda: create(self.id, branch=branch, revision=root, repo_type="dataset", exist_ok=True))
+
+    def create_tag(self, tag: str, commit: str) -> None:
+        create = self._api.create_tag
+        self.call("tag", lambda: create(self.id, tag=tag, revision=commit, repo_type="dataset", exist_ok=True))
+
+    def squash(self, branch: str) -> None:
+        squash = self._api.super_squash_history
+        self._unless_missing("squash the build of", lambda: squash(self.id, branch=branch, repo_type="dataset"))
+
+    def delete_branch(self, branch: str) -> None:
+        delete = self._api.delete_branch
+        self._unless_missing("remove the build of", lambda: delete(self.id, branch=branch, repo_type="dataset"))
+
+    def delete(self, branch: str, title: str, is_doomed: Callable[[str], bool]) -> None:
+        """Files and folders at the top of a branch. Deleting what is not there would fail the commit."""
+
+        def outstanding() -> list[CommitOperation]:
+            tree = self._api.list_repo_tree(self.id, revision=branch, repo_type="dataset")
+            doomed = (entry for entry in tree if is_doomed(entry.path) and entry.path != _ATTRIBUTES)
+            return [CommitOperationDelete(entry.path, not isinstance(entry, RepoFile)) for entry in doomed]
+
+        if self.head(branch):
+            self.commit(branch, title, outstanding)
+
+    def commit(self, branch: str, title: str, outstanding: Callable[[], list[CommitOperation]]) -> None:
+        """In as few commits as the Hub takes. One may land though its answer is lost, so each try asks what is left."""
+
+        def attempt() -> None:
+            operations = outstanding()
+            while some := operations[: self._most_operations]:
+                try:
+                    self._api.create_commit(self.id, some, commit_message=title, revision=branch, repo_type="dataset")
+                    del operations[: len(some)]
+                except HfHubHTTPError as error:
+                    if error.response.status_code != 413 or len(some) == 1:
+                        raise
+                    self._most_operations = len(some) // 2
+
+        self.call("commit to", attempt)
+
+
+def listed_hash(file: RepoFile) -> str:
+    """Which of three hashes the Hub lists depends on the file and on the kind of repo."""
+    return file.lfs.sha256 if file.lfs else file.xet_hash or file.blob_id
+
+
+def is_copy(listed: RepoFile, file: Sealed, local: Path) -> bool:
+    if listed.size != file.bytes:
+        return False
+    if listed.lfs:
+        return listed.lfs.sha256 == file.sha256
+    if not file.matches(local):
+        return False
+    if listed.xet_hash:
+        return bool(listed.xet_hash == hf_xet.hash_files([str(local)])[0].hash)
+    algorithm = "sha1" if len(listed.blob_id) == 40 else "sha256"
+    return listed.blob_id == hashlib.new(algorithm, b"blob %d\0" % file.bytes + local.read_bytes()).hexdigest()
