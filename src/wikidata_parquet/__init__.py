@@ -1,1 +1,26 @@
 """Wikidata dumps as lossless, sorted, language-partitioned Parquet tables."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wikidata_parquet.errors import UserError
+    from wikidata_parquet.reader.contents import UnknownIdError
+    from wikidata_parquet.reader.release import Release, open_release
+
+__all__ = ["Release", "UnknownIdError", "UserError", "open_release"]
+
+_MODULES = {
+    "Release": "reader.release",
+    "UnknownIdError": "reader.contents",
+    "UserError": "errors",
+    "open_release": "reader.release",
+}
+
+if not TYPE_CHECKING:  # or a type checker would accept any name
+
+    def __getattr__(name: str) -> Any:
+        """Every job of a build imports this package, and most have no use for Polars or Arrow."""
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

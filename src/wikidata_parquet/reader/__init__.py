@@ -1,0 +1,1 @@
+"""A published release, for those who query it."""

@@ -1,0 +1,133 @@
+"""What the reading commands do. Data goes to standard output, and everything else to standard error."""
+
+import logging
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+
+import polars as pl
+
+from wikidata_parquet.errors import UserError
+from wikidata_parquet.reader import output
+from wikidata_parquet.reader.contents import Contents
+from wikidata_parquet.reader.entities import WINDOW_IDS, entities_of, entity_tables
+from wikidata_parquet.reader.id_lists import parse_ids, read_ids
+from wikidata_parquet.reader.id_sets import Ids, gathered, id_set
+from wikidata_parquet.reader.progress import Progress, log
+from wikidata_parquet.reader.release import Release
+from wikidata_parquet.reader.subset import Conditions, matching
+from wikidata_parquet.reader.wikibase import SECTIONS, Json
+
+
+def run(action: Callable[[Contents, Namespace], int], options: Namespace) -> int:
+    handler = logging.StreamHandler()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        return action(Contents(options.release), options)
+    finally:
+        log.removeHandler(handler)
+        log.propagate = True
+
+
+def get(contents: Contents, options: Namespace) -> int:
+    asked = _asked_ids(options)
+    wanted = id_set(asked)
+    entities = entities_of(contents, wanted, options.set, options.language, options.site, skip_unknown=True)
+    _warn_if_partial(contents)
+    unknown = output.write_in_order(sys.stdout.buffer, _counted(entities, "Reading entities", len(wanted)), asked)
+    return _account_for(unknown, contents, options)
+
+
+def labels(contents: Contents, options: Namespace) -> int:
+    asked, languages = _asked_ids(options), options.language or ["en"]
+    found = Release(contents).labels(asked, languages, fallback=not options.no_fallback, set=options.set)
+    unknown = contents.absent(id_set(found.filter(pl.col("label").is_null())["id"]), options.set)
+    output.write_labels(sys.stdout.buffer, found, options.format)
+    return _account_for(unknown.to_pylist(), contents, options)
+
+
+def subset(contents: Contents, options: Namespace) -> int:
+    listed = None if options.ids is None else id_set(read_ids(options.ids))
+    properties = _properties(options.property)
+    conditions = Conditions(
+        options.instance_of, not options.no_subclasses, properties, options.sitelink, listed, options.set
+    )
+    form = options.format or output.format_of(options.output)
+    count = 0
+
+    def entities(chosen: Iterator[Ids]) -> Iterator[Json]:
+        nonlocal count
+        for ids in gathered(chosen, WINDOW_IDS):
+            some = entities_of(contents, ids, options.set, None, None, skip_unknown=True)
+            for entity in _counted(some, f"Writing entities {count + 1:,} to {count + len(ids):,}", len(ids)):
+                count += 1
+                yield entity
+
+    with output.destination(options.output) as out:
+        chosen = matching(contents, conditions)
+        if form == "ids":
+            for ids in chosen:
+                out.write(pl.DataFrame({"id": ids}).write_csv(include_header=False).encode())
+                count += len(ids)
+        else:
+            _warn_if_partial(contents)
+            (output.write_dump if form == "dump" else output.write_ndjson)(out, entities(chosen))
+    log.info("Entities in the subset: %s.", f"{count:,}")
+    return _account_for([] if listed is None else contents.absent(listed, options.set).to_pylist(), contents, options)
+
+
+def verify(contents: Contents, options: Namespace) -> int:
+    if options.every != 1 and not options.source:
+        raise UserError("--every chooses among the entities of a dump. Name that with --source.")
+    count = 0
+    for difference in Release(contents).differences(options.source, every=options.every):
+        print(difference, flush=True)
+        count += 1
+    if count:
+        raise UserError(f"{contents.location} failed verification. Differences: {count:,}.")
+    parts = contents.parts(contents.manifests)
+    rows = sum(stored.part.rows for stored in parts)
+    log.info("%s", f"Release {contents.edition.release}: {len(parts):,} files and {rows:,} rows, with no differences.")
+    return 0
+
+
+def _asked_ids(options: Namespace) -> list[str]:
+    if not options.id and options.ids is None and sys.stdin.isatty():
+        raise UserError("no ids were given. Name some, such as Q42, or use --ids FILE or a pipe.")
+    words = [word for text in options.id for word in text.replace(",", " ").split()]
+    named = [id_ for word in words for id_ in (read_ids(word) if word == "-" else parse_ids([word]))]
+    return named + read_ids(options.ids or "-") if options.ids is not None or not options.id else named
+
+
+def _properties(conditions: Sequence[str]) -> dict[str, Sequence[str] | None]:
+    values: dict[str, list[str | None]] = {}
+    for condition in conditions:
+        name, equals, value = condition.partition("=")
+        values.setdefault(parse_ids([name])[0], []).append(value if equals else None)
+    return {name: [value for value in some if value is not None] or None for name, some in values.items()}
+
+
+def _counted(entities: Iterator[Json], doing: str, total: int) -> Iterator[Json]:
+    progress = Progress(doing, total)
+    for entity in entities:
+        yield entity
+        progress.advance(1)
+
+
+def _warn_if_partial(contents: Contents) -> None:
+    selection = contents.selection
+    if selection.languages or selection.sites or len(entity_tables(contents)) <= len(SECTIONS):
+        log.warning("%s has only some tables, languages or sites, so its entities are not whole.", contents.location)
+
+
+def _account_for(unknown: Sequence[str], contents: Contents, options: Namespace) -> int:
+    """Last of all, so that one merged id in a long list does not cost the rest."""
+    sys.stdout.flush()
+    if unknown:
+        error = contents.unknown_ids(unknown, options.set)
+        if not options.skip_unknown:
+            raise error
+        log.warning("%s", error)
+    return 0

@@ -1,0 +1,177 @@
+"""How the entities of a release differ from those of a dump.
+
+The two are in different orders, so digests meet in a temporary database. One pass over the dump settles every entity
+that comes back exactly equal. A second looks at the others, if there are any, without regard to style.
+"""
+
+import hashlib
+import sqlite3
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+import pyarrow as pa
+
+from wikidata_parquet.reader import wikibase
+from wikidata_parquet.reader.contents import Contents
+from wikidata_parquet.reader.entities import WINDOW_IDS, entity_tables, rebuild
+from wikidata_parquet.reader.id_sets import id_set
+from wikidata_parquet.reader.normal_form import normal_form, selected, set_of
+from wikidata_parquet.reader.progress import Progress, log
+from wikidata_parquet.reader.wikibase import SECTIONS, Json
+from wikidata_parquet.sources.dump import NOTHING_READ, Dump, check_whole, join, pin_file
+from wikidata_parquet.sources.lines import ChunkLines
+from wikidata_parquet.sources.peek import peek
+
+_FIELDS = (*SECTIONS.values(), "its own fields")
+_PEEK_BYTES = 100_000
+_encode = msgspec.json.Encoder(order="sorted").encode
+
+
+def pin_dump(path: Path) -> Dump:
+    dump = pin_file(path)
+    with path.open("rb") as file:
+        peek(file, dump, _PEEK_BYTES)
+    return dump
+
+
+def entity_differences(contents: Contents, path: Path, dump: Dump, every: int) -> Iterator[str]:
+    with (
+        tempfile.TemporaryDirectory(prefix="wikidata-verify-") as folder,
+        closing(sqlite3.connect(Path(folder) / "digests.sqlite")) as database,
+    ):
+        database.executescript(
+            """
+            PRAGMA journal_mode = OFF;
+            PRAGMA synchronous = OFF;
+            CREATE TABLE dump (id TEXT, line INTEGER, set_name TEXT, digest BLOB);
+            CREATE TABLE unequal (line INTEGER PRIMARY KEY, digests BLOB);
+            """
+        )
+        yield from _Comparison(contents, path, dump, every, database).differences()
+
+
+class _Comparison:
+    def __init__(self, contents: Contents, path: Path, dump: Dump, every: int, database: sqlite3.Connection) -> None:
+        self._contents, self._path, self._dump, self._every, self._database = contents, path, dump, every, database
+        self._edition = contents.edition
+        self._tables = entity_tables(contents)
+        self._rows: Counter[str] = Counter()  # of the release, that belong to the dump's entities
+
+    def differences(self) -> Iterator[str]:
+        if self._dump.fingerprint != self._edition.source.fingerprint:
+            log.info("The release was built from %s, which is not this very file.", self._edition.source.name)
+        if quarantined := self._edition.counts.quarantined:
+            log.info("The build set %s lines aside in quarantine. Each is a difference.", f"{quarantined:,}")
+        yield from self._read_dump()
+        yield from self._read_release()
+        yield from self._look_closer()
+        if self._every == 1:
+            yield from self._surplus()
+
+    def _lines(self, doing: str) -> Iterator[tuple[int, bytes]]:
+        """Numbered from 1. A trial holds the first lines of its source."""
+        is_trial = self._edition.settings.limit_chunks is not None
+        return islice(enumerate(self._all_lines(doing), 1), self._edition.counts.lines if is_trial else None)
+
+    def _all_lines(self, doing: str) -> Iterator[bytes]:
+        progress, position = Progress(doing, self._dump.bytes), 0
+        with self._path.open("rb") as file:
+            source = ChunkLines(file, self._dump.packing, 0, self._dump.bytes)
+            for batch in source:
+                yield from (line.as_py() for line in batch.view(pa.binary()))
+                progress.advance(file.tell() - position)
+                position = file.tell()
+        check_whole(self._dump, join(NOTHING_READ, source.seam))
+
+    def _read_dump(self) -> Iterator[str]:
+        number = 0
+        for number, line in self._lines("Reading the dump"):
+            if (number - 1) % self._every:
+                continue
+            try:
+                entity = msgspec.json.decode(line, type=dict)
+                id_, set_name = str(entity["id"]), set_of(entity)
+                digest = _digest(selected(entity, self._contents.selection))
+            except (msgspec.DecodeError, AttributeError, KeyError, TypeError, ValueError, RecursionError):
+                yield f"entity {number:,} of the dump: is malformed, and starts {line[:80].decode(errors='replace')!r}"
+                continue
+            if set_name in self._contents.selection.sets:
+                self._database.execute("INSERT INTO dump VALUES (?, ?, ?, ?)", (id_, number, set_name, digest))
+        if number != self._edition.counts.lines:
+            yield f"the dump has {number:,} entities, and the release was built from {self._edition.counts.lines:,}"
+        self._database.execute("CREATE INDEX by_id ON dump (id)")
+
+    def _read_release(self) -> Iterator[str]:
+        (total,) = self._database.execute("SELECT count(*) FROM dump").fetchone()
+        progress, equal = Progress("Reading the release", total), 0
+        ordered = self._database.execute(
+            "SELECT id, line, set_name, digest, count(*) FROM dump GROUP BY id ORDER BY id"
+        )
+        while window := {id_: facts for id_, *facts in ordered.fetchmany(WINDOW_IDS)}:
+            yield from (f"{id_}: is in the dump {facts[-1]} times" for id_, facts in window.items() if facts[-1] > 1)
+            for found_in, entity in rebuild(self._contents, id_set(window), None, {}):
+                progress.advance(1)
+                if (facts := window.pop(entity["id"], None)) is None:
+                    yield f"{entity['id']}: is in both sets"
+                    continue
+                line, set_name, digest, _ = facts
+                self._count(entity)
+                if found_in != set_name:
+                    yield f"{entity['id']}: is in the {found_in} set, and belongs in the {set_name} set"
+                if _digest(entity) == digest:
+                    equal += 1
+                else:
+                    self._doubt(line, entity)
+            for id_, (line, *_) in window.items():
+                if "entities" in self._tables:
+                    yield f"{id_}: is missing from the release"
+                else:  # it may have nothing for the tables that there are
+                    self._doubt(line, wikibase.entity(id_, {}))
+        log.info("%s of %s entities are exactly equal to their lines.", f"{equal:,}", f"{total:,}")
+
+    def _count(self, entity: Json) -> None:
+        self._rows["entities"] += 1
+        for table, name in SECTIONS.items():
+            members = entity.get(name, {})
+            self._rows[table] += sum(map(len, members.values())) if table in ("aliases", "claims") else len(members)
+
+    def _doubt(self, line: int, entity: Json) -> None:
+        self._database.execute("INSERT INTO unequal VALUES (?, ?)", (line, b"".join(self._field_digests(entity))))
+
+    def _field_digests(self, entity: Json) -> list[bytes]:
+        normal = normal_form(entity, self._edition.settings.ignore_fields)
+        return [*(_digest(normal.pop(name, None)) for name in SECTIONS.values()), _digest(normal)]
+
+    def _look_closer(self) -> Iterator[str]:
+        lines = self._lines("Reading the dump again, for those that are not")
+        for wanted, digests in self._database.execute("SELECT line, digests FROM unequal ORDER BY line"):
+            entity = msgspec.json.decode(next(line for number, line in lines if number == wanted))
+            expected = self._field_digests(selected(entity, self._contents.selection))
+            differing = [
+                name
+                for place, (name, digest) in enumerate(zip(_FIELDS, expected, strict=True))
+                if not digests.startswith(digest, place * len(digest))
+            ]
+            if differing:
+                yield f"{entity['id']}: differs from the dump in {', '.join(differing)}"
+
+    def _surplus(self) -> Iterator[str]:
+        for table in self._tables:
+            parts = self._contents.parts(self._contents.datasets(table, None))
+            if not (surplus := sum(stored.part.rows for stored in parts) - self._rows[table]):
+                continue
+            yield f"{table}: {surplus:,} rows are repeated, or belong to no entity of the dump"
+            if table == "entities":
+                for ids in self._contents.visit(parts, None, lambda file, group, _: file.read(group, ["id"])["id"]):
+                    for id_ in ids.to_pylist():
+                        if not self._database.execute("SELECT 1 FROM dump WHERE id = ?", (id_,)).fetchone():
+                            yield f"{id_}: is not in the dump"
+
+
+def _digest(value: object) -> bytes:
+    return hashlib.sha256(_encode(value)).digest()[:12]

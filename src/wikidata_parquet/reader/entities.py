@@ -1,0 +1,130 @@
+"""Whole entities, gathered from all tables in id order and in bounded memory."""
+
+import heapq
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import groupby, takewhile
+from operator import itemgetter
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wikidata_parquet.reader import wikibase
+from wikidata_parquet.reader.contents import Contents
+from wikidata_parquet.reader.id_sets import Ids, union
+from wikidata_parquet.reader.parts import PartFile, RowGroup, Stored
+from wikidata_parquet.reader.wikibase import SECTIONS, Json
+from wikidata_parquet.tables.catalogue import KEY_COLUMNS, Dataset
+from wikidata_parquet.tables.schemas import SCHEMAS
+
+# Terms and links lie in thousands of files, so those of a window of ids are held at once. Statements stream past.
+WINDOW_IDS = 50_000
+WINDOW_BYTES = 100_000_000
+_PYTHON_ROWS = 512
+
+Keys = Mapping[str, Collection[str] | None]  # the chosen ones, for `language` and `site`
+
+
+def entity_tables(contents: Contents) -> list[str]:
+    return [table for table in ("entities", *SECTIONS) if table in contents.selection.tables]
+
+
+def entities_of(
+    contents: Contents,
+    ids: Ids,
+    chosen_set: str | None,
+    languages: Iterable[str] | None,
+    sites: Iterable[str] | None,
+    skip_unknown: bool,
+) -> Iterator[Json]:
+    """In id order. Unknown ids are raised after the last entity, and every other mistake at once."""
+    keys = {"language": contents.known_keys("language", languages), "site": contents.known_keys("site", sites)}
+    rebuilt = rebuild(contents, ids, chosen_set, keys)
+
+    def accounted() -> Iterator[Json]:
+        asked = (id_.as_py() for id_ in ids)
+        unknown: list[str] = []
+        for _, entity in rebuilt:
+            unknown += takewhile(entity["id"].__ne__, asked)
+            yield entity
+        if (unknown := [*unknown, *asked]) and not skip_unknown:
+            raise contents.unknown_ids(unknown, chosen_set)
+
+    return accounted()
+
+
+def rebuild(contents: Contents, ids: Ids, chosen_set: str | None, keys: Keys) -> Iterator[tuple[str, Json]]:
+    """Those of the ids that the release has, in order, each with the name of its set."""
+    for table in entity_tables(contents) or ["entities"]:
+        contents.datasets(table, chosen_set)
+    streams = [_SetReader(contents, name, keys).entities(ids) for name in contents.sets(chosen_set)]
+    return heapq.merge(*streams, key=lambda pair: pair[1]["id"])
+
+
+class _SetReader:
+    def __init__(self, contents: Contents, set_name: str, keys: Keys) -> None:
+        self._contents, self._set, self._keys = contents, set_name, keys
+        self._tables = entity_tables(contents)
+
+    def _parts(self, table: str) -> list[Stored]:
+        return self._contents.parts([Dataset(self._set, table)], self._keys.get(KEY_COLUMNS.get(table, "")))
+
+    def entities(self, ids: Ids) -> Iterator[tuple[str, Json]]:
+        size = WINDOW_IDS
+        while len(ids):
+            window = ids[:size]
+            held = self._hold(window)
+            if held is None:
+                size = len(window) // 2
+                continue
+            yield from self._assemble(held, window)
+            ids = ids[len(window) :]
+            if sum(rows.nbytes for rows in held.values()) < WINDOW_BYTES // 4:
+                size = min(2 * size, WINDOW_IDS)
+
+    def _hold(self, window: Ids) -> dict[str, pa.RecordBatch] | None:
+        """The rows of each table but `claims`, in id order. None if they are too many."""
+        held, size, ids = {}, 0, window
+        for table in (table for table in self._tables if table != "claims"):
+            pieces = []
+            for rows in self._contents.find(self._parts(table), ids, SCHEMAS[table].names[1:]):
+                pieces.append(rows)
+                if (size := size + rows.get_total_buffer_size()) > WINDOW_BYTES and len(window) > 1:
+                    return None
+            if pieces:
+                rows = pa.concat_batches(pieces)
+                held[table] = rows.take(pc.sort_indices(rows["id"]))
+            elif table == "entities":
+                break
+            if table == "entities":
+                ids = union([held[table]["id"]])
+        return held
+
+    def _assemble(self, held: dict[str, pa.RecordBatch], window: Ids) -> Iterator[tuple[str, Json]]:
+        if "entities" in self._tables:
+            if not held:
+                return
+            window = union([held["entities"]["id"]])
+        streams = [_by_entity(table, [rows]) for table, rows in held.items()]
+        if "claims" in self._tables:
+            streams.append(_by_entity("claims", self._contents.visit(self._parts("claims"), window, _statements)))
+        for id_, found in groupby(heapq.merge(*streams, key=itemgetter(0)), itemgetter(0)):
+            rows: dict[str, list[Json]] = {table: [] for table in self._tables}
+            for _, table, some in found:
+                rows[table] += some
+            yield self._set, wikibase.entity(id_, rows)
+
+
+def _statements(file: PartFile, group: RowGroup, ids: Ids) -> pa.RecordBatch | None:
+    return file.find(group, ids, SCHEMAS["claims"].names[1:])
+
+
+def _slices(rows: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    if "modified" in rows.column_names:  # as a number: Arrow would import pandas to make a datetime
+        rows = rows.drop_columns("modified").append_column("modified", rows["modified"].cast(pa.int64()))
+    return (rows.slice(start, _PYTHON_ROWS) for start in range(0, len(rows), _PYTHON_ROWS))
+
+
+def _by_entity(table: str, pieces: Iterable[pa.RecordBatch | None]) -> Iterator[tuple[str, str, list[Json]]]:
+    batches = (batch for piece in pieces if piece is not None for batch in _slices(piece))
+    rows = (row for batch in batches for row in batch.to_pylist())
+    return ((id_, table, list(some)) for id_, some in groupby(rows, itemgetter("id")))

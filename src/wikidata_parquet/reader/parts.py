@@ -1,0 +1,162 @@
+"""A published Parquet file, of which only the row groups that can hold an id are read."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from wikidata_parquet.errors import UserError
+from wikidata_parquet.manifest import Part
+from wikidata_parquet.reader.cache import Cache
+from wikidata_parquet.reader.id_sets import Ids, between, places
+from wikidata_parquet.reader.repos import Opened, Repo
+from wikidata_parquet.tables.catalogue import KEY_COLUMNS
+from wikidata_parquet.tables.schemas import SCHEMAS
+
+# What Arrow raises for a file that is not what it should be.
+UNREADABLE = (OSError, ValueError, IndexError, pa.ArrowException)
+
+_PARSED_FOOTER_GROWTH = 8
+_SMALL_GROUP_ROWS = 16_384
+_MOST_CACHED_BYTES = 10_000_000  # a row group of statements would push out hundreds of others
+
+
+class RowGroup(NamedTuple):
+    number: int
+    rows: int
+    low: str
+    high: str
+
+
+class Stored(NamedTuple):
+    """A part, and where it is."""
+
+    repo: Repo
+    table: str
+    part: Part
+    cache: Cache  # of footers and decoded columns, shared by the release
+
+    def __str__(self) -> str:
+        return f"{self.repo.name}/{self.part.path}"
+
+
+class PartFile:
+    """For one thread and a short time. The file is opened only if the cache does not have the answer."""
+
+    def __init__(self, stored: Stored) -> None:
+        self._stored = stored
+        self._name = str(stored)
+        self._footer: tuple[pq.FileMetaData, list[RowGroup]] | None = stored.cache.get(self._name)
+        self._file: tuple[Opened, pq.ParquetReader] | None = None
+
+    def _open(self) -> tuple[Opened, pq.ParquetReader]:
+        """Not as a ParquetFile, whose set-up costs as much as reading a small file: a look-up opens thousands."""
+        if self._file is None:
+            opened, reader = self._stored.repo.open(self._stored.part), pq.ParquetReader()
+            reader.open(
+                opened.file,
+                metadata=self._footer and self._footer[0],
+                read_dictionary=_repetitive(self._stored.table),
+                page_checksum_verification=True,
+            )
+            self._file = opened, reader
+        return self._file
+
+    def row_groups(self) -> list[RowGroup]:
+        if self._footer is None:
+            try:
+                metadata = self._open()[1].metadata
+                if metadata.num_rows != self._stored.part.rows:
+                    raise ValueError(f"it has {metadata.num_rows:,} rows, not {self._stored.part.rows:,}")
+                groups = [self._row_group(metadata, number) for number in range(metadata.num_row_groups)]
+            except UNREADABLE as error:
+                raise damaged(self._stored, error) from error
+            self._footer = metadata, groups
+            self._stored.cache.put(self._name, self._footer, _PARSED_FOOTER_GROWTH * metadata.serialized_size)
+        return self._footer[1]
+
+    def _row_group(self, metadata: pq.FileMetaData, number: int) -> RowGroup:
+        part, group = self._stored.part, metadata.row_group(number)
+        ids = group.column(0).statistics if metadata.num_row_groups > 1 else None
+        bounds = (ids.min, ids.max) if ids is not None and ids.has_min_max else (part.min_id, part.max_id)
+        return RowGroup(number, group.num_rows, *bounds)
+
+    def read(self, group: RowGroup, columns: Sequence[str]) -> pa.RecordBatch:
+        """Columns in the table's order. The repetitive ones come as dictionaries, until they are made `plain`."""
+        leaves = [leaf for column in columns for leaf in _leaves(self._stored.table)[column]]
+        try:
+            opened, reader = self._open()
+            opened.expect(_span(reader.metadata.row_group(group.number).column(leaf)) for leaf in leaves)
+            batches = reader.read_row_group(group.number, leaves, use_threads=False).to_batches()
+            return batches[0] if len(batches) == 1 else pa.concat_batches(batches)
+        except UNREADABLE as error:
+            raise damaged(self._stored, error) from error
+
+    def _remembered(self, group: RowGroup, columns: Sequence[str]) -> pa.RecordBatch:
+        key = (self._name, group.number, *columns)
+        if (rows := self._stored.cache.get(key)) is None:
+            rows = self.read(group, columns)
+            if (size := rows.get_total_buffer_size()) < _MOST_CACHED_BYTES:
+                self._stored.cache.put(key, rows, size)
+        return rows
+
+    def find(self, group: RowGroup, ids: Ids, columns: Sequence[str]) -> pa.RecordBatch | None:
+        """The rows of these ids, with `id` and the columns after it.
+
+        Most row groups have no such rows, so the ids come first, unless a second read would cost more than it saves.
+        """
+        first = self._remembered(group, ["id", *columns] if group.rows <= _SMALL_GROUP_ROWS else ["id"])
+        column = first.column(0)
+        if len(ids) == 1:
+            found = places(column, ids[0].as_py(), ids[0].as_py())
+            taken = pa.arange(found.start, found.stop) if found.start < found.stop else ()
+        else:
+            taken = pc.indices_nonzero(pc.is_in(column, ids))
+        if not len(taken):
+            return None
+        read = (
+            first.columns if first.num_columns > len(columns) else [column, *self._remembered(group, columns).columns]
+        )
+        return pa.RecordBatch.from_arrays([plain(one.take(taken)) for one in read], ["id", *columns])
+
+    def find_all(self, ids: Ids, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        for group in self.row_groups():
+            some = between(ids, group.low, group.high)
+            if len(some) and (rows := self.find(group, some, columns)) is not None:
+                yield rows
+
+
+def damaged(stored: Stored, error: Exception) -> UserError:
+    return UserError(f"{stored} is missing or damaged ({error}). `wikidata-parquet verify` lists all such files.")
+
+
+def plain(column: pa.Array) -> pa.Array:
+    return column.dictionary_decode() if isinstance(column, pa.DictionaryArray) else column
+
+
+def _span(chunk: pq.ColumnChunkMetaData) -> range:
+    start = chunk.dictionary_page_offset if chunk.has_dictionary_page else chunk.data_page_offset
+    return range(start, start + chunk.total_compressed_size)
+
+
+@cache
+def _repetitive(table: str) -> list[str]:
+    if table == "claims":
+        return ["property", "value_type", "datatype", "snaktype", "rank"]
+    return [KEY_COLUMNS[table], *["value"] * (table == "descriptions")] if table in KEY_COLUMNS else []
+
+
+@cache
+def _leaves(table: str) -> dict[str, range]:
+    """The numbers of the Parquet columns that make up each column."""
+
+    def count(kind: pa.DataType) -> int:
+        return sum(count(kind.field(child).type) for child in range(kind.num_fields)) or 1
+
+    leaves, start = {}, 0
+    for field in SCHEMAS[table]:
+        leaves[field.name] = range(start, start := start + count(field.type))
+    return leaves

@@ -1,0 +1,61 @@
+"""Whether a Polars filter can let through any row of a file or row group, given the least and greatest values."""
+
+import operator
+from bisect import bisect_left
+from collections.abc import Callable, Mapping
+
+import polars as pl
+
+Bounds = Mapping[str, tuple[str, str]]  # by column
+Possible = Callable[[Bounds], bool]
+
+_BEYOND = chr(0x10FFFF)
+_Operation = Callable[[pl.Expr, pl.Expr], pl.Expr]
+# What a test of a column against a value leaves open, as the two ends of a range.
+_RANGES: dict[_Operation, Callable[[str], tuple[str, str]]] = {
+    operator.eq: lambda value: (value, value),
+    operator.lt: lambda value: ("", value),
+    operator.le: lambda value: ("", value),
+    operator.gt: lambda value: (value, _BEYOND),
+    operator.ge: lambda value: (value, _BEYOND),
+    lambda column, prefix: column.str.starts_with(prefix): lambda value: (value, value + _BEYOND),
+    lambda column, values: column.is_in(values): lambda value: (value, value),
+}
+
+
+def possible(predicate: pl.Expr | None) -> Possible:
+    """Polars does not say what kind an expression is, so its inputs are put together in each known way until equal.
+
+    Any other kind rules nothing out.
+    """
+    match [] if predicate is None else predicate.meta.pop()[::-1]:
+        case [left, right] if predicate is not None:
+            if predicate.meta.eq(left & right):
+                return _combined(all, left, right)
+            if predicate.meta.eq(left | right):
+                return _combined(any, left, right)
+            for operation, ends in _RANGES.items():
+                if predicate.meta.eq(operation(left, right)) and left.meta.is_column() and right.meta.is_literal():
+                    values = pl.select(right).to_series()
+                    values = values.explode() if values.dtype == pl.List else values
+                    if values.dtype == pl.String and not values.has_nulls():
+                        return _within(left.meta.output_name(), sorted(map(ends, values)))
+        case [column, low, high] if predicate is not None and predicate.meta.eq(column.is_between(low, high)):
+            return _combined(all, column >= low, column <= high)
+    return lambda bounds: True
+
+
+def _combined(quantifier: Callable[[list[bool]], bool], *predicates: pl.Expr) -> Possible:
+    tests = [possible(predicate) for predicate in predicates]
+    return lambda bounds: quantifier([test(bounds) for test in tests])
+
+
+def _within(column: str, ranges: list[tuple[str, str]]) -> Possible:
+    def test(bounds: Bounds) -> bool:
+        if column not in bounds:
+            return True
+        low, high = bounds[column]
+        first = bisect_left(ranges, low, key=operator.itemgetter(1))
+        return first < len(ranges) and ranges[first][0] <= high
+
+    return test

@@ -1,0 +1,175 @@
+"""The Python interface to a release. docs/reading.md is its manual."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+import polars as pl
+
+from wikidata_parquet.errors import UserError
+from wikidata_parquet.manifest import Manifest
+from wikidata_parquet.reader.compare import entity_differences, pin_dump
+from wikidata_parquet.reader.contents import Contents
+from wikidata_parquet.reader.entities import entities_of
+from wikidata_parquet.reader.id_lists import parse_ids
+from wikidata_parquet.reader.id_sets import id_set, union
+from wikidata_parquet.reader.labels import add_labels, best_labels, label_sources, labelled_schema, language_chain
+from wikidata_parquet.reader.scan import scan_parts
+from wikidata_parquet.reader.subset import Conditions, matching
+from wikidata_parquet.reader.verify import file_differences
+from wikidata_parquet.reader.wikibase import Json
+from wikidata_parquet.tables.catalogue import KEY_COLUMNS, SetName, TableName
+
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+Some = str | Iterable[str]  # one or several
+
+
+def open_release(location: str | os.PathLike[str]) -> "Release":
+    """Open a release's folder, a destination folder (its latest), `hf://OWNER`, `hf://OWNER@TAG` or
+    `hf://OWNER/NAME@TAG`. Only the manifests are read. What is published later does not change what is open.
+    """
+    return Release(Contents(location))
+
+
+class Release:
+    """Both sets read as one, unless a method is given `set`. Mistakes raise UserError."""
+
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+
+    def __repr__(self) -> str:
+        return f"<Release {self.name} at {self._contents.location}>"
+
+    @property
+    def name(self) -> str:
+        return self._contents.edition.release
+
+    @property
+    def sets(self) -> tuple[SetName, ...]:
+        return self._contents.selection.sets
+
+    @property
+    def tables(self) -> tuple[TableName, ...]:
+        return self._contents.selection.tables
+
+    @property
+    def languages(self) -> list[str]:
+        return sorted(self._contents.keys["language"])
+
+    @property
+    def sites(self) -> list[str]:
+        return sorted(self._contents.keys["site"])
+
+    def manifest(self, table: TableName, set: SetName = "main") -> Manifest:
+        (dataset,) = self._contents.datasets(table, set)
+        return self._contents.manifests[dataset]
+
+    def scan(
+        self, table: TableName, *, languages: Some | None = None, sites: Some | None = None, set: SetName | None = None
+    ) -> pl.LazyFrame:
+        """The rows of a table. A filter on `id` reads only the row groups that can pass it."""
+        datasets = self._contents.datasets(table, set)
+        chosen = {"language": _listed(languages), "site": _listed(sites)}
+        column = KEY_COLUMNS.get(table, "")
+        for other, keys in chosen.items():
+            if keys is not None and other != column:
+                raise UserError(f"{table} is not split by {other}. Leave out `{other}s`.")
+        return scan_parts(table, self._contents.parts(datasets, self._contents.known_keys(column, chosen.get(column))))
+
+    def get(
+        self, id: str, *, languages: Some | None = None, sites: Some | None = None, set: SetName | None = None
+    ) -> Json:
+        """An entity as parsed Wikibase JSON. Raises UnknownIdError if the release does not have it."""
+        (entity,) = self.entities([id], languages=languages, sites=sites, set=set)
+        return entity
+
+    def entities(
+        self,
+        ids: Some,
+        *,
+        languages: Some | None = None,
+        sites: Some | None = None,
+        set: SetName | None = None,
+        skip_unknown: bool = False,
+    ) -> Iterator[Json]:
+        """Each entity once, in the string order of the ids. UnknownIdError comes after the last one that is known."""
+        wanted = id_set(parse_ids(_listed(ids) or ()))
+        return entities_of(self._contents, wanted, set, _listed(languages), _listed(sites), skip_unknown)
+
+    def labels(
+        self, ids: Some, languages: Some = "en", *, fallback: bool = True, set: SetName | None = None
+    ) -> pl.DataFrame:
+        """`id`, `label` and `language` for each id, in their order, and null where there is no label.
+
+        A label is the first that exists in: the languages, their base languages, `mul`, `en`.
+        """
+        sources = label_sources(self._contents, set)
+        chain = language_chain(self._contents, _listed(languages) or [], fallback)
+        return best_labels(self._contents, pl.Series(parse_ids(_listed(ids) or ()), dtype=pl.String), chain, sources)
+
+    def with_labels(
+        self,
+        frame: Frame,
+        columns: Some = "id",
+        languages: Some = "en",
+        *,
+        fallback: bool = True,
+        set: SetName | None = None,
+    ) -> Frame:
+        """The frame with `{column}_label` and `{column}_label_language` after each of the columns of ids."""
+        if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
+            raise UserError("with_labels takes a Polars frame. For one of pandas, pass polars.from_pandas(frame).")
+        names = list(dict.fromkeys(_listed(columns) or ()))
+        sources = label_sources(self._contents, set)
+        chain = language_chain(self._contents, _listed(languages) or [], fallback)
+
+        def add(rows: pl.DataFrame) -> pl.DataFrame:
+            return add_labels(self._contents, rows, names, chain, sources) if names else rows
+
+        if isinstance(frame, pl.DataFrame):
+            return add(frame)
+        return frame.map_batches(
+            add,
+            schema=labelled_schema(frame.collect_schema(), names),
+            predicate_pushdown=False,
+            projection_pushdown=False,
+            slice_pushdown=True,
+        )
+
+    def subset(
+        self,
+        *,
+        instance_of: Some | None = None,
+        subclasses: bool = True,
+        properties: Some | Mapping[str, Some | None] | None = None,
+        sitelinks: Some | None = None,
+        ids: Some | None = None,
+        set: SetName | None = None,
+        skip_unknown: bool = False,
+    ) -> pl.Series:
+        """The ids of the entities that meet all the conditions, in string order. Deprecated statements do not count.
+
+        `properties` names properties, or maps each to its values or to None for any. Where a condition has several
+        classes, values or sites, one of them is enough.
+        """
+        values = properties if isinstance(properties, Mapping) else dict.fromkeys(_listed(properties) or ())
+        listed = None if ids is None else id_set(parse_ids(_listed(ids) or ()))
+        if listed is not None and not skip_unknown:
+            self._contents.require_ids(listed, set)
+        by_property = {name: _listed(some) for name, some in values.items()}
+        conditions = Conditions(_listed(instance_of), subclasses, by_property, _listed(sitelinks), listed, set)
+        return pl.Series("id", union(matching(self._contents, conditions)))
+
+    def differences(self, source: str | os.PathLike[str] | None = None, *, every: int = 1) -> Iterator[str]:
+        """How the files differ from the manifests and, given a dump, the entities from its every `every`th line."""
+        if every < 1:
+            raise UserError("`every` must be 1 or more.")
+        dump = None if source is None else pin_dump(Path(source))
+        yield from file_differences(self._contents)
+        if source is not None and dump is not None:
+            yield from entity_differences(self._contents, Path(source), dump, every)
+
+
+def _listed(some: Some | None) -> list[str] | None:
+    return None if some is None else [some] if isinstance(some, str) else list(map(str, some))

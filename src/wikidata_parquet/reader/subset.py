@@ -1,0 +1,177 @@
+"""The ids of the entities that meet some conditions, in order.
+
+An entity's statements never span two row groups, so each row group is judged on its own and then forgotten.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial, reduce
+from typing import NamedTuple
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wikidata_parquet.errors import UserError
+from wikidata_parquet.reader.contents import Contents
+from wikidata_parquet.reader.id_lists import id_in, parse_ids
+from wikidata_parquet.reader.id_sets import Ids, among, id_set, merged, shared, texts, union, without
+from wikidata_parquet.reader.parts import PartFile, RowGroup, Stored, plain
+from wikidata_parquet.reader.progress import Progress
+from wikidata_parquet.tables.catalogue import Dataset
+
+INSTANCE_OF, SUBCLASS_OF = "P31", "P279"
+
+_COLUMNS = ["id", "property", "value", "value_type", "rank"]
+_ENTITY = "wikibase-entityid"
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """All must hold. Within one, any of the values will do."""
+
+    instance_of: Sequence[str] | None = None
+    subclasses: bool = True
+    properties: Mapping[str, Sequence[str] | None] = field(default_factory=dict)  # None for any value
+    sitelinks: Sequence[str] | None = None
+    ids: Ids | None = None
+    set: str | None = None
+
+
+class _Test(NamedTuple):
+    """For a statement of one property."""
+
+    property: str
+    values: Mapping[str | None, Ids] | None  # by `value_type`, or under None for any
+
+
+def matching(contents: Contents, conditions: Conditions) -> Iterator[Ids]:
+    """Mistakes are raised by this call, before the first piece is asked for."""
+    if conditions == Conditions(subclasses=conditions.subclasses):
+        raise UserError("a subset needs a condition: a class, a property, a sitelink, a list of ids or a set.")
+    candidates = _candidates(contents, conditions)
+    tests = _tests(contents, conditions)
+    if not tests and candidates is not None:
+        return iter([candidates])
+    datasets = contents.datasets("claims" if tests else "entities", conditions.set)
+    progress = Progress("Choosing entities", _rows(contents.parts(datasets)))
+
+    def of_dataset(dataset: Dataset) -> Iterator[Ids]:
+        for rows, ids in contents.visit(contents.parts([dataset]), candidates, partial(_judge, tests)):
+            progress.advance(rows)
+            yield ids
+
+    return merged(map(of_dataset, datasets))
+
+
+def _rows(parts: Sequence[Stored]) -> int:
+    return sum(stored.part.rows for stored in parts)
+
+
+def _candidates(contents: Contents, conditions: Conditions) -> Ids | None:
+    ids = conditions.ids
+    if conditions.sitelinks is None:
+        return None if ids is None else without(ids, contents.absent(ids, conditions.set))
+    datasets = contents.datasets("links", conditions.set)
+    parts = contents.parts(datasets, contents.known_keys("site", conditions.sitelinks))
+    return union(ids for _, ids in contents.visit(parts, ids, partial(_judge, [])))
+
+
+def _tests(contents: Contents, conditions: Conditions) -> list[_Test]:
+    tests = [_value_test(name, values) for name, values in conditions.properties.items()]
+    classes = parse_ids(conditions.instance_of or ())
+    if tests or classes:
+        contents.datasets("claims", conditions.set)
+        _require_known(contents, id_set([*classes, *(test.property for test in tests)]))
+    if conditions.instance_of is not None:
+        wanted = _with_subclasses(contents, classes) if conditions.subclasses else id_set(classes)
+        tests.append(_Test(INSTANCE_OF, {_ENTITY: wanted}))
+    return tests
+
+
+def _value_test(name: str, values: Sequence[str] | None) -> _Test:
+    (property_,) = parse_ids([name])
+    if not property_.startswith("P"):
+        raise UserError(f"{property_} is no property such as P31.")
+    if values is None:
+        return _Test(property_, None)
+    entities, amounts = id_set(filter(None, map(id_in, values))), id_set(f"+{value}" for value in values)
+    return _Test(property_, {None: id_set(values), _ENTITY: entities, "quantity": amounts})
+
+
+def _held_claims(contents: Contents) -> list[Stored]:
+    return contents.parts(dataset for dataset in contents.manifests if dataset.table == "claims")
+
+
+def _require_known(contents: Contents, ids: Ids) -> None:
+    """A release of an excerpt or of one set uses classes and properties that are not among its entities."""
+    unknown = contents.absent(ids, None) if contents.has("entities", None) else ids
+
+    def used(file: PartFile, group: RowGroup, _: None) -> Ids:
+        columns = map(plain, file.read(group, ["property", "value"]).columns)
+        return union(column.filter(pc.is_in(column, ids)) for column in columns)
+
+    uses = contents.visit(_held_claims(contents), None, used)
+    while len(unknown):
+        if (some := next(uses, None)) is None:
+            raise contents.unknown_ids(unknown.to_pylist(), None)
+        unknown = without(unknown, some)
+
+
+def _with_subclasses(contents: Contents, classes: Sequence[str]) -> Ids:
+    """From both sets, whichever was chosen: the classes of scholarly works are in the main set."""
+    if Dataset("main", "claims") not in contents.manifests:
+        raise UserError(
+            f"{contents.location} lacks the statements of the main set, which say what is a subclass of what. "
+            "Name every class, and turn subclasses off."
+        )
+    parts = _held_claims(contents)
+    progress = Progress("Finding subclasses", _rows(parts))
+    pieces = [pl.DataFrame(schema={"id": pl.String, "value": pl.String})]
+    for rows, some in contents.visit(parts, None, _subclass_edges):
+        progress.advance(rows)
+        pieces += some
+    edges = pl.concat(pieces, rechunk=True)
+
+    levels = [pl.Series(classes, dtype=pl.String)]
+    while len(levels[-1]):
+        # An edge is used once, so a cycle ends.
+        leads_there = edges["value"].is_in(levels[-1].implode())
+        levels.append(edges["id"].filter(leads_there))
+        edges = edges.filter(~leads_there)
+    return id_set(pl.concat(levels))
+
+
+def _subclass_edges(file: PartFile, group: RowGroup, _: None) -> tuple[int, list[pl.DataFrame]]:
+    if not _is(file.read(group, ["property"]).column(0), [SUBCLASS_OF]).true_count:
+        return group.rows, []
+    statements = _standing(file, group, [SUBCLASS_OF])
+    edges = statements.filter(_is(statements["value_type"], [_ENTITY])).select(["id", "value"])
+    return group.rows, [pl.DataFrame(edges)]
+
+
+def _judge(tests: Sequence[_Test], file: PartFile, group: RowGroup, candidates: Ids | None) -> tuple[int, Ids]:
+    if tests:
+        statements = _standing(file, group, [test.property for test in tests])
+        passing = [_passing(statements, test) for test in tests]
+    else:
+        passing = [union([file.read(group, ["id"]).column(0)])]
+    return group.rows, reduce(shared, passing if candidates is None else [*passing, candidates])
+
+
+def _standing(file: PartFile, group: RowGroup, properties: Collection[str]) -> pa.RecordBatch:
+    """The statements of these properties that are not deprecated."""
+    rows = file.read(group, _COLUMNS)
+    return rows.filter(pc.and_not(_is(rows["property"], properties), _is(rows["rank"], ["deprecated"])))
+
+
+def _passing(statements: pa.RecordBatch, test: _Test) -> Ids:
+    rows = statements.filter(_is(statements["property"], [test.property]))
+    if test.values is None:
+        return union([rows["id"]])
+    typed = {kind: rows if kind is None else rows.filter(_is(rows["value_type"], [kind])) for kind in test.values}
+    return union(typed[kind]["id"].filter(among(typed[kind]["value"], values)) for kind, values in test.values.items())
+
+
+def _is(column: pa.Array, values: Collection[str]) -> pa.BooleanArray:
+    return pc.is_in(column, texts(values))
