@@ -8,10 +8,14 @@ min_version("9.27")
 configfile: Path(workflow.basedir, "config/config.yaml")
 
 
+report: "rules/captions/workflow.rst"
+
+
 include: "rules/common.smk"
 include: "rules/chunks.smk"
 include: "rules/groups.smk"
 include: "rules/finalise.smk"
+include: "rules/report.smk"
 
 
 rule all:

@@ -18,10 +18,32 @@ rule plan_chunks:
         "../scripts/plan_chunks.py"
 
 
+rule pull:
+    """Fetch a remote chunk's bytes, a bounded distance ahead of processing. It waits on the network, not on a core."""
+    input:
+        lambda wildcards: schedule.before_pull(int(wildcards.chunk)),
+    output:
+        work.marker("pull", "{chunk}"),
+    log:
+        work.log("pull", "{chunk}"),
+    priority: lambda wildcards: -int(wildcards.chunk)
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 0
+    resources:
+        mem_mb=150,
+        connections=1,
+    params:
+        build=encoded_build,
+    script:
+        "../scripts/pull.py"
+
+
 rule process:
     """Convert a chunk's lines into a file for each table."""
     input:
-        pending(work.marker("plan_chunks")),
+        lambda wildcards: schedule.before_process(int(wildcards.chunk)),
     output:
         work.marker("process", "{chunk}"),
     log:

@@ -1,29 +1,48 @@
-# Needs the config. Gives the build, the paths in its work folder, and the input functions of the other files.
-#
-# Every edge between jobs is a marker, and every rule's only output is its marker.
+# Needs the config. Gives the build, the paths in its work folder, and what the other files share.
+# Every edge between jobs is a marker. Data files are no outputs, so Snakemake never deletes one.
 
-from wikidata_parquet.build.context import explain_damage
+import atexit
+from contextlib import contextmanager
+from functools import cache
+
+from wikidata_parquet.build.context import explaining_damage
 from wikidata_parquet.build.opening import open_build
+from wikidata_parquet.build.plan_chunks import check_resumption
 from wikidata_parquet.build.schedule import Schedule
-from wikidata_parquet.build.summary import failures, outcome
-from wikidata_parquet.errors import DamageError, UserError
+from wikidata_parquet.build.space import CONNECTIONS, usable_memory_mb
+from wikidata_parquet.errors import UserError
 from wikidata_parquet.settings import parse_settings
+from wikidata_parquet.watch.progress import Progress
+from wikidata_parquet.watch.summary import outcome, preview, what_failed
+
+
+@contextmanager
+def without_traceback():
+    try:
+        yield
+    except UserError as error:
+        raise WorkflowError(str(error)) from None
 
 
 def slots():
-    """How many jobs can run at once: --jobs on a cluster, or else --cores."""
-    limits = [workflow.resource_settings.nodes, workflow.resource_settings.cores]
-    return min((limit for limit in limits if limit and limit < 10_000), default=1)
+    """The number of jobs that can run at once: --jobs on a cluster, or else --cores."""
+    limits = (workflow.resource_settings.nodes, workflow.resource_settings.cores)
+    return next((limit for limit in limits if limit and limit < 10_000), 1)
 
 
-try:
-    build = open_build(parse_settings(config), slots(), Path(workflow.workdir_init))
-    schedule = Schedule(build, is_running=lambda: workflow.executor_plugin is not None)
-except UserError as error:
-    raise WorkflowError(str(error)) from None
+with without_traceback():
+    build = open_build(parse_settings(config), slots(), Path(workflow.workdir_init), workflow.is_main_process)
+    with explaining_damage(build.release):
+        schedule = Schedule(build, is_running=lambda: workflow.executor_plugin is not None)
 
 work = build.work
+progress = Progress(build, logger)
 ENVIRONMENT = "../envs/wikidata-parquet.yaml"
+
+# A rule's resources mean nothing without a limit. One from --resources stands.
+for resource, limit in {"connections": CONNECTIONS, "mem_mb": usable_memory_mb()}.items():
+    if resource not in workflow.global_resources:
+        workflow.register_resource(resource, limit)
 
 
 wildcard_constraints:
@@ -44,14 +63,22 @@ def pending(marker):
 
 
 def under_way(wildcards):
+    if workflow.dryrun:
+        end_with_preview()
     return schedule.under_way()
+
+
+@cache
+def end_with_preview():
+    """A dry-run calls no handler."""
+    atexit.register(print, preview(build))
 
 
 def next_checkpoint(wildcards):
     """Asking for an unfinished checkpoint discards all else that a function would return, so this one stands alone."""
     if (job := schedule.next_checkpoint()) is None:
         return []
-    if job.rule == "plan_parts":
+    if job.number is None:
         return checkpoints.plan_parts.get().output
     return checkpoints.plan_group.get(round=f"{job.number:04}").output
 
@@ -59,11 +86,16 @@ def next_checkpoint(wildcards):
 onstart:
     # The rate limiter leaves a timer thread behind for every job, and no option turns it off.
     workflow.scheduler.job_rate_limiter = None
+    with without_traceback():
+        check_resumption(build)
+    progress.start()
 
 
 onsuccess:
+    progress.stop()
     logger.warning(outcome(build))
 
 
 onerror:
-    logger.warning(failures(build))
+    progress.stop()
+    logger.error(what_failed(build))

@@ -9,6 +9,7 @@ checkpoint plan_parts:
         work.marker("plan_parts"),
     log:
         work.log("plan_parts"),
+    localrule: True
     conda:
         ENVIRONMENT
     resources:

@@ -1,4 +1,4 @@
 from wikidata_parquet.build import jobs
 from wikidata_parquet.build.plan_parts import plan_parts
 
-jobs.run(snakemake.params.build, snakemake.rule, None, plan_parts)
+jobs.run(snakemake.params.build, plan_parts)

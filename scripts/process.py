@@ -1,4 +1,4 @@
 from wikidata_parquet.build import jobs
 from wikidata_parquet.build.process import process
 
-jobs.run(snakemake.params.build, snakemake.rule, snakemake.wildcards.chunk, process)
+jobs.run(snakemake.params.build, process, snakemake.wildcards.chunk)

@@ -1,4 +1,4 @@
 from wikidata_parquet.build import jobs
 from wikidata_parquet.build.transfer import verify
 
-jobs.run(snakemake.params.build, snakemake.rule, snakemake.wildcards.group, verify)
+jobs.run(snakemake.params.build, verify, snakemake.wildcards.group)

@@ -1,10 +1,14 @@
 import os
+import random
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from support.dump_server import serve_dumps
+from support.dumps import random_entities, write_dump
 from support.hub import CLIENT_ENVIRONMENT, serve_hub
 
 HUB = pytest.StashKey()
@@ -28,3 +32,26 @@ def hub(pytestconfig):
     loopback.reset()
     yield loopback
     assert not loopback.stats()["unknown"]
+
+
+@pytest.fixture
+def server():
+    with serve_dumps() as dumps:
+        yield dumps
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The seconds that retries ask to sleep, and do not."""
+    asked = []
+    monkeypatch.setattr("wikidata_parquet.network.sleep", asked.append)
+    monkeypatch.setattr("huggingface_hub.utils._http.time", SimpleNamespace(sleep=lambda seconds: None))
+    return asked
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    """Settings under which a dump of 60 made-up entities takes several chunks, groups and waves."""
+    entities = random_entities(random.Random(1), 60)
+    dump = write_dump(tmp_path_factory.mktemp("small") / "small.json.gz", entities, unit_bytes=10_000)
+    return {"source": dump, "chunk_mb": dump.stat().st_size / 3.9e6, "group_min_gb": 6e-5}

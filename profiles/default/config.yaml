@@ -1,3 +1,4 @@
 # Snakemake finds this profile beside the Snakefile.
 scheduler: greedy
 rerun-triggers: mtime
+cores: all

@@ -5,12 +5,19 @@ import os
 import sys
 from collections.abc import Sequence
 
+from wikidata_parquet.build import commands as build_commands
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.reader import commands as reader_commands
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments and arguments[0] == "run":
+        build_commands.run(arguments[1:])
     parser = argparse.ArgumentParser(prog="wikidata-parquet", description="Build and read Wikidata as Parquet tables.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    build_commands.add_commands(commands)
+    reader_commands.add_commands(commands)
     options = parser.parse_args(arguments)
     try:
         status: int = options.command(options)

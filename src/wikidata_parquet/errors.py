@@ -15,6 +15,10 @@ class DamageError(Exception):
         super().__init__(what)
         self.scope = scope  # as `wikidata-parquet redo` takes it; empty for the whole build
 
+    @classmethod
+    def of(cls, file: object, scope: str = "") -> "DamageError":
+        return cls(f"{file} is missing or damaged", scope)
+
 
 def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence that suggests the known name closest to a mistyped one, or nothing."""

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from wikidata_parquet.errors import UserError
+from wikidata_parquet.errors import DamageError, UserError
 
 T = TypeVar("T")
 
@@ -72,8 +73,30 @@ def write_json(path: Path, record: object) -> None:
     write_bytes(path, msgspec.json.encode(record))
 
 
-def read_json(path: Path, kind: type[T]) -> T:
-    return msgspec.json.decode(path.read_bytes(), type=kind)
+class _Checked(Struct):
+    crc32: int
+    record: msgspec.Raw
+
+
+def write_record(path: Path, record: object) -> None:
+    """JSON with its own checksum, for what no other file vouches for."""
+    content = msgspec.json.encode(record)
+    write_json(path, _Checked(zlib.crc32(content), msgspec.Raw(content)))
+
+
+def read_record(path: Path, kind: type[T], scope: str = "") -> T:
+    checked = read_json(path, _Checked, scope)
+    if zlib.crc32(checked.record) != checked.crc32:
+        raise DamageError.of(path, scope)
+    return msgspec.json.decode(checked.record, type=kind)
+
+
+def read_json(path: Path, kind: type[T], scope: str = "") -> T:
+    """Of a work file. `scope` says what must be made again if it has been lost."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise DamageError.of(path, scope) from error
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.files import Sealed
-from wikidata_parquet.settings import Selection
+from wikidata_parquet.settings import Selection, Settings
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -41,6 +41,12 @@ class Choices(Struct, frozen=True):
     bad_entities: str
     ignore_fields: tuple[str, ...]
 
+    @classmethod
+    def of(cls, settings: Settings) -> "Choices":
+        return cls(
+            settings.name, settings.selection, settings.limit_chunks, settings.bad_entities, settings.ignore_fields
+        )
+
 
 class Counts(Struct, frozen=True):
     """The rows of this table, and of the whole release: lines = published + quarantined + left_out entities."""
@@ -50,6 +56,7 @@ class Counts(Struct, frozen=True):
     published: int
     quarantined: int
     left_out: int
+    bare_labels: int = 0  # labels in the Parquet copy's claims that were left out, having lost their language
 
 
 class Edition(Struct, frozen=True):

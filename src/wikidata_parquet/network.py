@@ -84,7 +84,7 @@ def download(
                 response.raise_for_status()
                 check(response)
                 if not response.headers.get("Content-Range", "bytes 0-").startswith(f"bytes {start}-"):
-                    raise UserError(f"{url} does not serve the byte ranges that it is asked for.")
+                    raise UserError(f"{printable(url)} does not serve the byte ranges that it is asked for.")
                 try:
                     for data in response.iter_raw():
                         file.write(data[: len(span) - file.tell()])
@@ -95,7 +95,12 @@ def download(
                     raise ConnectionError("the answer was empty")
 
         while file.tell() < len(span):
-            patiently(f"download {url}", fetch_rest, MANY_TRIES)
+            patiently(f"download {printable(url)}", fetch_rest, MANY_TRIES)
+
+
+def printable(url: str) -> str:
+    """Without a password or a signature."""
+    return re.sub(r"(?<=://)[^/]*@|\?.*", "", url)
 
 
 def _failure(state: tenacity.RetryCallState) -> BaseException:
@@ -132,7 +137,7 @@ def _describe(error: BaseException) -> str:
     """Without the client's own text, which can hold a signed URL."""
     if (response := _response(error)) is None:
         *_, cause = _causes(error)
-        return f"{type(cause).__name__}: {re.sub(r'[?][^ ]+', '', str(cause))}"
+        return f"{type(cause).__name__}: {printable(str(cause))}"
     said = _message(response)
     return f"{response.status_code} {response.reason_phrase if not said or said.startswith('<') else said[:300]}"
 

@@ -46,8 +46,18 @@ class Selection(Struct, frozen=True):
 
 class Settings(Struct, frozen=True, kw_only=True):
     source: Annotated[
-        str, _doc("`sample`, or a dump with one entity a line, as an array or NDJSON: plain, gzip or bzip2.")
+        str,
+        _doc(
+            "`sample`; a dump with one entity a line (plain, gzip or bzip2), by its path or URL; a dump's date, or "
+            "`latest`; or the Parquet copy, as `hf://datasets/OWNER/NAME` or a folder."
+        ),
     ] = "sample"
+    dumps_url: Annotated[str, _doc("Where dates and `latest` are looked up: Wikimedia's server, or a mirror.")] = (
+        "https://dumps.wikimedia.org/wikidatawiki/entities"
+    )
+    contact: Annotated[
+        str | None, _doc("An e-mail address or URL for the User-Agent. Wikimedia asks for one from heavy users.")
+    ] = None
     release: Annotated[
         str | None, _doc("The release's name. By default the date in the source's name, or else its stem.")
     ] = None
@@ -100,6 +110,11 @@ class Settings(Struct, frozen=True, kw_only=True):
     ] = ("sitelinks.*.url", "redirects")
 
     @property
+    def source_moves(self) -> bool:
+        """Whether it will stand for another file next week."""
+        return self.source == "latest" or "/latest-all.json" in self.source
+
+    @property
     def selection(self) -> Selection:
         return Selection(
             tuple(name for name in SETS if name in (self.sets or SETS)),
@@ -111,7 +126,7 @@ class Settings(Struct, frozen=True, kw_only=True):
 
 _CHOICES: dict[str, tuple[str, ...]] = {"sets": SETS, "tables": TABLES}
 _LISTS = ("sets", "tables", "languages", "sites", "ignore_fields")
-_TEXTS = ("source", "release", "destination", "name")
+_TEXTS = ("source", "dumps_url", "contact", "release", "destination", "name")
 _UNSET = (None, "", "null", "none", "None", "~")
 
 
@@ -140,6 +155,11 @@ def _restore(key: str, value: Any) -> Any:
         return _restore_list(key, value)
     if value in _UNSET or (key == "chunk_mb" and value == "auto"):
         return None
+    if key == "source" and re.fullmatch(r"\d{4}-?\d\d-?\d\d", str(value)):
+        try:
+            return f"{date.fromisoformat(str(value)):%Y%m%d}"
+        except ValueError as error:
+            raise UserError(f"`source` cannot be {value}, which is no date. For a file, write ./{value}.") from error
     if key == "private" and value in ("yes", "no"):
         return value == "yes"
     if key == "destination" and isinstance(value, str) and value.startswith("hf://"):
@@ -150,7 +170,7 @@ def _restore(key: str, value: Any) -> Any:
         return str(value)
     raise UserError(
         f"`{key}` was read as {value!r}, which may not be what was typed. "
-        f"""Quote it: {key}: "1.10" in a file, or "{key}='1.10'" on the command line."""
+        f"""Quote it: {key}: "1.10" in a file, or '{key}=!!str 1.10' after --config."""
     )
 
 
@@ -184,6 +204,8 @@ def _check(settings: Settings) -> None:
         raise UserError(f"`release` cannot be {settings.release!r}: latest, main, build-… and before-… are taken.")
     if re.match(r"\w+:/", settings.destination) and not re.fullmatch(r"hf://\w[\w.-]*", settings.destination):
         raise UserError(f"`destination` cannot be {settings.destination!r}. Give a folder, or hf://OWNER and a `name`.")
+    if not settings.dumps_url.startswith(("http://", "https://")):
+        raise UserError(f"`dumps_url` cannot be {settings.dumps_url!r}. Give the URL of the folder with the dates.")
     for key, codes in (("languages", settings.languages), ("sites", settings.sites)):
         for code in codes or ():
             if not SAFE_KEY.fullmatch(code):

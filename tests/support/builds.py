@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import runpy
+import shlex
 import subprocess
 import sys
 from contextlib import chdir
@@ -13,6 +15,7 @@ from unittest import mock
 import pyarrow.parquet as pq
 import pytest
 
+from wikidata_parquet import cli
 from wikidata_parquet.build import jobs
 from wikidata_parquet.build.opening import open_build
 from wikidata_parquet.build.records import PartsPlan, Round
@@ -21,6 +24,7 @@ from wikidata_parquet.settings import parse_settings
 
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared" / "data"
+FAULTS = {"PYTHONPATH": str(Path(__file__).parent / "faults")}
 needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="no real dumps beside this checkout")
 
 
@@ -42,6 +46,14 @@ def snakemake(folder, *arguments, fails=False, env=None, **config):
     )
     assert bool(done.returncode) == fails, done.stdout
     return done.stdout
+
+
+def start_snakemake(folder, *arguments, env=None, **config):
+    """As the leader of a process group of its own. What it prints goes to snakemake.log."""
+    folder.mkdir(exist_ok=True)
+    with (folder / "snakemake.log").open("w") as log:
+        command = snakemake_command(folder, *arguments, **config)
+        return subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | (env or {}), start_new_session=True)
 
 
 class JobError(Exception):
@@ -66,6 +78,7 @@ def _jobs(opened):
     last, number = opened.plan.opening, 0
     while last.grouped < opened.plan.chunks:
         for chunk in range(last.measured, last.awaited):
+            yield from (Job("pull", pulled) for pulled in opened.plan.pulls_for(chunk))
             yield from (Job(rule, chunk) for rule in ("process", "partition"))
         yield Job("plan_group", number)
         last, number = opened.read(Job("plan_group", number), Round), number + 1
@@ -82,11 +95,11 @@ def _jobs(opened):
 def _run_script(opened, job):
     wildcards = dict.fromkeys(("chunk", "round", "group", "task", "wave"), str(job.number))
     params = SimpleNamespace(build=opened.encode())
-    stand_in = SimpleNamespace(params=params, rule=job.rule, wildcards=SimpleNamespace(**wildcards))
+    stand_in = SimpleNamespace(params=params, wildcards=SimpleNamespace(**wildcards))
     try:
         runpy.run_path(str(ROOT / "scripts" / f"{job.rule}.py"), {"snakemake": stand_in})
     except SystemExit:
-        raise JobError(opened.work.failure(job).read_text()) from None
+        raise JobError(json.loads(opened.work.failure(job).read_text())["message"]) from None
 
 
 def rows(release, repo, key="all"):
@@ -96,3 +109,32 @@ def rows(release, repo, key="all"):
 
 def manifest(release, repo="wikidata-entities"):
     return json.loads((release / repo / "manifest.json").read_text())
+
+
+def contents(release):
+    """All rows of a release, by repo and key."""
+    keys = sorted(folder for folder in release.glob("*/*") if folder.is_dir())
+    return {(key.parent.name, key.name): rows(release, key.parent.name, key.name) for key in keys}
+
+
+class StoppedError(Exception):
+    pass
+
+
+def build_until(folder, job, **config):
+    """Stop when this job has ended."""
+
+    def stop(ended):
+        if ended == job:
+            raise StoppedError
+
+    with pytest.raises(StoppedError):
+        build(folder, stop, **config)
+
+
+def follow_advice(message):
+    """Run the `redo` command that a message gives. Returns what it is for."""
+    words = shlex.split(re.search(r"`wikidata-parquet (redo .*?)`", message)[1])
+    with chdir(ROOT):
+        assert cli.main(words) == 0
+    return " ".join(words[5:])

@@ -47,7 +47,7 @@ def random_snak(rng, ids):
     bounds = rng.choice([{}, {"lowerBound": "-0.10", "upperBound": "+" + "9" * 54}])
     return rng.choice(
         [
-            item_snak(property_, rng.choice([*ids[:20], "Q13442814"])),
+            item_snak("P31", rng.choice(["Q5", "Q13442814"])),
             item_snak(property_, rng.choice(ids)),
             snak(property_, "string", rng.choice(TEXTS)),
             snak(property_, "monolingualtext", {"text": rng.choice(TEXTS), "language": rng.choice(LANGUAGES)}),

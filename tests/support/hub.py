@@ -1,6 +1,7 @@
 """The loopback Hub, as a test sees it."""
 
 import json
+import shutil
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -43,6 +44,16 @@ class LoopbackHub:
 
     def stats(self):
         return self._call("_stats")
+
+    def download(self, folder, revision):
+        """Every repo at a revision, laid out as a release in a folder is."""
+        from huggingface_hub import snapshot_download  # not before the endpoint is set
+
+        for repo in self.server.hub.repos:
+            target = folder / f"at-{revision}" / repo.partition("/")[2]
+            snapshot_download(repo, repo_type="dataset", revision=revision, local_dir=target)
+            shutil.rmtree(target / ".cache")
+        return folder / f"at-{revision}"
 
     def _call(self, route, body=None):
         with urlopen(f"{self.url}/{route}", None if body is None else json.dumps(body).encode()) as answer:

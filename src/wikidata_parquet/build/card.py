@@ -83,10 +83,11 @@ def _figures(manifest: Manifest, rows: Counter[str]) -> str:
 
 
 def _examples(manifest: Manifest, owner: str | None, key: str) -> str:
-    repo = f"{owner}/{Dataset(manifest.set, manifest.table).repo(manifest.settings.name)}"
+    name = Dataset(manifest.set, manifest.table).repo(manifest.settings.name)
+    repo = f"{owner}/{name}"
     return Template(files(__package__).joinpath("card-examples.md").read_text("utf-8")).substitute(
         where="" if owner else "From this folder:\n\n",
         files=f"hf://datasets/{repo}@{manifest.release}/{key}/*.parquet" if owner else f"{key}/*.parquet",
         id=next(part.min_id for part in manifest.files if part.key == key),
-        dataset=f'"{repo}", "{key}", revision="{manifest.release}"' if owner else f'".", "{key}"',
+        dataset=f'"{repo}", "{key}", revision="{manifest.release}"' if owner else f'"../{name}", "{key}"',
     )

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from wikidata_parquet import files
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.id_files import map_ids, merged_ids, write_ids
 from wikidata_parquet.build.records import Merged
 from wikidata_parquet.build.work import mentions_file
 from wikidata_parquet.errors import DamageError, UserError
 from wikidata_parquet.files import Sealed
-from wikidata_parquet.tables.catalogue import IDS, MENTIONS, SETS, Dataset
+from wikidata_parquet.tables.catalogue import IDS, SETS, Dataset
 from wikidata_parquet.tables.ids import entity_id
 
 # More than this is not a few odd lines but a source that repeats itself, and too many to hand to every task.
@@ -32,7 +33,7 @@ def count_ids(build: Build, groups: list[Merged], folder: Path) -> Census:
     for merged in groups:
         for file in merged.id_files:
             if not file.matches(path := build.work.group_ids(merged.group.number) / file.path):
-                raise DamageError(f"{path} is missing or damaged", f"group {merged.group.number}")
+                raise DamageError.of(path, f"group {merged.group.number}")
             paths[file.dataset].append(path)
 
     doubled = _doubled(build, [path for name in SETS for path in paths[Dataset(name, IDS)]])
@@ -41,8 +42,9 @@ def count_ids(build: Build, groups: list[Merged], folder: Path) -> Census:
         for ids in map(map_ids, paths[Dataset(name, IDS)]):
             doubled_by_set[name] += int((ids.searchsorted(doubled, "right") - ids.searchsorted(doubled)).sum())
 
-    mentioning = [Dataset(dataset.set, MENTIONS) for dataset in build.published if dataset.table == "claims_labels"]
-    mentions = {one.set: write_ids(folder, mentions_file(one.set), one, merged_ids(paths[one])) for one in mentioning}
+    mentions = {
+        one.set: write_ids(folder, mentions_file(one.set), one, merged_ids(paths[one])) for one in build.mentioning
+    }
     return Census(doubled.tolist(), doubled_by_set, {name: file.sealed() for name, file in mentions.items()})
 
 
@@ -57,4 +59,7 @@ def _doubled(build: Build, paths: list[Path]) -> np.typing.NDArray[np.int64]:
         raise UserError(
             f"the source has these ids twice: {named}. To set their rows aside, resume with bad_entities=quarantine."
         )
+    reasons = "".join(f"{entity_id(ordinal)} occurs more than once\n" for ordinal in doubled.tolist())
+    if reasons:
+        files.write_bytes(build.work.doubled_reasons, reasons.encode())
     return doubled

@@ -1,6 +1,8 @@
 """A build as its steps see it: settings, work folder, records and stores."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,22 +11,24 @@ from typing import TypeVar
 import msgspec
 
 from wikidata_parquet import files
-from wikidata_parquet.build.records import Group, Merged, PartsPlan, Plan, Round
+from wikidata_parquet.build.records import WORK_FORMAT, Group, Merged, PartsPlan, Plan, Round
 from wikidata_parquet.build.work import WORK, Job, Work
-from wikidata_parquet.errors import DamageError
+from wikidata_parquet.errors import DamageError, UserError
 from wikidata_parquet.settings import Settings
+from wikidata_parquet.sources.dump import Dump
 from wikidata_parquet.stores.folder import FolderStore
 from wikidata_parquet.stores.store import HUB, Store
-from wikidata_parquet.tables.catalogue import SETS, Dataset
+from wikidata_parquet.tables.catalogue import MENTIONS, SETS, Dataset
 
 T = TypeVar("T")
+_Encoded = tuple[Settings, str, str, int, Plan | None]
 
 
 @dataclass
 class Build:
     settings: Settings
     release: str
-    source: str  # where the source is now
+    source: str  # where a local source is now
     cores: int
     plan: Plan
 
@@ -33,12 +37,19 @@ class Build:
         return Work(WORK / self.release)
 
     def encode(self) -> bytes:
-        """For a job in another process."""
-        return msgspec.msgpack.encode(self)
+        """For a job in another process. Snakemake stores this for every job, so it has the plan only until that is."""
+        plan = None if self.work.is_begun else self.plan
+        return msgspec.msgpack.encode((self.settings, self.release, self.source, self.cores, plan))
+
+    @classmethod
+    def decode(cls, encoded: bytes) -> "Build":
+        settings, release, source, cores, plan = msgspec.msgpack.decode(encoded, type=_Encoded)
+        work = Work(WORK / release)
+        return cls(settings, release, source, cores, stored_plan(work) if work.is_begun or not plan else plan)
 
     def read(self, job: Job, kind: type[T], scope: str = "") -> T:
         """The record of a finished job. `scope` says what must be made again if it has been lost."""
-        return read_work_file(self.work.record(job), kind, scope)
+        return files.read_record(self.work.record(job), kind, scope)
 
     def group(self, number: int) -> Group:
         return [one.group for one in self.rounds() if one.group][number]
@@ -49,7 +60,13 @@ class Build:
 
     def inputs_of(self, dataset: Dataset) -> list[Dataset]:
         """The datasets whose group files a published one is made from."""
-        return [Dataset(name, "labels") for name in SETS] if dataset.table == "claims_labels" else [dataset]
+        is_derived = dataset.table == "claims_labels" and isinstance(self.plan.source, Dump)
+        return [Dataset(name, "labels") for name in SETS] if is_derived else [dataset]
+
+    @cached_property
+    def mentioning(self) -> list[Dataset]:
+        """The sets whose mentions choose their claims_labels. The Parquet copy brings those along instead."""
+        return [Dataset(one.set, MENTIONS) for one in self.published if self.inputs_of(one) != [one]]
 
     @cached_property
     def grouped(self) -> list[Dataset]:
@@ -61,7 +78,7 @@ class Build:
 
     @cached_property
     def destination(self) -> Store:
-        if not self.plan.destination.startswith(HUB):
+        if not self.plan.is_on_hub:
             return FolderStore(Path(self.plan.destination).expanduser(), self.plan.edition)
         from wikidata_parquet.stores.hub import HubStore  # its client takes longer to import than many a job runs
 
@@ -76,7 +93,7 @@ class Build:
         return self._kept if is_local else self.destination
 
     def is_done(self, job: Job) -> bool:
-        return self.work.record(job).exists()
+        return self.work.is_done(job)
 
     def rounds(self) -> list[Round]:
         """The opening state, and that after each round so far."""
@@ -93,11 +110,16 @@ class Build:
         return self.read(Job("plan_parts"), PartsPlan, "finalise")
 
 
-def read_work_file(path: Path, kind: type[T], scope: str = "") -> T:
-    try:
-        return files.read_json(path, kind)
-    except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise DamageError(f"{path} is missing or damaged", scope) from error
+class _Versioned(msgspec.Struct):
+    work_format: int
+
+
+def stored_plan(work: Work) -> Plan:
+    record = work.record(Job("plan_chunks"))
+    with explaining_damage(work.root.name):
+        if files.read_record(record, _Versioned).work_format > WORK_FORMAT:
+            raise UserError(f"{work.root} was made by a later version of wikidata-parquet. Upgrade to go on with it.")
+        return files.read_record(record, Plan)
 
 
 def redo_command(release: str, scope: str = "") -> str:
@@ -105,5 +127,10 @@ def redo_command(release: str, scope: str = "") -> str:
     return shlex.join([*words, *(scope.split() or ["build"])])
 
 
-def explain_damage(error: DamageError, release: str) -> str:
-    return f"{error}. To make it again from the source, run `{redo_command(release, error.scope)}` and then resume."
+@contextmanager
+def explaining_damage(release: str) -> Iterator[None]:
+    try:
+        yield
+    except DamageError as error:
+        command = redo_command(release, error.scope)
+        raise UserError(f"{error}. To make it again from the source, run `{command}` and then resume.") from error

@@ -14,13 +14,11 @@ from importlib.abc import MetaPathFinder
 from pathlib import Path
 from typing import Any, NoReturn
 
-import msgspec
-
 from wikidata_parquet import files
-from wikidata_parquet.build.context import Build, explain_damage
-from wikidata_parquet.build.records import Usage
+from wikidata_parquet.build.context import Build, explaining_damage
+from wikidata_parquet.build.records import Failure, Usage
 from wikidata_parquet.build.work import Job
-from wikidata_parquet.errors import DamageError, UserError
+from wikidata_parquet.errors import UserError
 
 log = logging.getLogger("wikidata_parquet")
 
@@ -32,25 +30,30 @@ _SUBJECTS = {
 
 def run(
     encoded_build: bytes,
-    rule: str,
-    number: str | None,
     step: Callable[..., object],
+    number: str | None = None,
     tidy: Callable[..., None] | None = None,
+    recorded: bool = True,
 ) -> None:
-    """Run a step unless its record exists. `tidy` deletes what the step has used up, so it follows the record."""
+    """Run a step, which is named after its rule, unless its record exists.
+
+    `tidy` deletes what the step has used up, so it follows the record.
+    """
     started = time.time()
-    build = msgspec.msgpack.decode(encoded_build, type=Build)
-    job = Job(rule, None if number is None else int(number))
+    build = Build.decode(encoded_build)
+    job = Job(step.__name__, None if number is None else int(number))
     arguments = (build,) if job.number is None else (build, job.number)
     _keep_libraries_lean()
     _log_to(Path(build.work.log(*job)))
     try:
-        with build.work.lock.open("a") as lock:
+        with build.work.lock.open("a") as lock, explaining_damage(build.release):
             # Jobs outlive a killed Snakemake, so the next run can start this one a second time. A byte is a job's.
             fcntl.lockf(lock, fcntl.LOCK_EX, 1, zlib.crc32(str(job).encode()))
             build.work.failure(job).unlink(missing_ok=True)
-            if not build.work.record(job).exists():
-                files.write_json(build.work.record(job), step(*arguments))
+            if not recorded:
+                step(*arguments)
+            elif not build.is_done(job):
+                files.write_record(build.work.record(job), step(*arguments))
             if tidy:
                 tidy(*arguments)
             usage = _usage(started)
@@ -58,8 +61,6 @@ def run(
             files.write_json(Path(build.work.marker(*job)), usage)
     except UserError as error:
         _fail(build, job, str(error))
-    except DamageError as error:
-        _fail(build, job, explain_damage(error, build.release))
     except Exception as error:
         log.info("traceback", exc_info=True)
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -71,10 +72,11 @@ def run(
 
 def _fail(build: Build, job: Job, cause: str) -> NoReturn:
     subject = job.rule if job.number is None else f"{_SUBJECTS.get(job.rule, job.rule)} {job.number:04}"
-    message = f"{subject}: {cause}\n  log: {Path(build.work.log(*job)).absolute()}"
-    log.error("%s", message)
+    cause = cause.encode(errors="backslashreplace").decode()  # a path need not be text
+    failure = Failure(str(job), f"{subject}: {cause}", str(Path(build.work.log(*job)).absolute()))
+    log.error("%s", failure)
     with suppress(OSError):
-        files.write_bytes(build.work.failure(job), message.encode(errors="replace"))
+        files.write_json(build.work.failure(job), failure)
     sys.exit(1)
 
 
@@ -83,6 +85,8 @@ def _log_to(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     to_file, to_terminal = logging.FileHandler(path, encoding="utf-8"), logging.StreamHandler()
     to_file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    if sys.stderr.isatty():
+        to_terminal.setFormatter(logging.Formatter("\r\x1b[K%(message)s"))  # in place of the progress bar
     to_terminal.setLevel(logging.WARNING)
     log.handlers = [to_file, to_terminal]
     log.setLevel(logging.INFO)

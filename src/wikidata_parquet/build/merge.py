@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from wikidata_parquet import files
 from wikidata_parquet.build.chunk_writer import SHARED_ROWS
-from wikidata_parquet.build.context import Build, read_work_file
+from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.id_files import merged_ids, write_ids
 from wikidata_parquet.build.parquet import WorkFile, open_writer, sort_rows, write_row_group
 from wikidata_parquet.build.partition import checked_layouts
@@ -19,6 +19,7 @@ from wikidata_parquet.build.records import (
     GroupFile,
     GroupTable,
     IdFile,
+    Intake,
     KeyAudit,
     Merged,
     Processed,
@@ -49,12 +50,15 @@ def merge(build: Build, number: int) -> Merged:
     tables = []
     with files.fresh_folder(build.work.staging(number)) as staging:
         for dataset in build.grouped:
-            tallies = [table.tally for one in chunks.values() for table in one.tables if table.dataset == dataset]
-            merged = _merge_table(build, group, dataset, placed.pop(str(dataset), {}), staging / build.repo(dataset))
-            tables.append(GroupTable(dataset, sum(tallies, Tally()), list(merged)))
-    entities = sum((Counter(one.entities) for one in chunks.values()), Counter[str]())
-    lines, quarantined = sum(one.lines for one in chunks.values()), sum(one.quarantined for one in chunks.values())
-    return Merged(group, lines, dict(entities), quarantined, tables, _merge_ids(build, number, chunks))
+            tally = sum(
+                (one.tally for some in chunks.values() for one in some.tables if one.dataset == dataset), Tally()
+            )
+            by_key = placed.pop(str(dataset), {})
+            merged = list(_merge_table(build, group, dataset, by_key, staging / build.repo(dataset)))
+            repeats = sum((repeats for _, repeats in merged), Tally())
+            tables.append(GroupTable(dataset, tally - repeats, [file for file, _ in merged]))
+    intake = sum((processed.intake for processed in chunks.values()), Intake())
+    return Merged(group, intake, tables, _merge_ids(build, number, chunks))
 
 
 def delete_chunks(build: Build, number: int) -> None:
@@ -64,13 +68,14 @@ def delete_chunks(build: Build, number: int) -> None:
 
 def _merge_table(
     build: Build, group: Group, dataset: Dataset, by_key: dict[str, Placed], folder: Path
-) -> Iterator[GroupFile]:
+) -> Iterator[tuple[GroupFile, Tally]]:
+    """Each file, and the repeats that were dropped from it."""
     chunks = sorted({chunk for placed in by_key.values() for chunk, _ in placed})
     inputs = {chunk: build.work.partitioned(chunk) / table_file(dataset) for chunk in chunks}
     audited: Counter[str] = Counter()
     for chunk in chunks:
         sidecar = build.work.partitioned(chunk) / audit_file(dataset)
-        audit = read_work_file(sidecar, dict[str, KeyAudit], f"chunk {chunk}")
+        audit = files.read_json(sidecar, dict[str, KeyAudit], f"chunk {chunk}")
         audited.update({key: entry.rows for key, entry in audit.items()})
 
     width = max(4, len(str(build.plan.chunks - 1)))
@@ -79,17 +84,17 @@ def _merge_table(
         path = f"{GROUPS}/{key}/chunks-{group.first:0{width}}-{group.last:0{width}}.parquet"
         (folder / path).parent.mkdir(parents=True)
         if dataset.table in KEY_COLUMNS:
-            spans = _write_key(folder / path, dataset.table, (read(*one) for one in by_key.get(key, [])))
-            rows = sum(span.rows for span in spans)
+            spans, repeats = _write_key(folder / path, dataset.table, (read(*one) for one in by_key.get(key, [])))
+            rows = sum(span.rows for span in spans) + repeats.rows
         else:
-            spans = [piece.span for _, piece in by_key.get(key, [])]
+            spans, repeats = [piece.span for _, piece in by_key.get(key, [])], Tally()
             rows = pq_glue.concat(list(inputs.values()), folder / path)
         if rows != audited[key]:
             raise DamageError(
                 f"{dataset} has {rows} rows of {key} where its sidecars have {audited[key]}", f"group {group.number}"
             )
         sealed = files.seal(folder, path)
-        yield GroupFile(sealed.path, sealed.bytes, sealed.sha256, key, spans)
+        yield GroupFile(sealed.path, sealed.bytes, sealed.sha256, key, spans), repeats
 
 
 def _slice_reader(inputs: dict[int, Path]) -> Callable[[int, Slice], pa.RecordBatch]:
@@ -111,15 +116,18 @@ def _slice_reader(inputs: dict[int, Path]) -> Callable[[int, Slice], pa.RecordBa
     return read
 
 
-def _write_key(path: Path, table: str, batches: Iterator[pa.RecordBatch]) -> list[Span]:
-    spans = []
+def _write_key(path: Path, table: str, batches: Iterator[pa.RecordBatch]) -> tuple[list[Span], Tally]:
+    spans, repeats = [], Tally()
     with pa.OSFile(str(path), "wb") as sink, open_writer(sink, table) as writer:
         for buffer in _buffered(batches):
             run = sort_rows(buffer)
+            if table == "claims_labels":
+                run, dropped = run.distinct()
+                repeats += dropped
             for piece in run.narrow_row_groups() if len(run.rows) > SHARED_ROWS else [run]:
                 write_row_group(writer, piece.rows)
                 spans.append(piece.span())
-    return spans
+    return spans, repeats
 
 
 def _buffered(batches: Iterator[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:

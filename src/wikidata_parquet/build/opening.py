@@ -3,45 +3,49 @@
 This runs whenever Snakemake reads the workflow, also for a dry-run, so it writes nothing.
 """
 
-import io
-import math
-import secrets
 from pathlib import Path
 
 import msgspec
 
-from wikidata_parquet.build.context import Build, read_work_file, redo_command
-from wikidata_parquet.build.plan_group import opening_round
-from wikidata_parquet.build.records import WORK_FORMAT, Plan
-from wikidata_parquet.build.work import WORK, Job, Work
+from wikidata_parquet.build.context import Build, explaining_damage, redo_command, stored_plan
+from wikidata_parquet.build.pinning import find_local, has_been_edited, is_remote, is_same, pin_local, pin_source
+from wikidata_parquet.build.proposal import propose, to_bytes
+from wikidata_parquet.build.work import WORK, Job, Work, begun_releases
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.manifest import FORMAT_VERSION, Choices, Edition, Origin
-from wikidata_parquet.settings import Settings, date_in, release_name
+from wikidata_parquet.settings import Settings, release_name
 from wikidata_parquet.sources import sample
-from wikidata_parquet.sources.dump import Dump, pin, pin_file
-
-# By packing: a chunk is worth a process from the first size on, and takes about 20 s at the second.
-_CHUNK_BYTES = {"bz2": (4e6, 64e6), "gz": (8e6, 64e6), "plain": (64e6, 512e6)}
-_SAMPLE_CHUNKS = 6
 
 
-def open_build(settings: Settings, cores: int, launched_in: Path) -> Build:
-    is_sample = settings.source == "sample"
-    release = release_name(settings, sample.NAME if is_sample else Path(settings.source).name)
+def open_build(settings: Settings, cores: int, launched_in: Path, check_source: bool = True) -> Build:
+    local, source = None, None
+    if settings.source == "sample":
+        release = release_name(settings, sample.NAME)
+        local = Work(WORK / release).sample
+        if settings.group_min_gb == Settings().group_min_gb:
+            settings = msgspec.structs.replace(settings, group_min_gb=1e-9, group_target_count=3)
+    elif not is_remote(settings.source):
+        local = find_local(settings.source, launched_in)
+        release = release_name(settings, local.resolve().name if local.is_dir() else local.name)
+    elif not (release := _pinned_release(settings)):
+        source = pin_source(settings, None)
+        release = release_name(settings, source.name)
+
     work = Work(WORK / release)
-    source = work.sample if is_sample else _find(settings.source, launched_in)
-    if is_sample and settings.group_min_gb == Settings().group_min_gb:
-        settings = msgspec.structs.replace(settings, group_min_gb=1e-9, group_target_count=3)
+    if not work.is_begun:
+        plan = propose(settings, release, source or pin_source(settings, local), cores)
+        return Build(settings, release, str(local or ""), cores, plan)
 
-    if work.record(Job("plan_chunks")).exists() or work.markers.joinpath("plan_chunks.json").exists():
-        plan = stored_plan(work)
-        _refuse_changed_settings(plan, settings)
-        if source.exists() or not work.record(Job("plan_parts")).exists():
-            _refuse_changed_source(plan, source)
-    else:
-        dump = pin(io.BytesIO(sample.sample_dump()), sample.NAME) if is_sample else pin_file(source)
-        plan = _propose(settings, release, dump, cores)
-    return Build(settings, release, str(source), cores, plan)
+    build = Build(settings, release, str(local or ""), cores, stored_plan(work))
+    _refuse_changed_settings(build)
+    if settings.source == "sample" and build.plan.edition.source.sample:
+        return build
+    # A local source may be deleted once all of it has been read.
+    if local and check_source and (local.exists() or not build.is_done(Job("plan_parts"))):
+        source = pin_local(local)
+    with explaining_damage(release):
+        if source and (not is_same(build.plan.source, source) or (local and has_been_edited(build))):
+            raise _refusal(build, f"`source` ({settings.source}) is not what it was")
+    return build
 
 
 def reopen(work: Work) -> Build:
@@ -50,85 +54,38 @@ def reopen(work: Work) -> Build:
     return Build(Settings(), plan.edition.release, "", 1, plan)
 
 
-class _Versioned(msgspec.Struct):
-    work_format: int
+def _pinned_release(settings: Settings) -> str:
+    """The release that this remote source has been resolved to before, so that no network is needed. Or nothing."""
+    for work in reversed(begun_releases()):
+        plan = stored_plan(work)
+        is_over = work.is_done(Job("promote")) and settings.source_moves and not settings.release
+        if plan.asked == settings.source and release_name(settings, plan.source.name) == work.root.name and not is_over:
+            return work.root.name
+    return ""
 
 
-def stored_plan(work: Work) -> Plan:
-    record = work.record(Job("plan_chunks"))
-    if read_work_file(record, _Versioned).work_format > WORK_FORMAT:
-        raise UserError(f"{work.root} was made by a later version of wikidata-parquet. Upgrade to go on with it.")
-    return read_work_file(record, Plan)
-
-
-def _find(source: str, launched_in: Path) -> Path:
-    """With --directory, Snakemake's convention and the shell's completion mean different folders."""
-    path = Path(source).expanduser()
-    here, there = path.absolute(), launched_in / path
-    if here.exists() and there.exists() and not here.samefile(there):
-        raise UserError(f"the source {source} could be {here} or {there}. Give its full path.")
-    return there if there.exists() else here
-
-
-def _propose(settings: Settings, release: str, dump: Dump, cores: int) -> Plan:
-    is_sample = settings.source == "sample"
-    chunk_bytes = math.ceil(dump.bytes / _SAMPLE_CHUNKS) if is_sample else _auto_chunk_bytes(dump, cores)
-    if settings.chunk_mb:
-        chunk_bytes = _to_bytes(settings.chunk_mb)
-    chunks = math.ceil(dump.bytes / chunk_bytes)
-    chunks = min(chunks, settings.limit_chunks or chunks)
-    origin = Origin(dump.name, dump.bytes, dump.fingerprint, date_in(dump.name) or date_in(release), is_sample)
-    edition = Edition(FORMAT_VERSION, release, secrets.token_hex(8), origin, choices(settings))
-    opening = opening_round(chunks, cores)
-    return Plan(WORK_FORMAT, edition, settings.destination, settings.group_store, dump, chunk_bytes, chunks, opening)
-
-
-def choices(settings: Settings) -> Choices:
-    return Choices(
-        settings.name, settings.selection, settings.limit_chunks, settings.bad_entities, settings.ignore_fields
-    )
-
-
-def _to_bytes(megabytes: float) -> int:
-    return max(1, round(megabytes * 1e6))
-
-
-def _auto_chunk_bytes(dump: Dump, cores: int) -> int:
-    """Equal chunks, as many for each core, and two each if they are still worth it."""
-    least, most = _CHUNK_BYTES[dump.packing]
-    turns = max(math.ceil(dump.bytes / most / cores), 2 if dump.bytes > most * cores / 2 else 1)
-    return math.ceil(max(dump.bytes / (turns * cores), least))
-
-
-def _refuse_changed_settings(plan: Plan, settings: Settings) -> None:
-    pinned = plan.edition.settings
+def _refuse_changed_settings(build: Build) -> None:
+    plan, settings, pinned = build.plan, build.settings, build.plan.edition.settings
     before = msgspec.structs.asdict(pinned.selection)
     now = msgspec.structs.asdict(settings.selection)
     before |= {"name": pinned.name, "limit_chunks": pinned.limit_chunks, "group_store": plan.group_store}
     now |= {"name": settings.name, "limit_chunks": settings.limit_chunks, "group_store": settings.group_store}
     if len({Path(one).expanduser().resolve() for one in (plan.destination, settings.destination)}) > 1:
         before["destination"], now["destination"] = plan.destination, settings.destination
-    if settings.limit_chunks and settings.chunk_mb and _to_bytes(settings.chunk_mb) != plan.chunk_bytes:
+    if settings.limit_chunks and settings.chunk_mb and plan.chunk_bytes not in (0, to_bytes(settings.chunk_mb)):
         before["chunk_mb"], now["chunk_mb"] = plan.chunk_bytes / 1e6, settings.chunk_mb
-    if changes := [
-        f"`{key}` was {_spell(before[key])} and is now {_spell(now[key])}" for key in now if before[key] != now[key]
-    ]:
-        raise _refusal(plan, "; ".join(changes))
-
-
-def _refuse_changed_source(plan: Plan, source: Path) -> None:
-    dump = pin_file(source)
-    if (dump.bytes, dump.fingerprint) != (plan.source.bytes, plan.source.fingerprint):
-        raise _refusal(plan, f"`source` ({source}) is not the file that it was")
+    if changed := [key for key in now if before[key] != now[key]]:
+        changes = (f"`{key}` was {_spell(before[key])} and is now {_spell(now[key])}" for key in changed)
+        raise _refusal(build, "; ".join(changes))
 
 
 def _spell(value: object) -> str:
     return "all" if value is None else ",".join(value) if isinstance(value, tuple) else str(value)
 
 
-def _refusal(plan: Plan, change: str) -> UserError:
-    release = plan.edition.release
+def _refusal(build: Build, change: str) -> UserError:
+    again = "" if build.is_done(Job("promote")) else f" To start this one again, run `{redo_command(build.release)}`."
     return UserError(
-        f"the release {release} was begun in this folder, but {change}. Change that back, name another `release`, "
-        f"or start this one again with `{redo_command(release)}`."
+        f"the release {build.release} was begun in this folder, but {change}. "
+        f"Change that back, or name another `release`.{again}"
     )

@@ -50,6 +50,11 @@ class Run(NamedTuple):
     def where(self, mask: np.typing.NDArray[np.bool_]) -> "Run":
         return Run(self.rows.filter(mask), self.ordinals[mask])
 
+    def distinct(self) -> tuple["Run", Tally]:
+        """The first row of each id, and the tally of the others."""
+        repeated = np.diff(self.ordinals, prepend=0) == 0
+        return (self.where(~repeated), self.where(repeated).tally()) if repeated.any() else (self, Tally())
+
     def tally(self) -> Tally:
         return Tally(len(self.rows), checksum(self.rows, self.ordinals)) if len(self.rows) else Tally()
 

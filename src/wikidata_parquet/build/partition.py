@@ -1,13 +1,15 @@
 """PARTITION: a chunk's files are checked and put in place, with an audit sidecar each and their sizes on record."""
 
 from collections import defaultdict
+from itertools import count
 from pathlib import Path
 
 from wikidata_parquet import files
-from wikidata_parquet.build.context import Build, read_work_file
+from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.records import KeyAudit, PartitionSizes, Processed, Slice
 from wikidata_parquet.build.work import LAYOUTS_FILE, Job, audit_file
 from wikidata_parquet.errors import DamageError
+from wikidata_parquet.sources.copy import Copy
 
 
 def partition(build: Build, chunk: int) -> PartitionSizes:
@@ -23,12 +25,22 @@ def partition(build: Build, chunk: int) -> PartitionSizes:
     return PartitionSizes(sum(sizes.values()), sizes, processed.seam)
 
 
+def delete_pulled(build: Build, _chunk: int) -> None:
+    """A chunk of a dump may read on into any later one, so pulled bytes wait for all chunks before theirs."""
+    if pulled := build.work.pulled_chunks():
+        processed = set(build.work.numbers("process"))
+        unbroken = next(chunk for chunk in count() if chunk not in processed)
+        for chunk in pulled:
+            if chunk < unbroken or (chunk in processed and isinstance(build.plan.source, Copy)):
+                build.work.pulled(chunk).unlink(missing_ok=True)
+
+
 def checked_layouts(folder: Path, processed: Processed, chunk: int) -> dict[str, list[Slice]]:
     """Where each key's rows lie, once every file of the chunk has been found as it was written."""
     for file in (*processed.tables, *processed.id_files, processed.layouts):
         if not file.matches(folder / file.path):
-            raise DamageError(f"{folder / file.path} is missing or damaged", f"chunk {chunk}")
-    return read_work_file(folder / LAYOUTS_FILE, dict[str, list[Slice]], f"chunk {chunk}")
+            raise DamageError.of(folder / file.path, f"chunk {chunk}")
+    return files.read_json(folder / LAYOUTS_FILE, dict[str, list[Slice]], f"chunk {chunk}")
 
 
 def _audit(slices: list[Slice], file_bytes: int) -> dict[str, KeyAudit]:

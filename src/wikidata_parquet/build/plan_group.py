@@ -8,10 +8,13 @@ from itertools import accumulate
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.jobs import log
 from wikidata_parquet.build.records import Group, PartitionSizes, Plan, Round
-from wikidata_parquet.build.space import check_space, threshold
+from wikidata_parquet.build.space import check_space, projected_bytes, threshold
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.settings import Settings
-from wikidata_parquet.sources.dump import NOTHING_READ, check_whole, join
+from wikidata_parquet.sources.dump import NOTHING_READ, Dump, check_whole, join
+
+# However small chunks are, a round looks no further than this. It keeps Snakemake's graph small.
+_MOST_CHUNKS_PER_CORE = 25
 
 
 def opening_round(chunks: int, cores: int) -> Round:
@@ -41,9 +44,9 @@ def next_round(
     for chunk in range(last.measured, measured):
         measured_bytes += sizes(chunk).bytes
         read = join(read, sizes(chunk).seam)
-    if plan.offset(measured) == plan.source.bytes:
+    if isinstance(plan.source, Dump) and plan.offset(measured) == plan.source.bytes:
         check_whole(plan.source, read)
-    limit = threshold(settings, measured_bytes / plan.offset(measured) * plan.offset(plan.chunks))
+    limit = threshold(settings, projected_bytes(plan, measured, measured_bytes))
 
     group = None
     waiting = list(accumulate(sizes(chunk).bytes for chunk in range(last.grouped, measured)))
@@ -58,7 +61,8 @@ def next_round(
 
     def filling(count: int) -> int:
         """The chunks that are predicted to have filled this many more groups."""
-        return measured + max(0, math.ceil((count * limit - left_over) / chunk_bytes))
+        chunks = max(0, math.ceil((count * limit - left_over) / chunk_bytes))
+        return measured + min(chunks, count * _MOST_CHUNKS_PER_CORE * cores)
 
     # Of the groups on disk, up to two are being filled and the rest are on their way out.
     ahead = min(2, settings.groups_on_disk - 1)

@@ -3,15 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 from wikidata_parquet import files
 from wikidata_parquet.build.census import count_ids
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.jobs import log
-from wikidata_parquet.build.records import GroupFile, IdRange, Input, PartsPlan, Tally, Task, Wave
-from wikidata_parquet.build.work import task_file
-from wikidata_parquet.errors import UserError
+from wikidata_parquet.build.pinning import has_been_edited
+from wikidata_parquet.build.records import GroupFile, IdRange, Input, Intake, PartsPlan, Tally, Task, Wave
+from wikidata_parquet.build.work import Job, task_file
+from wikidata_parquet.errors import DamageError, UserError
+from wikidata_parquet.manifest import Counts
 from wikidata_parquet.tables.catalogue import KEY_COLUMNS, Dataset
 
 _END = 2**63 - 1
@@ -28,6 +31,8 @@ class _Stored(NamedTuple):
 
 
 def plan_parts(build: Build) -> PartsPlan:
+    if Path(build.source).is_file() and has_been_edited(build):
+        raise DamageError(f"the source {build.source} was edited while it was being read")
     groups = build.merged_groups()
     stored: dict[Dataset, list[_Stored]] = defaultdict(list)
     tallies: dict[Dataset, Tally] = defaultdict(Tally)
@@ -38,25 +43,27 @@ def plan_parts(build: Build) -> PartsPlan:
     _warn_of_unmatched_keys(build, stored)
 
     waves: list[Wave] = []
-    first_task = 0
+    # After `redo finalise` there are records of earlier tasks, and waves that have been published.
+    first_task = max(build.work.numbers("sort"), default=-1) + 1
     with files.fresh_folder(build.work.tasks) as folder:
         census = count_ids(build, groups, folder)
         for datasets in _waves(build, stored):
             ranges = [one for dataset in datasets for one in _ranges(build, dataset, stored)]
-            tasks = _share_out(ranges, build.cores)
+            tasks = [] if build.is_done(Job("publish", len(waves))) else _share_out(ranges, build.cores)
             for number, some in enumerate(tasks, first_task):
-                files.write_json(folder / task_file(number), Task(some, census.doubled, census.mentions))
+                files.write_record(folder / task_file(number), Task(some, census.doubled, census.mentions))
             expected = [(one, sum((tallies[source] for source in build.inputs_of(one)), Tally())) for one in datasets]
             reads = list(dict.fromkeys(source for dataset in datasets for source in build.inputs_of(dataset)))
             waves.append(Wave(expected, reads, list(range(first_task, first_task := first_task + len(tasks)))))
 
-    entities = sum((Counter(merged.entities) for merged in groups), Counter[str]()) - census.doubled_by_set
+    intake = sum((merged.intake for merged in groups), Intake())
+    entities = Counter(intake.entities) - census.doubled_by_set
     published = sum(entities[name] for name in build.settings.selection.sets)
-    quarantined = sum(merged.quarantined for merged in groups) + census.doubled_by_set.total()
-    lines = sum(merged.lines for merged in groups)
+    quarantined = intake.quarantined + census.doubled_by_set.total()
     if not entities.total():
-        raise UserError(f"there is nothing to publish: {lines} lines were read, and {quarantined} are in quarantine.")
-    return PartsPlan(waves, lines, published, quarantined, entities.total() - published)
+        raise UserError(f"there is nothing to publish: {intake.lines} lines were read, {quarantined} of them bad.")
+    left_out = entities.total() - published
+    return PartsPlan(waves, Counts(0, intake.lines, published, quarantined, left_out, intake.bare_labels))
 
 
 def _warn_of_unmatched_keys(build: Build, stored: dict[Dataset, list[_Stored]]) -> None:
@@ -72,7 +79,9 @@ def _waves(build: Build, stored: dict[Dataset, list[_Stored]]) -> Iterator[list[
     # The labels and all that is made from them go together, so that their group files are needed once.
     units: dict[object, list[Dataset]] = defaultdict(list)
     for dataset in build.published:
-        units["labels" if dataset.table in ("labels", "claims_labels") else dataset].append(dataset)
+        units["labels" if build.mentioning and build.inputs_of(dataset)[0].table == "labels" else dataset].append(
+            dataset
+        )
 
     def size(datasets: list[Dataset]) -> int:
         sources = {source for dataset in datasets for source in build.inputs_of(dataset)}

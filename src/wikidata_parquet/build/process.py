@@ -1,6 +1,9 @@
 """PROCESS: a chunk's lines become a file for each table."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,35 +13,36 @@ from wikidata_parquet import files
 from wikidata_parquet.build.chunk_writer import ChunkWriter
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.jobs import log
-from wikidata_parquet.build.records import Processed
+from wikidata_parquet.build.pinning import is_same, pin_local, range_crc
+from wikidata_parquet.build.quarantine import Quarantine
+from wikidata_parquet.build.records import Intake, Processed
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.sources.copy import Copy
+from wikidata_parquet.sources.copy_lines import CopyLines
 from wikidata_parquet.sources.lines import ChunkLines
-from wikidata_parquet.tables.catalogue import IDS, KEY_COLUMNS, MENTIONS, SETS, Dataset
+from wikidata_parquet.tables.catalogue import IDS, KEY_COLUMNS, SETS, Dataset
 from wikidata_parquet.tables.convert import BadLine, Converter
+
+# What carries labels into claims_labels has no claims, so it is of the main set.
+_CARRIED_LABELS = Dataset("main", "labels")
 
 
 def process(build: Build, chunk: int) -> Processed:
-    plan = build.plan
-    wanted = [*build.grouped, *(Dataset(name, IDS) for name in SETS)]
-    wanted += [Dataset(dataset.set, MENTIONS) for dataset in build.published if dataset.table == "claims_labels"]
-    converter = Converter(wanted, build.settings.ignore_fields)
-    quarantine = _Quarantine(build, chunk)
+    quarantine = Quarantine(build, chunk)
     lines = 0
     converted: Counter[Dataset] = Counter()
-
-    with Path(build.source).open("rb") as file, files.fresh_folder(build.work.processed(chunk)) as folder:
+    with _open_chunk(build, chunk) as source, files.fresh_folder(build.work.processed(chunk)) as folder:
         writer = ChunkWriter(folder)
-        source = ChunkLines(file, plan.source.packing, plan.offset(chunk), plan.offset(chunk + 1))
+        converter = _ChunkConverter(build, source, quarantine)
         for batch in source:
+            if isinstance(batch, BadLine):
+                lines += 1
+                quarantine.add(batch)
+                continue
             lines += len(batch)
-            for result in converter.convert(batch):
-                if isinstance(result, BadLine):
-                    quarantine.add(result)
-                    continue
-                for dataset in wanted:
-                    rows = _chosen_keys(build, dataset, result.pop(dataset))
-                    converted[dataset] += len(rows)
-                    writer.add(dataset, rows)
+            for dataset, rows in converter.rows(batch):
+                converted[dataset] += len(rows)
+                writer.add(dataset, rows)
         tables, id_files, layouts = writer.close()
         quarantine.close()
 
@@ -47,34 +51,59 @@ def process(build: Build, chunk: int) -> Processed:
     if sum(entities.values()) + quarantine.count != lines or any(written[d] != converted[d] for d in build.grouped):
         raise AssertionError(f"{lines} lines gave {dict(converted)}, of which {dict(written)} were written")
     log.info("%d lines: %s, %d in quarantine", lines, entities, quarantine.count)
-    return Processed(lines, entities, quarantine.count, source.seam, tables, id_files, layouts)
+    bare_labels = source.bare_labels if isinstance(source, CopyLines) else 0
+    counts = Intake(lines, entities, quarantine.count, bare_labels)
+    return Processed(counts, source.seam, range_crc(build, chunk), tables, id_files, layouts)
 
 
-def _chosen_keys(build: Build, dataset: Dataset, rows: pa.RecordBatch) -> pa.RecordBatch:
-    column = KEY_COLUMNS.get(dataset.table)
-    keys = column and build.settings.selection.keys(column)
-    return rows.filter(pc.is_in(rows[column], pa.array(keys))) if keys else rows
+@contextmanager
+def _open_chunk(build: Build, chunk: int) -> Iterator[ChunkLines | CopyLines]:
+    plan = build.plan
+    if plan.is_remote:
+        from wikidata_parquet.build.pull import PulledDump, pulled_file  # a local source needs no HTTP client
+
+        path, *_ = [pulled_file(build, needed) for needed in plan.pulls_for(chunk)]
+    elif isinstance(plan.source, Copy):
+        path = Path(build.source, plan.source.files[chunk].path)
+    elif not is_same(plan.source, pin_local(path := Path(build.source))):
+        raise UserError(f"the source {path} has changed since this build began.")
+
+    if isinstance(plan.source, Copy):
+        yield CopyLines(path, build.settings.ignore_fields)
+    else:
+        with BufferedReader(PulledDump(build)) if plan.is_remote else path.open("rb") as file:
+            yield ChunkLines(file, plan.source.packing, plan.offset(chunk), plan.offset(chunk + 1))
 
 
-class _Quarantine:
-    """Bad lines as they were, and their reasons line for line in a second file."""
+class _ChunkConverter:
+    """Lines to the rows that the settings choose."""
 
-    def __init__(self, build: Build, chunk: int) -> None:
-        self._allowed = build.settings.bad_entities == "quarantine"
-        self._paths = [build.work.quarantine / f"chunk-{chunk:04}.{suffix}" for suffix in ("ndjson", "reasons.txt")]
-        self.count = 0
-        for path in self._paths:
-            path.unlink(missing_ok=True)
+    def __init__(self, build: Build, source: ChunkLines | CopyLines, quarantine: Quarantine) -> None:
+        self._selection, self._source, self._quarantine = build.settings.selection, source, quarantine
+        self._carried = [dataset for dataset in build.grouped if dataset.table == "claims_labels"]
+        wanted = [dataset for dataset in build.grouped if dataset not in self._carried]
+        wanted += [*(Dataset(name, IDS) for name in SETS), *build.mentioning]
+        self._entities = Converter(wanted, build.settings.ignore_fields)
+        self._labels = Converter([_CARRIED_LABELS], build.settings.ignore_fields)
 
-    def add(self, bad: BadLine) -> None:
-        if not self._allowed:
-            raise UserError(f"{bad.reason}. To set bad lines aside and go on, resume with bad_entities=quarantine.")
-        for path, content in zip(self._paths, (bad.line, bad.reason.replace("\n", r"\n").encode()), strict=True):
-            path.parent.mkdir(exist_ok=True)
-            with path.open("ab") as file:
-                file.write(content + b"\n")
-        self.count += 1
+    def rows(self, lines: pa.Array) -> Iterator[tuple[Dataset, pa.RecordBatch]]:
+        for result in self._entities.convert(lines):
+            if isinstance(result, BadLine):
+                self._quarantine.add(BadLine(self._source.original(result.line), result.reason))
+                continue
+            for dataset in self._carried:
+                yield from self._carried_labels(dataset, result[Dataset(dataset.set, IDS)]["id"])
+            while result:
+                yield self._chosen(*result.popitem())
 
-    def close(self) -> None:
-        if self.count:
-            files.sync(*self._paths)
+    def _carried_labels(self, dataset: Dataset, entities: pa.Array) -> Iterator[tuple[Dataset, pa.RecordBatch]]:
+        assert isinstance(self._source, CopyLines)
+        for result in self._labels.convert(self._source.label_lines(dataset.set, entities)):
+            if isinstance(result, BadLine):
+                raise UserError(f"in a label map, {result.reason}. To do without them, leave claims_labels out.")
+            yield self._chosen(dataset, result[_CARRIED_LABELS])
+
+    def _chosen(self, dataset: Dataset, rows: pa.RecordBatch) -> tuple[Dataset, pa.RecordBatch]:
+        column = KEY_COLUMNS.get(dataset.table)
+        keys = column and self._selection.keys(column)
+        return dataset, rows.filter(pc.is_in(rows[column], pa.array(keys))) if keys else rows

@@ -11,7 +11,7 @@ def promote(build: Build) -> Promoted:
     plan = build.parts_plan()
     waves = [build.read(Job("publish", number), Published) for number in range(len(plan.waves))]
     contents = {repo: listed for wave in waves for repo, listed in wave.contents.items()}
-    if plan.lines != plan.published + plan.quarantined + plan.left_out:
+    if plan.counts.lines != plan.counts.published + plan.counts.quarantined + plan.counts.left_out:
         raise DamageError("the entities do not add up to the lines of the source")
     if contents.keys() != {build.repo(dataset) for dataset in build.published}:
         raise DamageError("not every table has been published")

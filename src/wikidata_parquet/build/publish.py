@@ -9,13 +9,12 @@ import msgspec
 from wikidata_parquet import files
 from wikidata_parquet.build.card import card
 from wikidata_parquet.build.context import Build
-from wikidata_parquet.build.opening import choices
 from wikidata_parquet.build.records import PartsPlan, Published, SortedRange, Tally
 from wikidata_parquet.build.transfer import confirm, send
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.files import Sealed
-from wikidata_parquet.manifest import CARD, MANIFEST, Counts, Manifest, Part
+from wikidata_parquet.manifest import CARD, MANIFEST, Choices, Manifest, Part
 from wikidata_parquet.stores.store import HUB
 from wikidata_parquet.tables.catalogue import Dataset
 
@@ -73,14 +72,14 @@ def _account(dataset: Dataset, expected: Tally, ranges: Sorted, parts: list[Part
 
 
 def _manifest(build: Build, plan: PartsPlan, dataset: Dataset, parts: list[Part]) -> Manifest:
-    counts = Counts(sum(part.rows for part in parts), plan.lines, plan.published, plan.quarantined, plan.left_out)
-    edition = msgspec.structs.asdict(msgspec.structs.replace(build.plan.edition, settings=choices(build.settings)))
+    counts = msgspec.structs.replace(plan.counts, rows=sum(part.rows for part in parts))
+    edition = msgspec.structs.asdict(msgspec.structs.replace(build.plan.edition, settings=Choices.of(build.settings)))
     return Manifest(**edition, set=dataset.set, table=dataset.table, counts=counts, files=parts)
 
 
 def _write_papers(build: Build, repo: str, manifest: Manifest) -> dict[Sealed, Path]:
     folder = build.work.papers / repo
-    owner = build.plan.destination.removeprefix(HUB) if build.plan.destination.startswith(HUB) else None
+    owner = build.plan.destination.removeprefix(HUB) if build.plan.is_on_hub else None
     files.write_bytes(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")
     files.write_bytes(folder / CARD, card(manifest, owner).encode())
     return {files.seal(folder, name): folder / name for name in (MANIFEST, CARD)}

@@ -1,11 +1,14 @@
 """What each step leaves for the next: work folder format 1."""
 
-from msgspec import Struct
+from collections import Counter
+
+from msgspec import Struct, field
 
 from wikidata_parquet.files import Sealed
-from wikidata_parquet.manifest import Edition, Part
+from wikidata_parquet.manifest import Counts, Edition, Part
+from wikidata_parquet.sources.copy import Copy
 from wikidata_parquet.sources.dump import Dump, Seam
-from wikidata_parquet.stores.store import Receipt
+from wikidata_parquet.stores.store import HUB, Receipt
 from wikidata_parquet.tables.catalogue import Dataset
 
 WORK_FORMAT = 1
@@ -19,6 +22,9 @@ class Tally(Struct, frozen=True, array_like=True):
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(self.rows + other.rows, (self.checksum + other.checksum) % 2**64)
+
+    def __sub__(self, other: "Tally") -> "Tally":
+        return self + Tally(-other.rows, -other.checksum)
 
 
 class Group(Struct, frozen=True):
@@ -52,14 +58,29 @@ class Plan(Struct, frozen=True):
     edition: Edition
     destination: str
     group_store: str
-    source: Dump
-    chunk_bytes: int
+    asked: str | None  # the setting `source`, if it is remote
+    source: Dump | Copy
+    chunk_bytes: int  # of a dump
     chunks: int
     opening: Round
 
+    @property
+    def is_remote(self) -> bool:
+        return self.asked is not None
+
+    @property
+    def is_on_hub(self) -> bool:
+        return self.destination.startswith(HUB)
+
     def offset(self, chunk: int) -> int:
         """The source bytes before a chunk."""
-        return min(chunk * self.chunk_bytes, self.source.bytes)
+        if isinstance(self.source, Dump):
+            return min(chunk * self.chunk_bytes, self.source.bytes)
+        return self.source.files[chunk].start if chunk < len(self.source.files) else self.source.bytes
+
+    def pulls_for(self, chunk: int) -> range:
+        """The chunks to pull before one is processed. A dump's last line runs on into the next."""
+        return range(chunk, min(chunk + 1 + isinstance(self.source, Dump), self.chunks) if self.is_remote else chunk)
 
 
 class Span(Struct, frozen=True, array_like=True):
@@ -93,11 +114,28 @@ class ChunkTable(Sealed, frozen=True):
     tally: Tally
 
 
+class Intake(Struct, frozen=True):
+    """What became of the lines of some chunks."""
+
+    lines: int = 0
+    entities: dict[str, int] = field(default_factory=dict)  # by set
+    quarantined: int = 0
+    bare_labels: int = 0
+
+    def __add__(self, other: "Intake") -> "Intake":
+        entities = dict(Counter(self.entities) + Counter(other.entities))
+        return Intake(
+            self.lines + other.lines,
+            entities,
+            self.quarantined + other.quarantined,
+            self.bare_labels + other.bare_labels,
+        )
+
+
 class Processed(Struct, frozen=True):
-    lines: int
-    entities: dict[str, int]  # by set
-    quarantined: int
+    intake: Intake
     seam: Seam | None
+    source_crc: int | None
     tables: list[ChunkTable]
     id_files: list[IdFile]
     layouts: Sealed
@@ -131,9 +169,7 @@ class GroupTable(Struct, frozen=True):
 
 class Merged(Struct, frozen=True):
     group: Group
-    lines: int
-    entities: dict[str, int]
-    quarantined: int
+    intake: Intake
     tables: list[GroupTable]
     id_files: list[IdFile]
 
@@ -173,10 +209,7 @@ class Wave(Struct, frozen=True):
 
 class PartsPlan(Struct, frozen=True):
     waves: list[Wave]
-    lines: int
-    published: int
-    quarantined: int
-    left_out: int
+    counts: Counts
 
 
 class SortedRange(Struct, frozen=True):
@@ -185,7 +218,7 @@ class SortedRange(Struct, frozen=True):
     low: int
     parts: list[Part]  # by their paths in the task's folder
     written: Tally
-    withheld: Tally  # in quarantine, or labels that the set does not mention
+    withheld: Tally  # in quarantine, repeats, or labels that the set does not mention
 
 
 class Published(Struct, frozen=True):
@@ -207,3 +240,12 @@ class Usage(Struct, frozen=True):
     wall_seconds: float
     cpu_seconds: float
     peak_memory_mb: float
+
+
+class Failure(Struct, frozen=True):
+    job: str
+    message: str
+    log: str
+
+    def __str__(self) -> str:
+        return f"{self.message}\n  log: {self.log}"

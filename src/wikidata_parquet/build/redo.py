@@ -7,7 +7,7 @@ from wikidata_parquet import files
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.opening import reopen
 from wikidata_parquet.build.work import Job, Work
-from wikidata_parquet.errors import DamageError, UserError
+from wikidata_parquet.errors import UserError
 
 _CHUNK_RULES = ("pull", "process", "partition")
 _GROUP_RULES = ("merge", "upload", "verify", "cleanup")
@@ -26,8 +26,9 @@ def redo(work: Work, scope: str, number: int | None) -> str:
         if build.is_done(Job("promote")):
             raise _published(build)
         if scope == "finalise":
-            _forget_all(work, "sort", "fetch")
+            _forget_fetches(work)
             _forget(work, Job("plan_parts"))
+            files.remove(work.parts(0).parent)
             return "the tables that are not finished"
         assert number is not None
         return _redo_chunk(build, number) if scope == "chunk" else _redo_group(build, number)
@@ -36,7 +37,7 @@ def redo(work: Work, scope: str, number: int | None) -> str:
 def _redo_build(work: Work) -> str:
     try:
         build = reopen(work)
-    except DamageError:
+    except UserError:
         pass  # With no plan there is no destination to ask, and the next run will.
     else:
         if build.is_done(Job("plan_parts")) and build.destination.is_taken():
@@ -63,7 +64,7 @@ def _redo_group(build: Build, number: int) -> str:
     if number not in range(groups := build.rounds()[-1].groups):
         raise UserError(f"there is no group {number}: {groups} have been cut.")
     group = build.group(number)
-    _forget_all(build.work, "fetch")
+    _forget_fetches(build.work)
     for rule in reversed(_GROUP_RULES):
         _forget(build.work, Job(rule, number))
     for chunk in group.chunks:
@@ -71,20 +72,20 @@ def _redo_group(build: Build, number: int) -> str:
     return f"group {number} (chunks {group.first} to {group.last})"
 
 
+def _forget_fetches(work: Work) -> None:
+    for wave in set(work.numbers("fetch")) - set(work.numbers("publish")):
+        _forget(work, Job("fetch", wave))
+
+
 def _forget_chunk(work: Work, chunk: int) -> None:
     for rule in reversed(_CHUNK_RULES):
         _forget(work, Job(rule, chunk))
+    work.pulled(chunk).unlink(missing_ok=True)
 
 
 def _forget(work: Work, job: Job) -> None:
     for path in (Path(work.marker(*job)), work.record(job), work.failure(job)):
         path.unlink(missing_ok=True)
-
-
-def _forget_all(work: Work, *rules: str) -> None:
-    for rule in rules:
-        for number in work.numbers(rule):
-            _forget(work, Job(rule, number))
 
 
 def _published(build: Build) -> UserError:

@@ -11,6 +11,7 @@ from pathlib import Path
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.plan_group import round_before
 from wikidata_parquet.build.records import PartsPlan
+from wikidata_parquet.build.space import pull_window
 from wikidata_parquet.build.work import Job
 
 
@@ -21,9 +22,11 @@ class Schedule:
         self._marker = build.work.marker
         self._is_running = is_running
         # Taken once: a job that has left its marker during this run may not have been seen to end yet.
-        self._finished = {str(path) for path in build.work.markers.rglob("*.json")}
+        self._finished = {self._marker(*job) for job in build.work.marked_jobs()}
         self._rounds = [build.plan.opening]
         self._catch_up(ended_in_this_run=False)
+        if self._is_planned:
+            build.parts_plan()  # damage is better named now than from inside an input function
 
     def pending(self, markers: Iterable[str]) -> list[str]:
         return [marker for marker in markers if marker not in self._finished or not self._is_running()]
@@ -33,7 +36,7 @@ class Schedule:
         self._catch_up()
         last = self._rounds[-1]
         if self._is_planned:
-            return self.pending([self._marker("promote")])
+            return self.pending([self._marker("promote"), self._marker("report")])
         return self._each("partition", range(last.grouped, last.admitted)) + self._each("cleanup", range(last.groups))
 
     def next_checkpoint(self) -> Job | None:
@@ -43,6 +46,13 @@ class Schedule:
         if self._rounds[-1].grouped < self._build.plan.chunks:
             return Job("plan_group", len(self._rounds) - 1)
         return Job("plan_parts")
+
+    def before_pull(self, chunk: int) -> list[str]:
+        behind = chunk - pull_window(self._build.cores)
+        return self.pending([self._marker("plan_chunks")]) + self._each("partition", [behind] * (behind >= 0))
+
+    def before_process(self, chunk: int) -> list[str]:
+        return self.pending([self._marker("plan_chunks")]) + self._each("pull", self._build.plan.pulls_for(chunk))
 
     def before_round(self, number: int) -> list[str]:
         last = self._rounds[number]

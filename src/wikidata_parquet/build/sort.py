@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from wikidata_parquet import files
-from wikidata_parquet.build.context import Build, read_work_file
+from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.id_files import contains, map_ids
 from wikidata_parquet.build.parquet import ROW_GROUP_ROWS, Run, WorkFile, open_writer, sort_rows, write_row_group
 from wikidata_parquet.build.records import IdRange, Input, SortedRange, Tally, Task
@@ -28,11 +28,11 @@ _SPILL = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 
 def sort(build: Build, number: int) -> list[SortedRange]:
-    task = read_work_file(build.work.tasks / task_file(number), Task, "finalise")
+    task = files.read_record(build.work.tasks / task_file(number), Task, "finalise")
     mentions = {}
-    for name in {one.dataset.set for one in task.ranges if one.dataset.table == "claims_labels"}:
+    for name in {one.dataset.set for one in task.ranges if one.dataset.table == "claims_labels"} & task.mentions.keys():
         if not task.mentions[name].matches(path := build.work.tasks / task.mentions[name].path):
-            raise DamageError(f"{path} is missing or damaged", "finalise")
+            raise DamageError.of(path, "finalise")
         mentions[name] = map_ids(path)
     doubled = np.array(task.doubled, np.int64)
     names = (f"{index}.parquet" for index in count())
@@ -126,6 +126,9 @@ class _RangeSorter:
         for batches in windows:
             if any(map(len, batches)):
                 run = sort_rows(batches)
+                if self._range.dataset.table == "claims_labels":
+                    run, repeats = run.distinct()
+                    self._withheld += repeats
                 self._written += run.tally()
                 # A part ends between row groups, so a small part needs small ones.
                 row_bytes = self._memory_read / self._rows_read * self._range.bytes / self._range.memory
@@ -147,7 +150,7 @@ class _RangeSorter:
 
     def _write_quarantined(self) -> None:
         dataset = self._range.dataset
-        path = self._build.work.quarantine / "doubled" / str(dataset) / f"{self._range.key}-{self._range.low}.parquet"
+        path = self._build.work.doubled_rows(dataset, self._range.key, self._range.low)
         content = pa.BufferOutputStream()
         with open_writer(content, dataset.table) as writer:
             write_row_group(writer, sort_rows(self._quarantined).rows)

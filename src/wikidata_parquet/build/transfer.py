@@ -47,14 +47,14 @@ def fetch(build: Build, wave: int) -> None:
             repo = build.repo(table.dataset)
             wanted = [file.sealed() for file in table.files if table.dataset in reads]
             if wanted and (lost := build.group_store(table.dataset).fetch(repo, wanted)):
-                raise DamageError(f"{repo}/{lost[0].path} is missing or damaged", f"group {merged.group.number}")
+                raise DamageError.of(f"{repo}/{lost[0].path}", f"group {merged.group.number}")
 
 
 def send(store: Store, repo: str, local: Local, scope: str) -> None:
     """`scope` is what must be made again if a local file is lost."""
     for file, path in local.items():
         if not path.exists() or path.stat().st_size != file.bytes:
-            raise DamageError(f"{path} is missing or damaged", scope)
+            raise DamageError.of(path, scope)
     store.put(repo, local)
 
 
@@ -71,7 +71,7 @@ def confirm(store: Store, repo: str, local: Local, scope: str) -> list[Receipt]:
             return receipts
         for file, path in local.items():
             if not file.matches(path):
-                raise DamageError(f"{path} is missing or damaged", scope)
+                raise DamageError.of(path, scope)
     raise UserError(
         f"{repo}/{next(iter(local)).path} is still wrong in the destination after {_RESENDS + 1} uploads. "
         "Nothing is lost: check the destination, and resume."

@@ -1,5 +1,6 @@
 """Where every work file of a release lives."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -24,12 +25,33 @@ class Work:
     root: Path
 
     @property
+    def is_begun(self) -> bool:
+        return self.is_done(Job("plan_chunks"))
+
+    def is_done(self, job: Job) -> bool:
+        """Its step has run, though it may have been killed before its marker."""
+        return self.record(job).exists() or Path(self.marker(*job)).exists()
+
+    @property
     def markers(self) -> Path:
         return self.root / "markers"
 
     def marker(self, rule: str, number: int | str | None = None) -> str:
         """A job's only declared output. It comes last, and holds what the job used."""
         return f"{self.markers}/{Job(rule, number)}.json"
+
+    def marked_jobs(self) -> set[Job]:
+        """By name alone, as there can be 40,000."""
+        marked = set()
+        for folder, _, names in os.walk(self.markers):
+            rule = Path(folder).name
+            stems = (name[:-5] for name in names if name.endswith(".json") and name[0] != ".")
+            marked |= {Job(rule, int(stem)) if stem.isdecimal() else Job(stem) for stem in stems}
+        return marked
+
+    @property
+    def last_active(self) -> float:
+        return max(path.stat().st_mtime for path in (self.root, *self.root.glob("logs/*")))
 
     def log(self, rule: str, number: int | str | None = None) -> str:
         return f"{self.root}/logs/{Job(rule, number)}.log"
@@ -48,7 +70,7 @@ class Work:
         return self.root / "failures"
 
     def failure(self, job: Job) -> Path:
-        return self.failures / f"{str(job).replace('/', '-')}.txt"
+        return self.failures / f"{str(job).replace('/', '-')}.json"
 
     @property
     def lock(self) -> Path:
@@ -57,6 +79,16 @@ class Work:
     @property
     def sample(self) -> Path:
         return self.root / "sample.json.bz2"
+
+    @property
+    def connections(self) -> Path:
+        return self.root / "connections.lock"
+
+    def pulled(self, chunk: int) -> Path:
+        return self.root / "pulled" / f"{chunk:04}"
+
+    def pulled_chunks(self) -> list[int]:
+        return [int(path.name) for path in self.root.glob("pulled/[0-9]*")]
 
     def processed(self, chunk: int) -> Path:
         return self.root / "processed" / f"{chunk:04}"
@@ -91,11 +123,29 @@ class Work:
     def quarantine(self) -> Path:
         return self.root / "quarantine"
 
+    def bad_lines(self, chunk: int) -> tuple[Path, Path]:
+        """The lines, and their reasons."""
+        return self.quarantine / f"chunk-{chunk:04}.ndjson", self.quarantine / f"chunk-{chunk:04}.reasons.txt"
+
+    @property
+    def doubled_reasons(self) -> Path:
+        return self.quarantine / "doubled.reasons.txt"
+
+    def doubled_rows(self, dataset: Dataset, key: str, low: int) -> Path:
+        return self.quarantine / "doubled" / str(dataset) / f"{key}-{low}.parquet"
+
+    def report(self, page: str) -> Path:
+        return self.root / "report" / f"{page}.html"
+
     @property
     def transient(self) -> list[Path]:
         """The folders that a finished build has no use for."""
-        names = ("processed", "partitioned", "staging", "kept", "ids", "tasks", "parts", "papers", "failures")
+        names = ("pulled", "processed", "partitioned", "staging", "kept", "ids", "tasks", "parts", "failures")
         return [self.root / name for name in names]
+
+
+def begun_releases() -> list[Work]:
+    return [work for folder in sorted(WORK.glob("[!.]*")) if (work := Work(folder)).is_begun]
 
 
 # Within a chunk's folder.

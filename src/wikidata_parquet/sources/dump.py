@@ -21,15 +21,25 @@ _OTHER_FORMATS = {
     b"\xfd7zXZ": "packed with xz. Unpack it first",
     b"PK\x03\x04": "a zip archive. Unpack it first",
     b"7z\xbc\xaf": "a 7z archive. Unpack it first",
-    b"PAR1": "a Parquet file. Give a JSON dump",
+    b"PAR1": "a Parquet file. For the Parquet copy, give the folder that holds its files",
 }
 
 
-class Dump(Struct, frozen=True):
+class Served(Struct, frozen=True):
+    """Where a remote dump is, and what its server says of its version."""
+
+    url: str
+    etag: str | None
+    modified: str | None
+
+
+class Dump(Struct, frozen=True, tag="dump"):
     name: str
     packing: Packing
     bytes: int
     fingerprint: str
+    written: int | None = None  # a local file's time, in nanoseconds
+    served: Served | None = None
 
     @property
     def is_official(self) -> bool:
@@ -47,8 +57,8 @@ class Seam(Struct, frozen=True):
 NOTHING_READ = Seam(0, 0, None)
 
 
-def pin(file: BinaryIO, name: str) -> Dump:
-    """Identify a dump from evenly spread probes, which cover all of a small file. The content decides the packing."""
+def pin(file: BinaryIO, name: str, written: int | None = None) -> Dump:
+    """Identify a dump from evenly spread probes, which cover all of a small file."""
     size = file.seek(0, SEEK_END)
     if not size:
         raise UserError(f"the source {name} is empty.")
@@ -57,18 +67,21 @@ def pin(file: BinaryIO, name: str) -> Dump:
         file.seek(position)
         digest.update(file.read(_PROBE_BYTES))
     file.seek(0)
-    head = file.read(8)
+    return Dump(name, packing_of(file.read(8), name), size, digest.hexdigest(), written)
+
+
+def packing_of(head: bytes, name: str) -> Packing:
+    """By content: browsers unpack a download and leave its name."""
     for magic, verdict in _OTHER_FORMATS.items():
         if head.startswith(magic):
-            raise UserError(f"the source {name} is {verdict}: plain, .gz and .bz2 files are read.")
-    packing: Packing = "bz2" if head.startswith(b"BZh") else "gz" if head.startswith(b"\x1f\x8b") else "plain"
-    return Dump(name, packing, size, digest.hexdigest())
+            raise UserError(f"the source {name} is {verdict}. A dump is read as plain text, gzip or bzip2.")
+    return "bz2" if head.startswith(b"BZh") else "gz" if head.startswith(b"\x1f\x8b") else "plain"
 
 
 def pin_file(path: Path) -> Dump:
     try:
         with path.open("rb") as file:
-            return pin(file, path.name)
+            return pin(file, path.name, path.stat().st_mtime_ns)
     except OSError as error:
         raise UserError(f"the source {path} cannot be read: {error.strerror}.") from error
 

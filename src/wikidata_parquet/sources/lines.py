@@ -34,6 +34,7 @@ class ChunkLines:
         self._first_unit: int | None = None
         self._next_unit = 8 * self._size
         self._closed: bool | None = None
+        self._originals: dict[bytes, bytes] = {}
 
     @property
     def seam(self) -> Seam | None:
@@ -60,6 +61,13 @@ class ChunkLines:
             texts.append(text)
         yield self._split(texts)
 
+    def original(self, line: bytes) -> bytes:
+        """A line of the last batch as the source has it, commas and all."""
+        if not self._originals:
+            whole = self._untrimmed.view(pa.binary()).to_pylist()
+            self._originals = {one.strip(_AROUND_ENTITY.encode()): one.removesuffix(b"\n") for one in whole}
+        return self._originals[line]
+
     def _owned_text(self) -> Iterator[bytes]:
         owning = self._start == 0
         for unit, text in self._pieces:
@@ -79,7 +87,7 @@ class ChunkLines:
                 yield text.partition(b"\n")[2]
 
     def _split(self, texts: list[bytes]) -> pa.Array:
-        """Empties `texts`, so that only one copy of them is held while the lines are converted."""
+        """Empties `texts`, which would be one more copy to hold while the lines are converted."""
         text = b"".join(texts)
         texts.clear()
         offsets = [0]
@@ -88,6 +96,8 @@ class ChunkLines:
         buffers = [None, pa.py_buffer(np.array(offsets, np.int32)), pa.py_buffer(text)]
         if last := text[-4096:].rstrip(_SPACE.encode()):
             self._closed = last.endswith(b"]")
-        lines = pc.ascii_trim(pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers), _AROUND_ENTITY)
+        self._untrimmed = pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+        self._originals = {}
+        lines = pc.ascii_trim(self._untrimmed, _AROUND_ENTITY)
         filled = pc.binary_length(lines).cast(pa.bool_())
         return lines.filter(filled) if filled.false_count else lines

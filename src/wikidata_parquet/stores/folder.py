@@ -84,7 +84,7 @@ class FolderStore:
         """The repo holds these files and no others, however long ago they were verified."""
         folder = self._building / repo
         if faulty := set(expected) - set(self.verified(repo, expected)):
-            raise DamageError(f"{folder / faulty.pop().path} is missing or damaged")
+            raise DamageError.of(folder / faulty.pop().path)
         paths = {f"{folder}/{file.path}" for file in expected}
         for parent, _, names in os.walk(folder, topdown=False):
             for stray in {f"{parent}/{name}" for name in names} - paths:

@@ -111,14 +111,10 @@ class HubStore:
         listed = hub.look_up(self._branch, [file.path for file in lacking])
 
         def is_lost(file: Sealed) -> bool:
-            """A listing shows what was declared, not what is served. The first try goes on from any partial file."""
             target = self.readable(repo, file.path)
-            for _ in range(2 if file.path in listed and listed[file.path].size == file.bytes else 0):
-                hub.download(self._branch, file.path, file.bytes, target)
-                if file.matches(target):
-                    return False
-                target.unlink()
-            return True
+            if file.path not in listed or listed[file.path].size != file.bytes:
+                return True
+            return not hub.download(self._branch, file.path, file.bytes, target, lambda: file.matches(target))
 
         with ThreadPoolExecutor(_DOWNLOADS) as pool:
             return [file for file, lost in zip(lacking, pool.map(is_lost, lacking), strict=True) if lost]
@@ -137,7 +133,7 @@ class HubStore:
         for repo, expected in contents.items():
             for file in expected:
                 if file.path in (MANIFEST, CARD) and not file.matches(papers / repo / file.path):
-                    raise DamageError(f"{papers / repo / file.path} is missing or damaged")
+                    raise DamageError.of(papers / repo / file.path)
         promotions = [
             Promotion(self._repo(repo), self._branch, self._edition, expected, papers / repo)
             for repo, expected in contents.items()

@@ -16,7 +16,7 @@ from huggingface_hub.errors import (
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.files import Sealed
+from wikidata_parquet.files import Sealed, seal
 from wikidata_parquet.network import MANY_TRIES, RefusedError, download, patiently
 from wikidata_parquet.stores.hub_calls import hub_api
 
@@ -24,6 +24,7 @@ T = TypeVar("T")
 
 # The Hub states no limit. This lets a table with a folder for every site switch in one commit; a 413 halves it.
 MOST_OPERATIONS = 2000
+_DOWNLOADS = 2
 _ATTRIBUTES = ".gitattributes"  # the Hub's own
 _ADVICE = {
     401: "Log in with `hf auth login`, or set HF_TOKEN to a valid write token.",
@@ -97,9 +98,17 @@ class HubRepo:
 
         return self.call(f"read {path} of", get)
 
-    def download(self, revision: str, path: str, size: int, target: Path) -> None:
-        """By a plain GET: the client's own download makes two requests for each file, and the quota counts both."""
-        download(get_session(), self._url(revision, path), target, range(size), build_hf_headers())
+    def download(self, revision: str, path: str, size: int, target: Path, is_sound: Callable[[], bool]) -> bool:
+        """Whether it came sound: a listing shows what was declared, not what is served.
+
+        By a plain GET that goes on from any partial file. The client's own download spends two requests of the quota.
+        """
+        for _ in range(_DOWNLOADS):
+            download(get_session(), self._url(revision, path), target, range(size), build_hf_headers())
+            if is_sound():
+                return True
+            target.unlink()
+        return False
 
     def _url(self, revision: str, path: str) -> str:
         return hf_hub_url(self.id, path, repo_type="dataset", revision=revision)
@@ -156,17 +165,27 @@ class HubRepo:
 
 def listed_hash(file: RepoFile) -> str:
     """Which of three hashes the Hub lists depends on the file and on the kind of repo."""
-    return file.lfs.sha256 if file.lfs else file.xet_hash or file.blob_id
+    return (
+        f"sha256:{file.lfs.sha256}" if file.lfs else f"xet:{file.xet_hash}" if file.xet_hash else f"git:{file.blob_id}"
+    )
+
+
+def has_hash(local: Path, listed: str) -> bool:
+    kind, _, digest = listed.partition(":")
+    if kind == "sha256":
+        return seal(local.parent, local.name).sha256 == digest
+    if kind == "xet":
+        return bool(hf_xet.hash_files([str(local)])[0].hash == digest)
+    content = local.read_bytes()
+    return (
+        hashlib.new("sha1" if len(digest) == 40 else "sha256", b"blob %d\0%b" % (len(content), content)).hexdigest()
+        == digest
+    )
 
 
 def is_copy(listed: RepoFile, file: Sealed, local: Path) -> bool:
     if listed.size != file.bytes:
         return False
-    if listed.lfs:
-        return listed.lfs.sha256 == file.sha256
-    if not file.matches(local):
-        return False
-    if listed.xet_hash:
-        return bool(listed.xet_hash == hf_xet.hash_files([str(local)])[0].hash)
-    algorithm = "sha1" if len(listed.blob_id) == 40 else "sha256"
-    return listed.blob_id == hashlib.new(algorithm, b"blob %d\0" % file.bytes + local.read_bytes()).hexdigest()
+    return (
+        listed.lfs.sha256 == file.sha256 if listed.lfs else file.matches(local) and has_hash(local, listed_hash(listed))
+    )

@@ -1,0 +1,4 @@
+# Every statement, with only the English (and `mul`) terms and the links to English Wikipedia.
+source: latest
+languages: [en]
+sites: [enwiki]

@@ -1,0 +1,5 @@
+# The newest dump, whole, as public datasets on the Hub. Add --config destination=hf://OWNER.
+source: latest
+private: false
+# Each byte is uploaded once, in few commits. The work folder then holds the whole release.
+group_store: local

@@ -1,0 +1,6 @@
+# snakemake --profile profiles/slurm, from a folder that all nodes share. See docs/clusters.md.
+executor: slurm
+jobs: 100
+latency-wait: 60
+default-resources:
+  runtime: 60

@@ -1,0 +1,1 @@
+"""Looking at a build from outside: before, during and after. Nothing here changes it."""

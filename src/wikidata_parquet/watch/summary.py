@@ -1,0 +1,60 @@
+"""What is said at the end of a dry-run, and of a run."""
+
+import math
+from itertools import accumulate
+
+from wikidata_parquet.build.context import Build
+from wikidata_parquet.build.records import Promoted
+from wikidata_parquet.build.space import forecast
+from wikidata_parquet.build.work import Job
+from wikidata_parquet.watch.status import STEPS, Watcher, failures
+from wikidata_parquet.watch.units import size
+
+
+def preview(build: Build) -> str:
+    """Snakemake can list only the jobs up to the next checkpoint. This is the whole remainder."""
+    status = Watcher(build).status(timed=False)
+    if status.state == "published":
+        return outcome(build)
+    plan, last = build.plan, build.rounds()[-1]
+    ahead = forecast(build, last)
+    short_of = dict(zip(STEPS[1:], accumulate(status.chunks.values()), strict=False))
+    steps = [f"{step} {count:,}" for step, count in short_of.items() if step != "PULL" or plan.is_remote]
+    ungrouped = ahead.total - sum(group.bytes for group in status.groups)
+    to_cut = min(plan.chunks - last.grouped, max(1, math.ceil(ungrouped / ahead.threshold)))
+    under_way = sum(group.stage != "done" for group in status.groups)
+    to_sort = "all" if status.sort_tasks is None else f"{status.sort_tasks - status.sorted_tasks} tasks"
+    basis = f"from {last.measured:,} measured chunks" if last.measured else "a guess, as no chunk is measured yet"
+    return "\n".join(
+        [
+            f"Still to do for release {build.release} ({plan.source.name}, {size(status.source_bytes)}):",
+            f"  chunks    {', '.join(steps)}, of {plan.chunks:,}",
+            f"  groups    {under_way} under way and about {to_cut} to cut, of {size(ahead.threshold)}",
+            f"  finalise  {to_sort} to sort, then promotion to {plan.destination}",
+            f"Projected ({basis}):",
+            f"  release   {size(ahead.total)}",
+            f"  disk      {size(ahead.work_disk)} more for the work folder",
+            f"  upload    {size(ahead.upload)}",
+        ]
+    )
+
+
+def outcome(build: Build) -> str:
+    if not build.is_done(Job("promote")):
+        return f"The release {build.release} is not finished yet."
+    promoted, counts = build.read(Job("promote"), Promoted), build.parts_plan().counts
+    lines = []
+    if counts.quarantined:
+        lines.append(f"{counts.quarantined:,} lines were set aside in {build.work.quarantine.absolute()}")
+    if not promoted.is_newest:
+        lines.append("A trial, the sample, an older dump or a narrower selection does not become `latest` or `main`.")
+    figures = f"{counts.published:,} entities, {promoted.rows:,} rows, {size(promoted.bytes)}"
+    return "\n".join([*lines, f"Published {build.release}: {figures}, in {promoted.location}"])
+
+
+def what_failed(build: Build) -> str:
+    if build.is_done(Job("promote")):
+        return "\n".join([*map(str, failures(build)), outcome(build)])
+    return "\n".join(
+        [f"The release {build.release} is not published. Finished work is kept.", *map(str, failures(build))]
+    )

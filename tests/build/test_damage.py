@@ -1,0 +1,140 @@
+"""Nothing wrong is promoted, and every kind of damage has a way on."""
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from support.builds import JobError, build, build_until, contents, follow_advice
+from wikidata_parquet import cli
+from wikidata_parquet.build import merge, parquet, sort
+from wikidata_parquet.build.work import Job
+from wikidata_parquet.errors import UserError
+
+WORK, STORE = "work/small", "published/.build-small"
+
+
+@pytest.fixture(scope="module")
+def config(small):
+    return small | {"tables": "claims,labels,claims_labels", "languages": "en"}
+
+
+@pytest.fixture(scope="module")
+def expected(tmp_path_factory, config):
+    return contents(build(tmp_path_factory.mktemp("undisturbed"), **config))
+
+
+def flip(path):
+    content = bytearray(path.read_bytes())
+    content[min(60, len(content) - 1)] ^= 0xFF
+    path.write_bytes(content)
+
+
+# When the run stops, which file is hit, and what must be made again. None: the run mends it unasked.
+CASES = [
+    (Job("process", 0), f"{WORK}/processed/0000/main-claims.parquet", "chunk 0"),
+    (Job("process", 0), f"{WORK}/records/process/0000.json", "chunk 0"),
+    (Job("partition", 1), f"{WORK}/records/partition/0001.json", "chunk 1"),
+    (Job("plan_group", 0), f"{WORK}/partitioned/0000/main-labels.parquet", "chunk 0"),
+    (Job("plan_group", 0), f"{WORK}/partitioned/0000/main-labels.audit.json", "chunk 0"),
+    (Job("plan_group", 0), f"{WORK}/partitioned/0000/main-mentions-*.ids", "chunk 0"),
+    (Job("plan_group", 0), f"{WORK}/records/plan_group/0000.json", "build"),
+    (Job("plan_group", 0), f"{WORK}/records/plan_chunks.json", "build"),
+    (Job("merge", 0), f"{WORK}/staging/0000/wikidata-claims/_groups/all/*", "group 0"),
+    (Job("merge", 0), f"{WORK}/records/merge/0000.json", "group 0"),
+    (Job("upload", 0), f"{STORE}/wikidata-claims/_groups/all/*", None),
+    (Job("cleanup", 0), f"{WORK}/markers/merge/0000.json", None),
+    (Job("cleanup", 0), f"{WORK}/ids/0000/main-ids.ids", "group 0"),
+    (Job("cleanup", 0), f"{STORE}/wikidata-claims/_groups/all/*", "group 0"),
+    (Job("publish", 0), f"{STORE}/wikidata-labels/_groups/en/chunks-0000-*", "group 0"),
+    (Job("plan_parts"), f"{WORK}/tasks/0000.json", "finalise"),
+    (Job("publish", 0), f"{WORK}/tasks/main.ids", "finalise"),
+    (Job("sort", 0), f"{WORK}/parts/0000/0.parquet", "finalise"),
+    (Job("publish", 0), f"{STORE}/wikidata-claims/all/part-*", "build"),
+]
+
+
+@pytest.mark.parametrize("harm", [flip, lambda path: path.unlink()], ids=["flipped", "deleted"])
+@pytest.mark.parametrize(("stop", "pattern", "scope"), CASES, ids=[f"{stop}-{path}" for stop, path, _ in CASES])
+def test_a_damaged_file_is_made_again_or_the_message_says_how(tmp_path, config, expected, stop, pattern, scope, harm):
+    build_until(tmp_path, stop, **config)
+    (victim,) = tmp_path.glob(pattern)
+    harm(victim)
+    if scope:
+        with pytest.raises((JobError, UserError), match="missing or damaged") as failure:
+            build(tmp_path, **config)
+        assert not (tmp_path / "published/small").exists()
+        assert follow_advice(str(failure.value)) == scope
+    assert contents(build(tmp_path, **config)) == expected
+
+
+def altered(rows):
+    values = rows["value"].to_pylist()
+    values[0] = chr(ord(values[0][0]) ^ 1) + values[0][1:] if values[0] else "x"
+    return rows.set_column(rows.schema.get_field_index("value"), "value", pa.array(values))
+
+
+def refs_altered(rows):
+    if "refs" not in rows.schema.names:
+        return rows
+    claims = rows.to_pylist()
+    for snak in (snak for claim in claims for ref in claim["refs"] for snak in ref["snaks"] if snak["time"]):
+        snak["time"]["year"] += 1
+        break
+    return pa.RecordBatch.from_pylist(claims, rows.schema)
+
+
+SLIPS = {
+    "dropped": lambda rows: rows[1:],
+    "doubled": lambda rows: pa.concat_batches([rows, rows[:1]]),
+    "altered": altered,
+}
+
+
+@pytest.mark.parametrize("slip", SLIPS)
+@pytest.mark.parametrize(
+    ("stop", "pattern"),
+    [
+        (Job("process", 0), f"{WORK}/processed/0000/main-labels.parquet"),
+        (Job("partition", 0), f"{WORK}/partitioned/0000/main-claims.parquet"),
+        (Job("merge", 0), f"{WORK}/staging/0000/wikidata-labels/_groups/en/*"),
+        (Job("cleanup", 0), f"{STORE}/wikidata-labels/_groups/en/*"),
+        (Job("fetch", 0), f"{STORE}/wikidata-claims/_groups/all/chunks-0000-*"),
+        (Job("sort", 0), f"{WORK}/parts/0000/0.parquet"),
+        (Job("publish", 0), f"{STORE}/wikidata-claims/all/part-*"),
+    ],
+    ids=str,
+)
+def test_a_row_that_changes_between_two_steps_stops_the_run(tmp_path, config, stop, pattern, slip):
+    build_until(tmp_path, stop, **config)
+    (victim,) = tmp_path.glob(pattern)
+    (rows,) = pq.ParquetFile(victim).read().combine_chunks().to_batches()
+    pq.write_table(pa.table(SLIPS[slip](rows)), victim)
+    with pytest.raises(JobError, match="redo"):
+        build(tmp_path, **config)
+    assert not (tmp_path / "published/small").exists()
+
+
+@pytest.mark.parametrize(
+    ("module", "slip"), [*((module, slip) for module in (merge, sort) for slip in SLIPS.values()), (sort, refs_altered)]
+)
+def test_a_row_that_changes_within_a_step_stops_the_run(tmp_path, config, monkeypatch, module, slip):
+    """No file's hash can show this: only the counts and the checksum."""
+    monkeypatch.setattr(module, "sort_rows", lambda batches: parquet.sort_rows([slip(batches[0]), *batches[1:]]))
+    with pytest.raises(JobError, match="do not add up|where its sidecars have"):
+        build(tmp_path, **config)
+    assert not (tmp_path / "published/small").exists()
+
+
+def test_redo_refuses_what_makes_no_sense(tmp_path, config, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    build_until(tmp_path, Job("merge", 0), **config)
+    for words, message in [("chunk 99", "no chunk 99"), ("group 9", "no group 9"), ("chunk", "redo chunk NUMBER")]:
+        assert cli.main(["redo", *words.split()]) == 1
+        assert message in capsys.readouterr().err
+    assert cli.main(["redo", "chunk", "1"]) == 0
+    assert "group 0 (chunks 0 to" in capsys.readouterr().out
+    release = build(tmp_path, **config)
+    for words in ("build", "group 0"):
+        assert cli.main(["redo", *words.split()]) == 1
+        assert "is published" in capsys.readouterr().err
+    assert contents(release)

@@ -1,0 +1,170 @@
+"""Generated entities, through the workflow's own scripts, against the plain reference."""
+
+import json
+import random
+import re
+
+import pyarrow.parquet as pq
+import pytest
+
+from support.builds import JobError, build, build_until, contents, manifest, rows
+from support.check_release import assert_faithful
+from support.dumps import dump_text, item, item_snak, random_entities, statement, write_dump
+from wikidata_parquet.build import chunk_writer, id_files, merge, parquet, sort
+from wikidata_parquet.build.work import Job
+from wikidata_parquet.sources import lines
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_entities_at_any_sizes_give_the_reference_rows(tmp_path, monkeypatch, seed):
+    """Every buffer is shrunk too, so that runs, shared row groups and spilled windows occur as in a real dump."""
+    rng = random.Random(seed)
+    for module, name, sizes in [
+        (lines, "BATCH_BYTES", [30_000, 10**6]),
+        (chunk_writer, "BUFFER_BYTES", [50_000, 10**6]),
+        (chunk_writer, "SHARED_ROWS", [5, 50]),
+        (merge, "SHARED_ROWS", [5, 50]),
+        (merge, "BUFFER_BYTES", [2_000, 10**6]),
+        (parquet, "ROW_GROUP_BYTES", [2_000, 50_000]),
+        (sort, "WINDOW_BYTES", [3_000, 100_000]),
+        (sort, "_SAMPLE_EVERY", [3]),
+        (id_files, "WINDOW", [20]),
+        (id_files, "_SAMPLE_EVERY", [3]),
+    ]:
+        monkeypatch.setattr(module, name, rng.choice(sizes))
+    entities = random_entities(rng, rng.randint(40, 150))
+    if seed % 2:
+        entities.sort(key=lambda entity: (entity["lastrevid"] % 3, int(entity["id"][1:])))
+    dump = write_dump(tmp_path / f"dump.json{['', '.gz', '.bz2'][seed % 3]}", entities)
+    sizes = {"chunk_mb": dump.stat().st_size / rng.uniform(2, 7) / 1e6, "group_min_gb": rng.choice([1e-5, 2e-4])}
+    assert_faithful(dump, build(tmp_path, source=dump, part_mb=rng.choice([0.002, 0.05, 500]), **sizes))
+
+
+def test_a_key_of_any_size_is_sorted_a_bounded_window_at_a_time(tmp_path, monkeypatch):
+    windows = []
+    monkeypatch.setattr(sort, "WINDOW_BYTES", 200_000)
+    monkeypatch.setattr(sort, "_SAMPLE_EVERY", 4)
+    monkeypatch.setattr(
+        sort, "sort_rows", lambda some: windows.append(sum(b.nbytes for b in some)) or parquet.sort_rows(some)
+    )
+    dump = write_dump(tmp_path / "dump.json", random_entities(random.Random(0), 1000))
+    build(tmp_path, source=dump, chunk_mb=0.5, tables="claims")
+    assert sum(windows) > 10 * 200_000 > 10 * max(windows)
+
+
+def test_parts_are_about_part_mb_and_the_manifest_describes_them(tmp_path):
+    dump = write_dump(tmp_path / "dump.json", random_entities(random.Random(0), 2000))
+    release = build(tmp_path, source=dump, chunk_mb=1, tables="claims", part_mb=0.15)
+    parts = manifest(release, "wikidata-claims")["files"]
+    assert len(parts) > 3
+    assert max(part["bytes"] for part in parts) < 0.15e6 * 1.5
+    assert sum(part["bytes"] for part in parts) / len(parts) > 0.15e6 / 2
+    for part in parts:
+        ids = pq.read_table(release / "wikidata-claims" / part["path"])["id"].to_pylist()
+        assert (len(ids), ids[0], ids[-1]) == (part["rows"], part["min_id"], part["max_id"])
+    assert str(tmp_path) not in (release / "wikidata-claims/manifest.json").read_text()
+
+
+def test_a_chunk_has_a_file_for_each_table_and_a_group_one_for_each_key(tmp_path, small):
+    build_until(tmp_path, Job("partition", 0), **small)
+    chunk = tmp_path / "work/small/partitioned/0000"
+    labels = pq.read_table(chunk / "main-labels.parquet").to_pylist()
+    for key, audit in json.loads((chunk / "main-labels.audit.json").read_text()).items():
+        ids = [row["id"] for row in labels if row["language"] == key]
+        assert (audit["rows"], audit["min_id"], audit["max_id"]) == (len(ids), min(ids), max(ids))
+    build_until(tmp_path, Job("cleanup", 0), **small)
+    (merged,) = tmp_path.glob("published/.build-small/wikidata-labels/_groups/en/*")
+    assert re.fullmatch(r"chunks-0000-000[12]\.parquet", merged.name)
+    assert not chunk.exists()
+    assert not list(tmp_path.glob("work/small/staging/*"))
+
+
+def test_chunk_numbers_are_padded_to_the_width_of_the_last(tmp_path):
+    dump = tmp_path / "dump.json"
+    dump.write_bytes(dump_text([item("Q1")]) + b"\n" * 10_000)
+    build_until(tmp_path, Job("upload", 0), source=dump, chunk_mb=1e-6, group_max_gb=1e-9, tables="entities")
+    assert len(list(tmp_path.glob("published/.build-dump/*/_groups/all/chunks-00000-0000?.parquet"))) == 1
+
+
+def test_a_set_with_no_entities_has_its_repos_all_the_same(tmp_path):
+    deprecated = item("Q1", statement(item_snak("P31", "Q13442814"), "deprecated"))
+    dump = write_dump(tmp_path / "dump.json", [deprecated, {"id": "Q2"}])
+    release = build(tmp_path, source=dump)
+    assert_faithful(dump, release)
+    assert manifest(release, "wikidata-scholar-claims")["files"] == []
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory, small):
+    return contents(build(tmp_path_factory.mktemp("whole"), **small))
+
+
+@pytest.mark.parametrize(
+    ("selection", "is_chosen"),
+    [
+        ({"sets": "scholarly"}, lambda repo, key: "scholar" in repo),
+        ({"tables": "claims_labels", "sets": "main"}, lambda repo, key: repo == "wikidata-claims_labels"),
+        ({"tables": "links,claims", "group_store": "local"}, lambda repo, key: repo.endswith(("links", "claims"))),
+        ({"languages": "no", "sites": "enwiki"}, lambda repo, key: key in ("no", "mul", "enwiki", "all")),
+    ],
+)
+def test_a_selection_is_that_part_of_the_whole(tmp_path, small, whole, selection, is_chosen):
+    release = build(tmp_path, **small, **selection)
+    assert contents(release) == {place: some for place, some in whole.items() if is_chosen(*place)}
+    counts = manifest(release, next(release.iterdir()).name)["counts"]
+    assert counts["lines"] == counts["published"] + counts["left_out"] == 60
+    assert (counts["left_out"] > 0) == ("sets" in selection)
+
+
+def test_tables_that_are_not_chosen_are_never_written(tmp_path, small):
+    build_until(tmp_path, Job("process", 0), tables="aliases", sets="main", **small)
+    assert [path.name for path in tmp_path.glob("work/*/processed/0000/*.parquet")] == ["main-aliases.parquet"]
+
+
+def test_a_language_that_matches_nothing_is_named_before_any_chunk(tmp_path, small, monkeypatch, capsys):
+    with pytest.raises(JobError, match="The site enwki matches nothing in the source. Did you mean enwiki?"):
+        build(tmp_path, sites="enwki", **small)
+    monkeypatch.setattr("wikidata_parquet.build.plan_chunks._KEYS_BYTES", 20_000)
+    build_until(tmp_path, Job("plan_chunks"), languages="en,fro", **small)
+    assert "The language fro matches nothing at the start of the source. Did you mean fr?" in capsys.readouterr().err
+    build(tmp_path, languages="en,fro", **small)
+    assert "No row has the language fro." in capsys.readouterr().err
+
+
+def test_a_trial_holds_the_first_chunks(tmp_path, small, whole):
+    release = build(tmp_path, limit_chunks=2, **small)
+    assert release.name == "small-trial"
+    assert 0 < len(rows(release, "wikidata-entities")) < len(whole["wikidata-entities", "all"])
+    assert not (tmp_path / "published/latest").exists()
+
+
+def test_bad_lines_stop_the_run_or_are_set_aside_and_counted(tmp_path):
+    good = random_entities(random.Random(0), 30)
+    bad = [b'{"id":"Q1",', json.dumps(item("Q2", colour="red")).encode()]
+    twice = [item("Q9999999999999", statement(item_snak("P31", class_))) for class_ in ("Q5", "Q13442814")]
+    config = {"source": write_dump(tmp_path / "dump.json", [twice[0], *good, *bad, twice[1]]), "chunk_mb": 0.04}
+    with pytest.raises(JobError, match=r"chunk 000\d: the line that starts .* is not JSON.*bad_entities=quarantine"):
+        build(tmp_path, **config)
+    build_until(tmp_path, Job("cleanup", 0), bad_entities="quarantine", **config)
+    with pytest.raises(JobError, match="these ids twice: Q9999999999999"):
+        build(tmp_path, **config)
+    assert not (tmp_path / "published/dump").exists()
+
+    release = build(tmp_path, bad_entities="quarantine", **config)
+    assert_faithful(write_dump(tmp_path / "good.json", good), release)
+    counts = manifest(release)["counts"]
+    assert (counts["lines"], counts["published"], counts["quarantined"], counts["left_out"]) == (34, 30, 4, 0)
+    quarantine = tmp_path / "work/dump/quarantine"
+    assert b"".join(path.read_bytes() for path in sorted(quarantine.glob("*.ndjson"))).split(b",\n") == [*bad, b""]
+    assert "Q2 has a field the schema lacks" in "".join(path.read_text() for path in quarantine.glob("*.txt"))
+    doubled = [pq.read_table(path)["value"].to_pylist() for path in sorted(quarantine.glob("doubled/*-claims/*"))]
+    assert doubled == [["Q5"], ["Q13442814"]]
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".bz2"])
+def test_a_cut_file_publishes_nothing_even_with_quarantine(tmp_path, suffix):
+    dump = write_dump(tmp_path / f"dump.json{suffix}", random_entities(random.Random(0), 900))
+    dump.write_bytes(dump.read_bytes()[:-500])
+    with pytest.raises(JobError, match=r"chunk 000\d: the source is cut short or corrupt near byte"):
+        build(tmp_path, source=dump, chunk_mb=0.2, bad_entities="quarantine", tables="entities")
+    assert not (tmp_path / "published/dump").exists()

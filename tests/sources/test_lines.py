@@ -1,0 +1,158 @@
+"""However a dump is packed and cut, each line has exactly one chunk; and damage never passes for data."""
+
+import bz2
+import gzip
+import io
+import os
+import random
+import shutil
+import subprocess
+from itertools import pairwise
+
+import fbz
+import pyarrow as pa
+import pytest
+
+from support.dumps import pack
+from wikidata_parquet.errors import UserError
+from wikidata_parquet.sources import bzip2, lines
+from wikidata_parquet.sources.dump import NOTHING_READ, check_whole, join, pin
+from wikidata_parquet.sources.lines import ChunkLines
+
+# FUZZ_SEEDS=300 makes a fuzz run of the seeded tests.
+SEEDS = range(int(os.environ.get("FUZZ_SEEDS", "3")))
+
+
+def lbzip2(text, rng):
+    if not shutil.which("lbzip2"):
+        pytest.skip("lbzip2 is not installed")
+    return subprocess.run(["lbzip2", "-1"], input=text, capture_output=True, check=True).stdout
+
+
+def in_pieces(compress):
+    def packer(text, rng):
+        cuts = sorted([0, len(text), *rng.choices(range(len(text)), k=rng.randint(1, 25))] + [len(text) // 2] * 2)
+        return b"".join(compress(text[start:stop]) for start, stop in pairwise(cuts))
+
+    return packer
+
+
+def official_gzip(text, rng):
+    """Whole entities in a member, and the commas between them in members of their own."""
+    return gzip.compress(b",\n").join(map(gzip.compress, text.split(b",\n")))
+
+
+PACKERS = {
+    "plain": lambda text, rng: text,
+    "bzip2": lambda text, rng: bz2.compress(text, 1),
+    "lbzip2": lbzip2,
+    "bzip2 streams": in_pieces(lambda piece: bz2.compress(piece, 1)),
+    "one gzip member": lambda text, rng: gzip.compress(text),
+    "gzip members": in_pieces(gzip.compress),
+    "official gzip": official_gzip,
+}
+
+
+def random_lines(rng):
+    """Some are longer than a bzip2 block."""
+    lengths = [rng.choice([0, 5, 300, 4000]) for _ in range(rng.randint(1, 60))] + [rng.randrange(120_000)] * 2
+    rng.shuffle(lengths)
+    return [b'{"%d":"%b"}' % (number, rng.randbytes(length).hex().encode()) for number, length in enumerate(lengths)]
+
+
+def read(packed, chunk_bytes, name="dump.json"):
+    file = io.BytesIO(packed)
+    dump, seam, found = pin(file, name), NOTHING_READ, []
+    for start in range(0, len(packed), chunk_bytes):
+        chunk = ChunkLines(file, dump.packing, start, min(start + chunk_bytes, len(packed)))
+        found += [line for batch in chunk for line in batch.view(pa.binary()).to_pylist()]
+        seam = join(seam, chunk.seam)
+    check_whole(dump, seam)
+    return found
+
+
+def as_array(some):
+    return b"[\n" + b",\n".join(some) + b"\n]\n"
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("packer", PACKERS)
+def test_any_chunk_size_gives_every_line_once(packer, seed, monkeypatch):
+    rng = random.Random(f"{packer} {seed}")
+    monkeypatch.setattr(lines, "BATCH_BYTES", rng.choice([1, 50_000, 10**7]))
+    expected = random_lines(rng)
+    packed = PACKERS[packer](rng.choice([as_array, b"\n".join])(expected), rng)
+    for chunks in (1, 2, rng.uniform(2, 9), rng.uniform(9, 60)):
+        assert read(packed, int(len(packed) / chunks) + 1) == expected
+
+
+@pytest.mark.parametrize("suffix", ["", ".gz", ".bz2"])
+@pytest.mark.parametrize("chunk_bytes", [1, 2, 3, 7])
+def test_a_chunk_may_begin_at_any_byte(suffix, chunk_bytes):
+    expected = [b'{"a":1}', b"{}", b'{"long":"enough to span units"}']
+    assert read(pack(as_array(expected), suffix, unit_bytes=9), chunk_bytes) == expected
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("packer", list(PACKERS)[1:])
+def test_damage_is_refused_unless_it_changes_no_line(packer, seed):
+    rng = random.Random(f"{packer} {seed}")
+    expected = random_lines(rng)
+    packed = PACKERS[packer](as_array(expected), rng)
+    refused = 0
+    for _ in range(3):
+        at, span = rng.randrange(4, len(packed) - 1), rng.randint(1, 99)
+        flipped = packed[:at] + bytes([packed[at] ^ 1 << rng.randrange(8)]) + packed[at + 1 :]
+        for damaged in (flipped, packed[:at], packed[:at] + packed[at + span :], packed + b"junk"):
+            try:
+                assert read(damaged, len(packed) // rng.randint(1, 9), "wikidata-20260928-all.json") == expected
+            except UserError:
+                refused += 1
+    assert refused >= 9
+
+
+def test_a_bzip2_mark_that_occurs_by_chance_is_passed_over(monkeypatch):
+    def scan_with_chance_marks(data, scan=fbz.scan):
+        found = scan(data)
+        blocks = [block._replace(bit_offset=block.bit_offset + 20_001) for block in found.blocks[:-1]]
+        ends = [fbz.EndCandidate(block.bit_offset + 9_000, 0) for block in blocks]
+        return found._replace(blocks=found.blocks + blocks, stream_ends=found.stream_ends + ends)
+
+    monkeypatch.setattr(bzip2.fbz, "scan", scan_with_chance_marks)
+    expected = [b'{"%b"}' % random.Random(number).randbytes(2000).hex().encode() for number in range(100)]
+    for chunk_bytes in (2000, 30_000):
+        assert read(bz2.compress(as_array(expected), 1), chunk_bytes) == expected
+
+
+def test_gzip_magic_inside_a_member_is_passed_over():
+    expected = [b'{"a":"\x1f\x8b\x08\x00%d, and so on and so forth"}' % number for number in range(50)]
+    assert read(gzip.compress(as_array(expected), compresslevel=0) + bytes(700), 100) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b'[\n{"a":1},\n{"b":2},\n]',
+        b'[\n{"a":1},\n{"b":2},\n',
+        b'\xef\xbb\xbf[\r\n{"a":1},\r\n{"b":2}\r\n]\r\n',
+        b'\n\n[ \n  {"a":1} ,  \n\n\t{"b":2}\n]    \n\n',
+        b'[{"a":1}\n,{"b":2}]',
+        b'[\n{"a":1}\n]\n\xef\xbb\xbf[\n{"b":2}\n]\n',
+    ],
+)
+def test_an_excerpt_cut_by_hand_reads_like_a_clean_one(text):
+    assert read(text, 5) == [b'{"a":1}', b'{"b":2}']
+
+
+def test_an_official_dump_must_end_in_a_bracket():
+    cut = gzip.compress(b'[\n{"a":1}') + gzip.compress(b",\n")
+    assert read(cut, 10, "excerpt.json.gz") == [b'{"a":1}']
+    with pytest.raises(UserError, match="does not end in `]`"):
+        read(cut, 10, "wikidata-20260928-all.json.gz")
+
+
+def test_an_endless_line_is_refused_without_being_read_to_its_end():
+    file = io.BytesIO(gzip.compress(b"x" * 10**7, 1) * 100)
+    with pytest.raises(UserError, match="longer than 256 MB"):
+        list(ChunkLines(file, "gz", 0, len(file.getvalue())))
+    assert file.tell() < len(file.getvalue()) / 3

@@ -1,0 +1,63 @@
+"""The wrong kind of file is named before any chunk is processed."""
+
+import gzip
+import io
+import json
+import lzma
+import tarfile
+
+import pytest
+
+from support.builds import SHARED, JobError, build, needs_shared
+from support.check_release import assert_faithful
+from support.dumps import dump_text, item, item_snak, statement
+from wikidata_parquet.errors import UserError
+
+GOOD = dump_text([item("Q1", statement(item_snak("P1", "Q2")))])
+
+
+def tar():
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w") as archive:
+        archive.addfile(tarfile.TarInfo("dump.json"))
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        (b"", "is empty"),
+        (b"[\n]\n", "holds no entities"),
+        (gzip.compress(b""), "holds no entities"),
+        (dump_text([{"id": "L1", "type": "lexeme", "lemmas": {}}]), "lexemes"),
+        (dump_text([{"type": "mediainfo", "id": "M1", "statements": {}}]), "MediaInfo"),
+        (b"@prefix wd: <http://www.wikidata.org/entity/> .\n", "RDF"),
+        (gzip.compress(b"<http://example.org/a> <http://example.org/b> <http://example.org/c> .\n"), "RDF"),
+        (b"<!DOCTYPE html><title>404</title>", "XML or HTML"),
+        (json.dumps([item("Q1")], indent=2).encode(), "pretty-printed"),
+        (json.dumps({"entities": {"Q1": item("Q1")}}).encode(), "API response"),
+        (json.dumps([item("Q1"), item("Q2")]).encode(), "one line"),
+        (GOOD.decode().encode("utf-16"), "UTF-16"),
+        (lzma.compress(GOOD), "xz"),
+        (gzip.compress(tar()), "tar archive"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_wrong_kind_of_file_is_named(tmp_path, content, named):
+    (tmp_path / "dump.json").write_bytes(content)
+    ended = []
+    with pytest.raises((JobError, UserError), match=named):
+        build(tmp_path, ended.append, source="dump.json")
+    assert not ended
+    assert not (tmp_path / "published").exists()
+
+
+@needs_shared
+def test_real_lexemes_are_named(tmp_path):
+    with pytest.raises(JobError, match="holds lexemes"):
+        build(tmp_path, source=SHARED / "lexemes.ndjson.gz")
+
+
+def test_the_content_decides_the_packing_and_not_the_name(tmp_path):
+    (tmp_path / "unpacked.json.gz").write_bytes(GOOD)
+    (tmp_path / "same.json").write_bytes(GOOD)
+    assert_faithful(tmp_path / "same.json", build(tmp_path, source="unpacked.json.gz"))

@@ -1,0 +1,17 @@
+import random
+
+import pyarrow as pa
+
+from wikidata_parquet.tables.ids import entity_id, is_entity_id, ordinals
+
+
+def test_ordinals_sort_as_ids_do_and_give_them_back():
+    rng = random.Random(0)
+    ids = ["Q1", "Q10", "Q100", "Q2", "P9", "Q" + "9" * 15]
+    ids += [f"{rng.choice('PQ')}{rng.randrange(1, 10 ** rng.randint(1, 15))}" for _ in range(1000)]
+    assert [entity_id(int(one)) for one in sorted(ordinals(pa.array(["sliced off", *ids])[1:]))] == sorted(ids)
+
+
+def test_only_what_has_an_ordinal_is_an_entity_id():
+    ids = ["Q1", "P31", "Q0", "Q01", "q1", "Q", "L1-S1", "1", "Q1\n", "Q" + "1" * 16, None]
+    assert is_entity_id(pa.array(ids)).to_pylist() == [True, True] + [False] * 9
