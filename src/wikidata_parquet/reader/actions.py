@@ -10,13 +10,16 @@ import polars as pl
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.reader import output
 from wikidata_parquet.reader.contents import Contents
-from wikidata_parquet.reader.entities import WINDOW_IDS, entities_of, entity_tables
+from wikidata_parquet.reader.entities import entities_of, entity_tables
 from wikidata_parquet.reader.id_lists import parse_ids, read_ids
 from wikidata_parquet.reader.id_sets import Ids, gathered, id_set
 from wikidata_parquet.reader.progress import Progress, log
 from wikidata_parquet.reader.release import Release
 from wikidata_parquet.reader.subset import Conditions, matching
 from wikidata_parquet.reader.wikibase import SECTIONS, Json
+
+# So many of a subset's ids are chosen before their entities are read.
+BATCH_IDS = 1_000_000
 
 
 def run(action: Callable[[Contents, Namespace], int], options: Namespace) -> int:
@@ -59,7 +62,7 @@ def subset(contents: Contents, options: Namespace) -> int:
 
     def entities(chosen: Iterator[Ids]) -> Iterator[Json]:
         nonlocal count
-        for ids in gathered(chosen, WINDOW_IDS):
+        for ids in gathered(chosen, BATCH_IDS):
             some = entities_of(contents, ids, options.set, None, None, skip_unknown=True)
             for entity in _counted(some, f"Writing entities {count + 1:,} to {count + len(ids):,}", len(ids)):
                 count += 1

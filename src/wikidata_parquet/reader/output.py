@@ -34,7 +34,7 @@ def format_of(path: Path | None) -> str:
 @contextmanager
 def destination(path: Path | None) -> Iterator[IO[bytes]]:
     """Standard output, or a new file that is packed as its name says and appears only when it is whole."""
-    if path is None:
+    if path is None or path == Path("-"):
         yield sys.stdout.buffer
         return
     if path.exists():

@@ -95,11 +95,11 @@ class PartFile:
         except UNREADABLE as error:
             raise damaged(self._stored, error) from error
 
-    def _remembered(self, group: RowGroup, columns: Sequence[str]) -> pa.RecordBatch:
+    def _remembered(self, group: RowGroup, columns: Sequence[str], keep: bool) -> pa.RecordBatch:
         key = (self._name, group.number, *columns)
         if (rows := self._stored.cache.get(key)) is None:
             rows = self.read(group, columns)
-            if (size := rows.get_total_buffer_size()) < _MOST_CACHED_BYTES:
+            if keep and (size := rows.get_total_buffer_size()) < _MOST_CACHED_BYTES:
                 self._stored.cache.put(key, rows, size)
         return rows
 
@@ -108,19 +108,19 @@ class PartFile:
 
         Most row groups have no such rows, so the ids come first, unless a second read would cost more than it saves.
         """
-        first = self._remembered(group, ["id", *columns] if group.rows <= _SMALL_GROUP_ROWS else ["id"])
-        column = first.column(0)
+        # Whoever asks for many ids at once has no use for the cache, unless reading again means fetching again.
+        keep = len(ids) == 1 or self._stored.repo.folder is None
+        read = self._remembered(group, ["id", *columns] if group.rows <= _SMALL_GROUP_ROWS else ["id"], keep).columns
         if len(ids) == 1:
-            found = places(column, ids[0].as_py(), ids[0].as_py())
+            found = places(read[0], ids[0].as_py(), ids[0].as_py())
             taken = pa.arange(found.start, found.stop) if found.start < found.stop else ()
         else:
-            taken = pc.indices_nonzero(pc.is_in(column, ids))
+            taken = pc.indices_nonzero(pc.is_in(read[0], ids))
         if not len(taken):
             return None
-        read = (
-            first.columns if first.num_columns > len(columns) else [column, *self._remembered(group, columns).columns]
-        )
-        return pa.RecordBatch.from_arrays([plain(one.take(taken)) for one in read], ["id", *columns])
+        if len(read) <= len(columns):
+            read += self._remembered(group, columns, keep).columns
+        return pa.RecordBatch.from_arrays([plain(column.take(taken)) for column in read], ["id", *columns])
 
     def find_all(self, ids: Ids, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         for group in self.row_groups():

@@ -1,0 +1,186 @@
+import hashlib
+import json
+import shutil
+from copy import deepcopy
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from reader.world import BY_ID, ENTITIES, full, says
+from support.builds import SHARED, build, needs_shared
+from support.dumps import write_dump
+from wikidata_parquet import open_release
+from wikidata_parquet.reader import compare
+
+PART = "wikidata-labels/de/part-00000-of-00001.parquet"
+
+
+def differences(folder, source=None, **options):
+    return list(open_release(folder).differences(source, **options))
+
+
+def rewrite(folder, change, **options):
+    """Other rows under a hash that fits, as a faulty build would publish them."""
+    path = folder / PART
+    pq.write_table(change(pq.ParquetFile(path).read()), path, **options)
+    manifest = json.loads((listed := path.parents[1] / "manifest.json").read_text())
+    (entry,) = (file for file in manifest["files"] if PART.endswith("/" + file["path"]))
+    entry |= {"bytes": path.stat().st_size, "sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
+    listed.write_text(json.dumps(manifest))
+
+
+def test_a_sound_release_passes_with_nothing_on_standard_output(command, copy, dump):
+    (copy / "wikidata-labels" / ".gitattributes").write_text("the Hub's own")
+    done = command("verify", copy, "--source", dump)
+    assert done[:2] == (0, "")
+    assert f"{len(ENTITIES)} of {len(ENTITIES)} entities are exactly equal" in done.err
+
+
+@pytest.mark.parametrize(
+    ("harm", "message"),
+    [
+        (lambda path: path.unlink(), f"{PART}: is missing"),
+        (lambda path: path.write_bytes(b"PAR1"), f"{PART}: has 4 bytes"),
+        (lambda path: path.write_bytes(path.read_bytes().replace(b"Mensch", b"Mansch")), "another SHA-256"),
+        (lambda path: path.write_bytes(bytes(path.stat().st_size)), f"{PART}: cannot be read"),
+        (lambda path: shutil.copy(path, path.with_stem("old")), "de/old.parquet: is not in the manifest"),
+        (lambda path: (path.parents[1] / "README.md").unlink(), "README.md: is missing"),
+        (lambda path: shutil.rmtree(path.parents[1]), "wikidata-labels: is missing"),
+    ],
+)
+def test_a_harmed_file_is_named_and_fails_the_command(command, copy, harm, message):
+    harm(copy / PART)
+    done = command("verify", copy)
+    assert done.status == 1
+    assert message in done.out
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda rows: rows.take([0, 2, 1, 3, 4, 5]), {}, "not in id order"),
+        (lambda rows: rows.take([0, 2, 1, 3, 4, 5]), {"row_group_size": 2}, "not in id order"),
+        (lambda rows: rows.take([0, 5]), {}, "has 2 rows, not 6"),
+        (lambda rows: rows.take([1, 1, 2, 3, 4, 5]), {}, "ids run from Q183 to Q79, not from Q1726"),
+        (lambda rows: rows.drop_columns("value"), {}, "does not have the columns of labels"),
+        (lambda rows: rows.set_column(1, "language", pa.array(["fr"] * 6)), {}, "rows of another language than de"),
+    ],
+)
+def test_wrong_rows_are_found_though_the_hash_fits(copy, change, options, message):
+    rewrite(copy, change, **options)
+    (difference,) = differences(copy)
+    assert message in difference
+
+
+def test_a_manifest_must_agree_with_itself_and_the_others(copy):
+    manifest = json.loads((path := copy / "wikidata-entities" / "manifest.json").read_text())
+    manifest["files"] *= 2
+    manifest["counts"]["lines"] += 1
+    path.write_text(json.dumps(manifest))
+    found = "\n".join(differences(copy))
+    for message in ("were published", "its counts say", "do not add up", "are not those of", "do not follow"):
+        assert message in found
+
+
+def test_only_the_dump_shows_a_changed_value_or_a_repeated_row(copy, dump):
+    rewrite(copy, lambda rows: rows.take([0, 1, 1, 3, 4, 5]))
+    assert differences(copy) == []
+    assert differences(copy, dump) == [
+        "Q5: differs from the dump in labels",
+        "labels: 1 rows are repeated, or belong to no entity of the dump",
+    ]
+
+
+def with_change(id_, path, value):
+    entities = deepcopy(BY_ID)
+    *parents, last = (int(step) if step.isdecimal() else step for step in path.split("."))
+    parent = entities[id_]
+    for step in parents:
+        parent = parent[step]
+    parent[last] = value
+    return entities.values()
+
+
+@pytest.mark.parametrize(
+    ("id_", "path", "value", "field"),
+    [
+        ("Q42", "labels.mul.value", "Douglas Adam", "labels"),
+        ("Q42", "aliases.en", BY_ID["Q42"]["aliases"]["en"][::-1], "aliases"),
+        ("Q42", "sitelinks.enwiki.badges", ["Q17437798"], "sitelinks"),
+        ("Q42", "modified", "2026-09-28T12:00:01Z", "its own fields"),
+        ("Q42", "claims.P31.0.references.1.hash", "ac", "claims"),
+        ("Q42", "claims.P31.0.mainsnak.datavalue.value.numeric-id", 6, "claims"),
+        ("Q42", "claims.P31.0.mainsnak.origin", "a field that was lost", "claims"),
+        ("Q42", "claims.P2048.0.mainsnak.datavalue.value.amount", "+1.96", "claims"),
+        ("Q64", "claims.P625.0.mainsnak.datavalue.value.latitude", 52.51666666666701, "claims"),
+    ],
+)
+def test_the_least_change_to_an_entity_is_a_difference(folder, tmp_path, id_, path, value, field):
+    other = write_dump(tmp_path / "other.json", with_change(id_, path, value))
+    assert differences(folder, other) == [f"{id_}: differs from the dump in {field}"]
+
+
+@pytest.mark.parametrize(
+    ("id_", "path", "value"),
+    [
+        ("Q5", "claims", []),
+        ("Q42", "sitelinks.enwiki.url", "https://example.org"),
+        ("Q42", "claims.P31.0.type", "claim"),
+        ("Q900", "claims.P31.0.mainsnak.datavalue.value.id", None),
+        ("Q64", "claims.P1082.0.qualifiers-order", None),
+        ("Q64", "claims.P625.0.mainsnak.datavalue.value.longitude", "13.0"),
+    ],
+)
+def test_the_style_of_an_old_dump_or_of_the_api_is_no_difference(folder, tmp_path, id_, path, value):
+    assert differences(folder, write_dump(tmp_path / "other.json", with_change(id_, path, value))) == []
+
+
+def test_missing_surplus_doubled_misplaced_and_malformed_entities_are_named(folder, tmp_path):
+    kept = [entity for entity in ENTITIES if entity["id"] not in ("Q5", "Q183")]
+    lines = [b'{"id":', full("Q404"), BY_ID["Q64"], full("Q183", says("P31", "Q13442814")), *kept]
+    found = "\n".join(differences(folder, write_dump(tmp_path / "other.json.bz2", lines)))
+    for message in (
+        "entity 1 of the dump: is malformed",
+        "Q404: is missing from the release",
+        "Q64: is in the dump 2 times",
+        "Q183: is in the main set, and belongs in the scholarly set",
+        "Q5: is not in the dump",
+        f"the dump has {len(lines)} entities, and the release was built from {len(ENTITIES)}",
+    ):
+        assert message in found
+
+
+def test_a_sample_compares_every_nth_entity(folder, tmp_path):
+    other = write_dump(tmp_path / "other.json", [entity | {"lastrevid": 1} for entity in ENTITIES])
+    assert [line.split(":")[0] for line in differences(folder, other, every=7)] == [one["id"] for one in ENTITIES[::7]]
+
+
+@pytest.mark.parametrize("settings", [{"sets": "scholarly"}, {"tables": "labels", "languages": "de"}])
+def test_a_release_is_compared_only_on_what_it_was_meant_to_hold(built, dump, settings):
+    assert differences(built(**settings), dump) == []
+
+
+def test_a_trial_is_compared_with_the_start_of_its_dump(tmp_path):
+    source = write_dump(tmp_path / "world.json", ENTITIES)
+    trial = build(tmp_path, source=source, chunk_mb=0.005, limit_chunks=1)
+    assert 0 < open_release(trial).manifest("entities").counts.lines < len(ENTITIES)
+    assert differences(trial, source) == []
+
+
+def test_random_entities_equal_their_dump_window_by_window(scattered, monkeypatch):
+    monkeypatch.setattr(compare, "WINDOW_IDS", 400)
+    assert differences(scattered.folder, scattered.dump) == []
+
+
+@needs_shared
+def test_a_real_old_dump_equals_its_release(tmp_path):
+    source = SHARED / "dump-2014-head.json.gz"
+    assert differences(build(tmp_path, source=source, languages="en", sites="enwiki"), source) == []
+
+
+def test_a_source_that_is_no_dump_is_refused_at_once(command, folder, tmp_path):
+    (page := tmp_path / "page.json").write_text("<html>")
+    assert "is XML or HTML" in command("verify", folder, "--source", page).err
+    assert "cannot be read" in command("verify", folder, "--source", tmp_path / "none.json").err
+    assert "--source" in command("verify", folder, "--every", "2").err
