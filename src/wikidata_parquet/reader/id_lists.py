@@ -62,8 +62,8 @@ def _words(line: str) -> list[str]:
 
 
 def _is_data(line: str) -> bool:
-    """A mistyped id must not pass for a header."""
-    return any(map(id_in, _words(line))) or bool(_MISTAKE.search(_words(line)[0]))
+    """Neither a mistyped id nor the start of a cell of several lines must pass for a header."""
+    return any(map(id_in, _words(line))) or bool(_MISTAKE.search(_words(line)[0])) or line.count('"') % 2 == 1
 
 
 def _from_lines(lines: list[tuple[int, str]], where: str) -> Iterator[str]:
