@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint format
+.PHONY: install demo test lint format bench
 
 install: .venv/.installed
 
@@ -24,10 +24,19 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/snakefmt --check Snakefile rules benchmarks
 	$(BIN)/snakemake --lint
 
 format: .venv/.installed-dev
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
-	$(BIN)/snakefmt Snakefile rules
+	$(BIN)/snakefmt Snakefile rules benchmarks
+
+# make bench DUMP=wikidata.json.bz2, or on a dump made from the sample. It needs lbzip2.
+DUMP ?= bench-dump.json.bz2
+
+bench: .venv/.installed-dev $(DUMP)
+	$(BIN)/python benchmarks/build.py $(DUMP)
+
+bench-dump.json.bz2: | .venv/.installed
+	$(BIN)/python benchmarks/make_dump.py $@ --copies 1500

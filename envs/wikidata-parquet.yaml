@@ -7,7 +7,6 @@ dependencies:
   - python=3.11
   - pip
   - pip:
-      - fbz==0.1.13
       - huggingface-hub==2.9.0
       - hf-xet==1.8.2
       - httpx2==2.18.4

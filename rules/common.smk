@@ -39,10 +39,10 @@ work = build.work
 progress = Progress(build, logger)
 ENVIRONMENT = "../envs/wikidata-parquet.yaml"
 
-# A rule's resources mean nothing without a limit. One from --resources stands.
-for resource, limit in {"connections": CONNECTIONS, "mem_mb": usable_memory_mb()}.items():
-    if resource not in workflow.global_resources:
-        workflow.register_resource(resource, limit)
+# A rule's resources mean nothing without a limit. On a cluster, memory is the cluster's to limit.
+workflow.register_resource("connections", CONNECTIONS)
+if "mem_mb" not in workflow.global_resources and workflow.resource_settings.nodes is None:
+    workflow.register_resource("mem_mb", usable_memory_mb())
 
 
 wildcard_constraints:

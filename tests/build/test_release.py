@@ -10,7 +10,7 @@ import pytest
 from support.builds import JobError, build, build_until, contents, manifest, rows
 from support.check_release import assert_faithful
 from support.dumps import dump_text, item, item_snak, random_entities, statement, write_dump
-from wikidata_parquet.build import chunk_writer, id_files, merge, parquet, sort
+from wikidata_parquet.build import chunk_writer, id_files, merge, parquet, plan_parts, sort
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.sources import lines
 
@@ -28,6 +28,7 @@ def test_any_entities_at_any_sizes_give_the_reference_rows(tmp_path, monkeypatch
         (parquet, "ROW_GROUP_BYTES", [2_000, 50_000]),
         (sort, "WINDOW_BYTES", [3_000, 100_000]),
         (sort, "_SAMPLE_EVERY", [3]),
+        (plan_parts, "_TASK_SECONDS", [(0.005, 0.005), (2, 90)]),
         (id_files, "WINDOW", [20]),
         (id_files, "_SAMPLE_EVERY", [3]),
     ]:
@@ -57,12 +58,23 @@ def test_parts_are_about_part_mb_and_the_manifest_describes_them(tmp_path):
     release = build(tmp_path, source=dump, chunk_mb=1, tables="claims", part_mb=0.15)
     parts = manifest(release, "wikidata-claims")["files"]
     assert len(parts) > 3
-    assert max(part["bytes"] for part in parts) < 0.15e6 * 1.5
+    assert max(part["bytes"] for part in parts) < 0.15e6 * 2  # a row group more, and the footer
     assert sum(part["bytes"] for part in parts) / len(parts) > 0.15e6 / 2
     for part in parts:
         ids = pq.read_table(release / "wikidata-claims" / part["path"])["id"].to_pylist()
         assert (len(ids), ids[0], ids[-1]) == (part["rows"], part["min_id"], part["max_id"])
     assert str(tmp_path) not in (release / "wikidata-claims/manifest.json").read_text()
+
+
+def test_a_key_that_several_tasks_sort_is_one_part_if_it_fits(tmp_path, monkeypatch):
+    monkeypatch.setattr(plan_parts, "_PER_BYTE", 1e-5)
+    monkeypatch.setattr(parquet, "ROW_GROUP_BYTES", 20_000)
+    dump = write_dump(tmp_path / "dump.json", random_entities(random.Random(0), 400))
+    ended = []
+    release = build(tmp_path, ended.append, cores=4, source=dump)
+    assert sum(job.rule == "sort" for job in ended) >= 4
+    assert len(manifest(release, "wikidata-claims")["files"]) == 1
+    assert_faithful(dump, release)
 
 
 def test_a_chunk_has_a_file_for_each_table_and_a_group_one_for_each_key(tmp_path, small):
@@ -74,7 +86,7 @@ def test_a_chunk_has_a_file_for_each_table_and_a_group_one_for_each_key(tmp_path
         assert (audit["rows"], audit["min_id"], audit["max_id"]) == (len(ids), min(ids), max(ids))
     build_until(tmp_path, Job("cleanup", 0), **small)
     (merged,) = tmp_path.glob("published/.build-small/wikidata-labels/_groups/en/*")
-    assert re.fullmatch(r"chunks-0000-000[12]\.parquet", merged.name)
+    assert re.fullmatch(r"chunks-0000-000[0-2]\.parquet", merged.name)
     assert not chunk.exists()
     assert not list(tmp_path.glob("work/small/staging/*"))
 

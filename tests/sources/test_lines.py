@@ -9,7 +9,6 @@ import shutil
 import subprocess
 from itertools import pairwise
 
-import fbz
 import pyarrow as pa
 import pytest
 
@@ -112,13 +111,12 @@ def test_damage_is_refused_unless_it_changes_no_line(packer, seed):
 
 
 def test_a_bzip2_mark_that_occurs_by_chance_is_passed_over(monkeypatch):
-    def scan_with_chance_marks(data, scan=fbz.scan):
-        found = scan(data)
-        blocks = [block._replace(bit_offset=block.bit_offset + 20_001) for block in found.blocks[:-1]]
-        ends = [fbz.EndCandidate(block.bit_offset + 9_000, 0) for block in blocks]
-        return found._replace(blocks=found.blocks + blocks, stream_ends=found.stream_ends + ends)
+    def with_chance_marks(data, find_marks=bzip2.find_marks):
+        marks = list(find_marks(data))
+        chance = [bzip2.Mark(mark.bit + gap, crc) for mark in marks[:-2] for gap, crc in [(20_001, 7), (29_000, None)]]
+        return sorted(marks + chance)
 
-    monkeypatch.setattr(bzip2.fbz, "scan", scan_with_chance_marks)
+    monkeypatch.setattr(bzip2, "find_marks", with_chance_marks)
     expected = [b'{"%b"}' % random.Random(number).randbytes(2000).hex().encode() for number in range(100)]
     for chunk_bytes in (2000, 30_000):
         assert read(bz2.compress(as_array(expected), 1), chunk_bytes) == expected

@@ -17,6 +17,7 @@ import pytest
 
 from wikidata_parquet import cli
 from wikidata_parquet.build import jobs
+from wikidata_parquet.build.context import explaining_damage
 from wikidata_parquet.build.opening import open_build
 from wikidata_parquet.build.records import PartsPlan, Round
 from wikidata_parquet.build.work import Job
@@ -66,10 +67,11 @@ def build(folder, after=lambda job: None, cores=1, **config):
     settings = parse_settings({key: str(value) if isinstance(value, Path) else value for key, value in config.items()})
     with chdir(folder), mock.patch.object(jobs, "_keep_libraries_lean"):
         opened = open_build(settings, cores, folder)
-        for job in _jobs(opened):
-            if not Path(opened.work.marker(*job)).exists():
-                _run_script(opened, job)
-                after(job)
+        with explaining_damage(opened.release):
+            for job in _jobs(opened):
+                if not Path(opened.work.marker(*job)).exists():
+                    _run_script(opened, job)
+                    after(job)
     return folder / settings.destination / opened.release
 
 

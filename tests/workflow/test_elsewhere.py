@@ -42,7 +42,9 @@ def test_another_workflow_can_use_it_as_a_module(tmp_path, config):
 
 
 def test_a_cluster_builds_the_same_release(tmp_path, small):
-    cluster = ["--executor", "cluster-generic", "--cluster-generic-submit-cmd", "bash", "--jobs", "2"]
+    (tmp_path / "submit.sh").write_text('bash "$1" > /dev/null 2>&1 &\necho $!\n')
+    submit = f"bash {tmp_path}/submit.sh"
+    cluster = ["--executor", "cluster-generic", "--cluster-generic-submit-cmd", submit, "--jobs", "2"]
     log = snakemake(tmp_path, *cluster, "--seconds-between-status-checks", "1", **small | {"group_min_gb": 1e-4})
-    assert log.count("Submitted job") >= 4 + 2 + 1
+    assert log.count("Submitted job") >= 4 + 2 + 1  # chunks, groups and a task
     assert_faithful(small["source"], tmp_path / "published/small")

@@ -14,7 +14,6 @@ from wikidata_parquet.sources.dump import Dump
 from wikidata_parquet.sources.peek import Head, peek
 from wikidata_parquet.sources.sample import sample_dump
 
-_KIND_BYTES = 2_000_000
 # The first entities of a real dump are countries and the like, which have nearly every language and site.
 _KEYS_BYTES = 30_000_000
 
@@ -28,7 +27,7 @@ def plan_chunks(build: Build) -> Plan:
         )
     check_space(build, plan.opening)
     if isinstance(plan.source, Dump):
-        head = _peek(build, plan.source, _KEYS_BYTES if settings.languages or settings.sites else _KIND_BYTES)
+        head = _peek(build, plan.source, _KEYS_BYTES if settings.languages or settings.sites else 0)
         _check_keys(head, "language", settings.languages or ())
         _check_keys(head, "site", settings.sites or ())
     build.destination.begin()

@@ -59,15 +59,14 @@ def next_round(
     # The latest chunks say most about the next, and the larger guess errs towards less on disk.
     chunk_bytes = max(measured_bytes / measured, waiting[-1] / len(waiting) if waiting else 0, 1)
 
-    def filling(count: int) -> int:
-        """The chunks that are predicted to have filled this many more groups."""
-        chunks = max(0, math.ceil((count * limit - left_over) / chunk_bytes))
-        return measured + min(chunks, count * _MOST_CHUNKS_PER_CORE * cores)
+    to_fill = min(max(0, math.ceil((limit - left_over) / chunk_bytes)), _MOST_CHUNKS_PER_CORE * cores)
 
-    # Of the groups on disk, up to two are being filled and the rest are on their way out.
-    ahead = min(2, settings.groups_on_disk - 1)
-    awaited = filling(1 if ahead or not group else 0)
-    admitted = max(last.admitted, filling(ahead), awaited + (2 * cores if ahead else 0))
-    cleaned = max(0, groups + 1 + ahead - settings.groups_on_disk)
+    # Of the groups on disk, one is being filled and the rest are on their way out. Some chunks run beyond it, so that
+    # no core waits for a round. If only one group may be on disk, it must have left before the next is begun.
+    if settings.groups_on_disk > 1:
+        awaited, beyond, cleaned = measured + to_fill, 2 * cores, max(0, groups + 2 - settings.groups_on_disk)
+    else:
+        awaited, beyond, cleaned = measured + (0 if group else to_fill), 0, groups
+    admitted = max(last.admitted, awaited + beyond)
     awaited, admitted = min(awaited, plan.chunks), min(admitted, plan.chunks)
     return Round(group, groups, last.grouped + taken, measured, measured_bytes, read, awaited, admitted, cleaned)

@@ -1,5 +1,6 @@
 """The plan of finalise: each key is cut into id ranges, ranges are shared out among tasks, and tasks form waves."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
@@ -19,9 +20,9 @@ from wikidata_parquet.tables.catalogue import KEY_COLUMNS, Dataset
 
 _END = 2**63 - 1
 # What sorting costs, in seconds. Only the proportions matter much.
-_PER_FILE = 0.001
+_PER_FILE = 0.0006
 _PER_BYTE = 1e-8
-_TASK_SECONDS = (2, 40)
+_TASK_SECONDS = (2, 90)
 
 
 class _Stored(NamedTuple):
@@ -48,8 +49,7 @@ def plan_parts(build: Build) -> PartsPlan:
     with files.fresh_folder(build.work.tasks) as folder:
         census = count_ids(build, groups, folder)
         for datasets in _waves(build, stored):
-            ranges = [one for dataset in datasets for one in _ranges(build, dataset, stored)]
-            tasks = [] if build.is_done(Job("publish", len(waves))) else _share_out(ranges, build.cores)
+            tasks = [] if build.is_done(Job("publish", len(waves))) else _tasks(build, datasets, stored)
             for number, some in enumerate(tasks, first_task):
                 files.write_record(folder / task_file(number), Task(some, census.doubled, census.mentions))
             expected = [(one, sum((tallies[source] for source in build.inputs_of(one)), Tally())) for one in datasets]
@@ -98,20 +98,44 @@ def _waves(build: Build, stored: dict[Dataset, list[_Stored]]) -> Iterator[list[
     yield wave
 
 
-def _ranges(build: Build, dataset: Dataset, stored: dict[Dataset, list[_Stored]]) -> Iterator[IdRange]:
-    by_key = defaultdict(list)
-    for source in build.inputs_of(dataset):
-        for one in stored[source]:
-            by_key[one.file.key].append(one)
-    for key, inputs in sorted(by_key.items()):
-        yield from key_ranges(dataset, key, inputs, build.settings.part_mb * 1e6)
+def _tasks(build: Build, datasets: list[Dataset], stored: dict[Dataset, list[_Stored]]) -> list[list[IdRange]]:
+    """Tasks long enough to be worth a process and short enough to keep all cores busy, the longest first."""
+    by_key: dict[tuple[Dataset, str], list[_Stored]] = defaultdict(list)
+    for dataset in datasets:
+        for one in (one for source in build.inputs_of(dataset) for one in stored[source]):
+            by_key[dataset, one.file.key].append(one)
+    costs = {place: _cost(len(inputs), _memory(inputs)) for place, inputs in by_key.items()}
+    least, most = _TASK_SECONDS
+    target = min(max(sum(costs.values()) / (2 * build.cores), least), most)
+
+    ranges: list[IdRange] = []
+    for place, inputs in sorted(by_key.items()):
+        parts = sum(one.file.bytes for one in inputs) / (build.settings.part_mb * 1e6)
+        ranges += _key_ranges(*place, inputs, max(math.ceil(parts), round(costs[place] / target)))
+    tasks: list[list[IdRange]] = []
+    filled = target
+    for id_range in sorted(ranges, key=lambda one: one.memory, reverse=True):
+        cost = _cost(len(id_range.inputs), id_range.memory)
+        if filled + cost / 2 >= target:
+            tasks.append([])
+            filled = 0
+        tasks[-1].append(id_range)
+        filled += cost
+    return tasks
 
 
-def key_ranges(dataset: Dataset, key: str, inputs: list[_Stored], part_bytes: float) -> Iterator[IdRange]:
-    """Ranges of about a part each. Rows are taken to be spread evenly within a row group."""
+def _cost(files_read: int, memory: int) -> float:
+    return _PER_FILE * (files_read + 1) + _PER_BYTE * memory
+
+
+def _memory(inputs: list[_Stored]) -> int:
+    return sum(span.memory for one in inputs for span in one.file.spans)
+
+
+def _key_ranges(dataset: Dataset, key: str, inputs: list[_Stored], count: int) -> Iterator[IdRange]:
+    """Up to `count` ranges of about equal size. A row group's rows are taken to lie around its middle."""
     spans = [span for one in inputs for span in one.file.spans]
-    total_memory, total_bytes = sum(span.memory for span in spans), sum(one.file.bytes for one in inputs)
-    count = min(len(spans), max(1, -int(-total_bytes // part_bytes)))
+    total_memory, total_bytes = _memory(inputs), sum(one.file.bytes for one in inputs)
     bounds, filled = {0, _END}, 0
     for span in sorted(spans, key=lambda span: span.low + span.high):
         if filled >= total_memory * (len(bounds) - 1) / count:
@@ -124,22 +148,3 @@ def key_ranges(dataset: Dataset, key: str, inputs: list[_Stored], part_bytes: fl
                 overlapping.append(Input(source, group, file.path, numbers))
                 memory += sum(file.spans[number].memory for number in numbers)
         yield IdRange(dataset, key, low, high, memory, memory * total_bytes // total_memory, overlapping)
-
-
-def _share_out(ranges: list[IdRange], cores: int) -> list[list[IdRange]]:
-    """Tasks long enough to be worth a process and short enough to keep all cores busy, the longest first."""
-
-    def cost(one: IdRange) -> float:
-        return _PER_FILE * (len(one.inputs) + 1) + _PER_BYTE * one.memory
-
-    least, most = _TASK_SECONDS
-    target = min(max(sum(map(cost, ranges)) / (2 * cores), least), most)
-    tasks: list[list[IdRange]] = []
-    filled = target
-    for one in sorted(ranges, key=cost, reverse=True):
-        if filled >= target:
-            tasks.append([])
-            filled = 0
-        tasks[-1].append(one)
-        filled += cost(one)
-    return tasks

@@ -5,6 +5,7 @@ from itertools import groupby, pairwise
 from pathlib import Path
 
 import msgspec
+import pq_glue
 
 from wikidata_parquet import files
 from wikidata_parquet.build.card import card
@@ -30,7 +31,7 @@ def publish(build: Build, number: int) -> Published:
 
     contents, rows = {}, 0
     for dataset, expected in plan.waves[number].expected:
-        parts = _name_parts(ranges[dataset])
+        parts = _assemble(ranges[dataset], build.settings.part_mb * 1e6)
         _account(dataset, expected, ranges[dataset], list(parts))
         manifest = _manifest(build, plan, dataset, list(parts))
         local = {part.sealed(): path for part, path in parts.items()} | _write_papers(
@@ -51,14 +52,32 @@ def delete_wave(build: Build, number: int) -> None:
         store.drop_groups(build.repo(dataset))
 
 
-def _name_parts(ranges: Sorted) -> dict[Part, Path]:
+def _assemble(ranges: Sorted, part_bytes: float) -> dict[Part, Path]:
+    """Name the parts. A key is sorted in pieces to keep cores busy, and those that fit one part are joined again."""
     named = {}
     ordered = sorted(ranges, key=lambda pair: (pair[0].key, pair[0].low))
     for key, of_key in groupby(ordered, lambda pair: pair[0].key):
-        parts = [(part, folder / part.path) for one, folder in of_key for part in one.parts]
-        for index, (part, path) in enumerate(parts):
-            named[msgspec.structs.replace(part, path=f"{key}/part-{index:05}-of-{len(parts):05}.parquet")] = path
+        runs: list[list[tuple[Part, Path]]] = []
+        for piece, path in ((piece, folder / piece.path) for one, folder in of_key for piece in one.parts):
+            if not runs or sum(other.bytes for other, _ in runs[-1]) + piece.bytes > part_bytes:
+                runs.append([])
+            runs[-1].append((piece, path))
+        for index, (part, path) in enumerate(map(_join, runs)):
+            named[msgspec.structs.replace(part, path=f"{key}/part-{index:05}-of-{len(runs):05}.parquet")] = path
     return named
+
+
+def _join(pieces: list[tuple[Part, Path]]) -> tuple[Part, Path]:
+    if len(pieces) == 1:
+        return pieces[0]
+    for piece, path in pieces:
+        if not piece.matches(path):
+            raise DamageError.of(path, "finalise")
+    (first, path), (last, _) = pieces[0], pieces[-1]
+    joined = path.with_suffix(".joined")
+    rows = pq_glue.concat([path for _, path in pieces], joined)
+    sealed = files.seal(joined.parent, joined.name)
+    return Part(sealed.path, sealed.bytes, sealed.sha256, rows, first.min_id, last.max_id), joined
 
 
 def _account(dataset: Dataset, expected: Tally, ranges: Sorted, parts: list[Part]) -> None:

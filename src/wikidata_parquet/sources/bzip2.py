@@ -6,20 +6,20 @@ to a later mark decode and match their CRC.
 
 import io
 import re
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, product
 from typing import BinaryIO, NamedTuple
 
-import fbz
 import indexed_bzip2
+import numpy as np
 
 from wikidata_parquet.sources.units import READ_BYTES, Piece, damaged
 
 _HEADER = b"BZh9"
+_BLOCK_MARK = 0x314159265359
 _END_MARK = 0x177245385090
-_END_BITS = 80  # the mark and the stream's CRC
-_SCAN_OVERLAP = 16  # a mark and the fields that the scan reads after it
+_MARK_BITS = 80  # with the CRC that follows
 _MAX_BLOCK_BITS = 8 * 2_500_000  # 900,000 symbols of at most 20 bits, and the tables
 _MAX_CHANCE_MARKS = 3  # in one block; a whole dump has one such mark in about 170 dumps
 
@@ -48,6 +48,29 @@ def unpack_bzip2(file: BinaryIO, start: int, end: int) -> Iterator[Piece]:
             raise damaged(expected // 8, "no sound bzip2 block follows")
 
 
+# Whatever its shift, a mark covers a whole aligned pair of bytes within its first 32 bits. For each such pair, how many
+# bits before it the mark would begin.
+_LEADS: dict[int, set[int]] = defaultdict(set)
+for _mark, _lead in product((_BLOCK_MARK, _END_MARK), range(16)):
+    _LEADS[_mark >> (32 - _lead) & 0xFFFF].add(_lead)
+_IS_TELLING = np.isin(np.arange(1 << 16), list(_LEADS))
+
+
+def find_marks(data: bytes) -> Iterator[Mark]:
+    """In order. One pair in 2,000 needs a closer look, which makes this ten times faster than the libraries' scans."""
+    pairs = np.frombuffer(data, ">u2", len(data) // 2)
+    for index in np.flatnonzero(_IS_TELLING.take(pairs)).tolist():
+        for bit in sorted(16 * index - lead for lead in _LEADS[int(pairs[index])]):
+            if 0 <= bit <= 8 * len(data) - _MARK_BITS:
+                mark, crc = divmod(_bits(data[bit // 8 : bit // 8 + 11], bit % 8, _MARK_BITS), 1 << 32)
+                if mark in (_BLOCK_MARK, _END_MARK):
+                    yield Mark(bit, crc if mark == _BLOCK_MARK else None)
+
+
+def _bits(data: bytes, skipped: int, count: int) -> int:
+    return int.from_bytes(data) >> (8 * len(data) - skipped - count) & ((1 << count) - 1)
+
+
 class _Marks:
     """The marks of a file in order, scanned as far as they are asked for."""
 
@@ -73,13 +96,8 @@ class _Marks:
     def _scan(self) -> bool:
         length = READ_BYTES // 4
         self._file.seek(self._position)
-        data = self._file.read(length + _SCAN_OVERLAP)
-        scan = fbz.scan(_HEADER + data)
-        found = [(block.bit_offset, block.expected_crc) for block in scan.blocks]
-        found += [(stream_end.bit_offset, None) for stream_end in scan.stream_ends]
-        for bit, crc in sorted(found):
-            if 0 <= (bit := bit - 8 * len(_HEADER)) < 8 * length:
-                self._found.append(Mark(8 * self._position + bit, crc))
+        data = self._file.read(length + _MARK_BITS // 8)
+        self._found += (Mark(8 * self._position + bit, crc) for bit, crc in find_marks(data) if bit < 8 * length)
         self._position += length
         return bool(data)
 
@@ -87,7 +105,7 @@ class _Marks:
 def _read_unit(file: BinaryIO, size: int, mark: Mark, marks: _Marks) -> tuple[bytes, int] | None:
     """The text of the unit at a mark and the bit at which the next begins, or None if there is no such unit."""
     if mark.crc is None:
-        following = -(-(mark.bit + _END_BITS) // 8)
+        following = -(-(mark.bit + _MARK_BITS) // 8)
         if following == size:
             return b"", 8 * size
         file.seek(following)
@@ -105,6 +123,6 @@ def _as_stream(file: BinaryIO, first_bit: int, stop_bit: int, crc: int) -> bytes
     """One block as a bzip2 file of its own, whose combined CRC is then the block's."""
     file.seek(first_bit // 8)
     bits = stop_bit - first_bit
-    block = int.from_bytes(file.read(-(-stop_bit // 8) - first_bit // 8)) >> (-stop_bit % 8) & ((1 << bits) - 1)
-    stream = (block << _END_BITS | _END_MARK << 32 | crc) << (-bits % 8)
-    return _HEADER + stream.to_bytes(-(-(bits + _END_BITS) // 8))
+    block = _bits(file.read(-(-stop_bit // 8) - first_bit // 8), first_bit % 8, bits)
+    stream = (block << _MARK_BITS | _END_MARK << 32 | crc) << (-bits % 8)
+    return _HEADER + stream.to_bytes(-(-(bits + _MARK_BITS) // 8))

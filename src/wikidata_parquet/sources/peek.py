@@ -9,6 +9,7 @@ from wikidata_parquet.errors import UserError
 from wikidata_parquet.sources.dump import Dump
 from wikidata_parquet.sources.unpack import unpack
 
+_FIRST_LINE_BYTES = 4_000_000
 _OPENING = rb"(?:\xef\xbb\xbf)?[\s\[]*"
 _WRONG_KINDS = {
     rb"\xff\xfe|\xfe\xff|[\[{]\0|\0[\[{]": "is UTF-16 text. Save it as UTF-8",
@@ -33,18 +34,18 @@ class Head:
 
 
 def peek(file: BinaryIO, dump: Dump, limit: int) -> Head:
-    """About the first `limit` bytes of text. Raises UserError if they are not those of a dump of entities."""
-    text = bytearray()
+    """The first entity, and about `limit` bytes of text. Raises UserError if they are not those of a dump."""
+    text, is_whole = bytearray(), True
     for piece in unpack(file, dump.packing, 0, dump.bytes):
         text += piece.text
-        if len(text) > limit:
+        if len(text) > max(limit, _FIRST_LINE_BYTES) or (len(text) > limit and b"\n" in text.partition(b"{")[2]):
+            is_whole = False
             break
     for pattern, verdict in _WRONG_KINDS.items():
         if re.match(pattern, text):
             raise UserError(f"the source {dump.name} {verdict}.")
     if _has_entities_side_by_side(text):
         raise UserError(f"the source {dump.name} has its entities on one line. Give each its own: jq -c '.[]'.")
-    is_whole = len(text) <= limit
     if is_whole and b"{" not in text:
         raise UserError(f"the source {dump.name} holds no entities.")
     return Head(bytes(text), is_whole)

@@ -5,6 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from wikidata_parquet.tables.strings import string_buffers
+
 Ordinals = NDArray[np.int64]
 
 _DIGITS = 15
@@ -21,10 +23,9 @@ def ordinals(ids: pa.Array) -> Ordinals:
     """The ordinal of each id. All must pass `is_entity_id`."""
     if not len(ids):
         return np.empty(0, np.int64)
-    _, offsets, text = ids.buffers()
-    starts = np.frombuffer(offsets, np.int32, len(ids) + 1, 4 * ids.offset)
-    letters = np.frombuffer(text, np.uint8)[starts[:-1]].astype(np.int64)
-    digits = np.diff(starts) - 1
+    offsets, text = string_buffers(ids)
+    letters = text[offsets[:-1]].astype(np.int64)
+    digits = offsets[1:] - offsets[:-1] - 1
     numbers = pc.binary_slice(ids.view(pa.binary()), 1, 1 + _DIGITS).cast(pa.int64()).to_numpy()
     result: Ordinals = letters * PER_LETTER + numbers * _PADDING[digits] * 16 + digits
     return result

@@ -1,0 +1,44 @@
+# The workflow with stand-ins for its jobs, to time Snakemake and the rounds of plan_group at full scale:
+#
+#   CHUNKS=13000 SECONDS_EACH=1 snakemake -s benchmarks/scheduling.smk -d EMPTY_FOLDER --cores 20 --scheduler greedy
+#
+# plan_group is the real one. A chunk sleeps and claims 8 MB, and every other job only leaves its record and marker.
+
+import os
+import time
+
+from wikidata_parquet import files
+from wikidata_parquet.build import plan_group
+from wikidata_parquet.build.records import PartitionSizes, PartsPlan, Promoted, Usage
+from wikidata_parquet.build.work import Job
+from wikidata_parquet.manifest import Counts
+from wikidata_parquet.sources.dump import Seam
+
+CHUNKS, SECONDS_EACH = int(os.environ.get("CHUNKS", 2000)), float(os.environ.get("SECONDS_EACH", 1))
+if not Path("blank.json").exists():
+    Path("blank.json").write_bytes(b"\n" * CHUNKS)
+workflow.config_settings.overwrite_config.update(source="blank.json", chunk_mb=1e-6, group_min_gb=0.1)
+
+
+include: "../Snakefile"
+
+
+plan_group.check_space = lambda build, last: None
+
+
+def stand_in(path, basedir, input, output, params, wildcards, *others, **named):
+    job, started = Job(Path(path).stem, *map(int, wildcards)), time.time()
+    records = {
+        "plan_chunks": lambda: build.plan,
+        "process": lambda: time.sleep(SECONDS_EACH),
+        "partition": lambda: PartitionSizes(8_000_000, {}, Seam(8 * job.number, 8 * job.number + 8, None)),
+        "plan_group": lambda: plan_group.plan_group(build, job.number),
+        "plan_parts": lambda: PartsPlan([], Counts(0, 0, 0, 0, 0)),
+        "promote": lambda: Promoted("nowhere", True, 0, 0),
+    }
+    files.write_record(work.record(job), records.get(job.rule, lambda: None)())
+    for marker in output:
+        files.write_json(Path(marker), Usage(started, time.time() - started, 0, 0))
+
+
+script = stand_in
