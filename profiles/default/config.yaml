@@ -1,4 +1,3 @@
 # Snakemake finds this profile beside the Snakefile.
 scheduler: greedy
 rerun-triggers: mtime
-cores: all

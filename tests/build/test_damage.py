@@ -77,8 +77,8 @@ def refs_altered(rows):
     if "refs" not in rows.schema.names:
         return rows
     claims = rows.to_pylist()
-    for snak in (snak for claim in claims for ref in claim["refs"] for snak in ref["snaks"] if snak["time"]):
-        snak["time"]["year"] += 1
+    for snak in (snak for claim in claims for ref in claim["refs"] for snak in ref["snaks"] if snak["details"]):
+        snak["details"] += "1"
         break
     return pa.RecordBatch.from_pylist(claims, rows.schema)
 

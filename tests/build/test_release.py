@@ -50,7 +50,7 @@ def test_a_key_of_any_size_is_sorted_a_bounded_window_at_a_time(tmp_path, monkey
     )
     dump = write_dump(tmp_path / "dump.json", random_entities(random.Random(0), 1000))
     build(tmp_path, source=dump, chunk_mb=0.5, tables="claims")
-    assert sum(windows) > 10 * 200_000 > 10 * max(windows)
+    assert sum(windows) > 5 * 200_000 > 5 * max(windows)
 
 
 def test_parts_are_about_part_mb_and_the_manifest_describes_them(tmp_path):

@@ -12,6 +12,7 @@ from wikidata_parquet.settings import Settings
 from wikidata_parquet.tables import convert
 from wikidata_parquet.tables.catalogue import SETS, Dataset
 from wikidata_parquet.tables.convert import BadLine, Converter
+from wikidata_parquet.tables.widen import widen
 
 TABLES = ("labels", "descriptions", "aliases", "links", "entities", "claims")
 IGNORED = Settings().ignore_fields
@@ -28,7 +29,7 @@ def run(entities, ignore_fields=IGNORED):
             bad.append(result)
             continue
         for dataset, rows in result.items():
-            found.setdefault(dataset.table, []).extend(rows.to_pylist())
+            found.setdefault(dataset.table, []).extend(widen(dataset.table, rows).to_pylist())
     return found, bad
 
 
@@ -76,6 +77,8 @@ SOUND = {
         {"amount": "-1.500", "unit": URI + "Q11573", "lowerBound": "-2", "upperBound": "+0"},
     ),
     "foreign unit": ("quantity", {"amount": "+1", "unit": "http://example.org/unit"}),
+    "separators in a unit": ("quantity", {"amount": "+1", "unit": "a |b| c", "upperBound": "+2"}),
+    "empty globe": ("globecoordinate", PLACE | {"globe": "", "latitude": -0.0, "longitude": 10**18}),
     "integer latitude": ("globecoordinate", PLACE | {"latitude": 35, "precision": None}),
     "Mars": ("globecoordinate", PLACE | {"longitude": 313, "globe": URI + "Q111"}),
     "numbers as strings": ("globecoordinate", PLACE | {"latitude": "1.25", "precision": "1e-6"}),

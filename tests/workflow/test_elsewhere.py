@@ -21,7 +21,7 @@ def test_a_wheel_builds_a_release_in_the_current_folder(tmp_path, config):
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     main = "import sys; from wikidata_parquet.cli import main; sys.exit(main())"
     done = subprocess.run(
-        [sys.executable, "-c", main, "run", "--config", *(f"{key}={value}" for key, value in config.items())],
+        [sys.executable, "-c", main, "run", "-c2", "--config", *(f"{key}={value}" for key, value in config.items())],
         cwd=tmp_path,
         env=os.environ | {"PYTHONPATH": str(tmp_path / "site")},
         capture_output=True,

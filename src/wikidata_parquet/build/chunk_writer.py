@@ -1,7 +1,6 @@
-"""A chunk's rows on disk: a file for each table, in sorted runs, with a note of where each key's rows lie."""
+"""A chunk's rows on disk: a file for each table, in runs, with a note of where each key's rows lie."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,14 +10,15 @@ import pyarrow.compute as pc
 
 from wikidata_parquet import files
 from wikidata_parquet.build.id_files import write_ids
-from wikidata_parquet.build.parquet import Run, open_writer, sort_rows, write_row_group
+from wikidata_parquet.build.parquet import ROW_GROUP_ROWS, open_writer, sort_rows, write_row_group
 from wikidata_parquet.build.records import ChunkTable, IdFile, Slice, Span, Tally
 from wikidata_parquet.build.work import LAYOUTS_FILE, table_file
 from wikidata_parquet.files import Sealed
 from wikidata_parquet.tables.catalogue import ALL, IDS, KEY_COLUMNS, MENTIONS, Dataset
+from wikidata_parquet.tables.checksum import checksum
 from wikidata_parquet.tables.ids import entity_id, ordinals
 
-BUFFER_BYTES = 200_000_000
+BUFFER_BYTES = 150_000_000
 # Most keys have a few rows, and a row group costs as much as a thousand rows. Small keys share one.
 SHARED_ROWS = 4096
 
@@ -54,7 +54,7 @@ class ChunkWriter:
         else:
             if dataset not in self._tables:
                 self._tables[dataset] = _TableFile(self._folder, dataset)
-            self._tables[dataset].write(sort_rows(batches))
+            self._tables[dataset].write(batches)
 
 
 class _TableFile:
@@ -65,11 +65,12 @@ class _TableFile:
         self._row_groups = 0
         self.slices: list[Slice] = []
 
-    def write(self, run: Run) -> None:
-        self._tally += run.tally()
+    def write(self, batches: list[pa.RecordBatch]) -> None:
         if self._dataset.table in KEY_COLUMNS:
-            self._write_by_key(run)
+            self._write_by_key(pa.concat_batches(batches))
         else:
+            run = sort_rows(batches)
+            self._tally += run.tally()
             for piece in run.narrow_row_groups():
                 self._write_row_group(piece.rows, [(ALL, piece.span())])
 
@@ -78,22 +79,26 @@ class _TableFile:
         sealed = files.seal(self._folder, table_file(self._dataset))
         return ChunkTable(sealed.path, sealed.bytes, sealed.sha256, self._dataset, self._tally)
 
-    def _write_by_key(self, run: Run) -> None:
-        encoded = run.rows[KEY_COLUMNS[self._dataset.table]].dictionary_encode()
+    def _write_by_key(self, rows: pa.RecordBatch) -> None:
+        """In the order of keys only. `merge` decodes these rows anyway, and sorts them by id."""
+        ids = ordinals(rows["id"])
+        self._tally += Tally(len(rows), checksum(rows, ids))
+        encoded = rows[KEY_COLUMNS[self._dataset.table]].dictionary_encode()
         keys = encoded.dictionary.to_pylist()
         ranks = (pc.rank(encoded.dictionary).to_numpy() - 1).astype(np.min_scalar_type(len(keys)))
         codes = ranks[encoded.indices.to_numpy()]
         order = codes.argsort(kind="stable")
-        run = Run(run.rows.take(order), run.ordinals[order])
-        ends = np.bincount(codes).cumsum().tolist()
+        ids, row_bytes = ids[order], rows.nbytes / len(rows)
 
         written = 0
         shared: list[tuple[str, Span]] = []
-        for key, span, stop in _spans(run, sorted(keys), ends):
-            shared.append((key, span))
-            if stop - written >= SHARED_ROWS or stop == len(run.rows):
-                self._write_row_group(run.rows[written:stop], shared)
-                written, shared = stop, []
+        for key, (first, end) in zip(sorted(keys), pairwise([0, *np.bincount(codes).cumsum().tolist()]), strict=True):
+            for start, stop in pairwise([*range(first, end, ROW_GROUP_ROWS), end]):
+                some = ids[start:stop]
+                shared.append((key, Span(int(some.min()), int(some.max()), len(some), round(len(some) * row_bytes))))
+                if stop - written >= SHARED_ROWS or stop == len(rows):
+                    self._write_row_group(rows.take(order[written:stop]), shared)
+                    written, shared = stop, []
 
     def _write_row_group(self, rows: pa.RecordBatch, spans: list[tuple[str, Span]]) -> None:
         write_row_group(self._writer, rows)
@@ -102,15 +107,3 @@ class _TableFile:
             self.slices.append(Slice(key, self._row_groups, offset, span, entity_id(span.low), entity_id(span.high)))
             offset += span.rows
         self._row_groups += 1
-
-
-def _spans(run: Run, keys: list[str], ends: list[int]) -> Iterator[tuple[str, Span, int]]:
-    """Each key's rows, in pieces no larger than a row group, with the row at which each piece stops."""
-    row_bytes = run.rows.nbytes / len(run.rows)
-    for key, (start, stop) in zip(keys, pairwise([0, *ends]), strict=True):
-        pieces = [stop - start]
-        if stop - start > SHARED_ROWS:
-            pieces = [len(piece.rows) for piece in run.between(start, stop).row_groups()]
-        for rows in pieces:
-            low, high = int(run.ordinals[start]), int(run.ordinals[start + rows - 1])
-            yield key, Span(low, high, rows, round(rows * row_bytes)), (start := start + rows)

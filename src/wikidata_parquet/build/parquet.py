@@ -15,10 +15,10 @@ from wikidata_parquet.build.records import Span, Tally
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.tables.checksum import checksum
 from wikidata_parquet.tables.ids import PER_LETTER, Ordinals, ordinals
-from wikidata_parquet.tables.schemas import SCHEMAS
+from wikidata_parquet.tables.schemas import SCHEMAS, WORK_SCHEMAS
 
-# As Arrow. A look-up decodes a row group, and a footer grows with their number.
-ROW_GROUP_BYTES = 32_000_000
+# As Arrow, before claims are widened. A look-up decodes a row group, and a footer grows with their number.
+ROW_GROUP_BYTES = 18_000_000
 ROW_GROUP_ROWS = 131_072
 
 # Measured on real entities. Every other column repeats enough for a dictionary.
@@ -86,7 +86,7 @@ def sort_rows(batches: list[pa.RecordBatch]) -> Run:
 
 
 def open_writer(sink: Path | pa.NativeFile, table: str, published: bool = False) -> pq.ParquetWriter:
-    return pq.ParquetWriter(sink, SCHEMAS[table], **_options(table, published))
+    return pq.ParquetWriter(sink, **_options(table, published))
 
 
 def write_row_group(writer: pq.ParquetWriter, rows: pa.RecordBatch) -> None:
@@ -95,13 +95,14 @@ def write_row_group(writer: pq.ParquetWriter, rows: pa.RecordBatch) -> None:
 
 @cache
 def _options(table: str, published: bool) -> dict[str, Any]:
-    encodings = _ENCODINGS[table]
+    schema, encodings = (SCHEMAS if published else WORK_SCHEMAS)[table], _ENCODINGS[table]
     options = {
+        "schema": schema,
         "compression": "zstd",
         "compression_level": 1,
         "data_page_version": "1.0",  # version 2 leaves the levels uncompressed: 40% more for claims
         "column_encoding": encodings,
-        "use_dictionary": [leaf for leaf in _leaves(pa.struct(SCHEMAS[table])) if leaf not in encodings],
+        "use_dictionary": [leaf for leaf in _leaves(pa.struct(schema)) if leaf not in encodings],
         "write_statistics": False,
         "write_page_checksum": True,
         "write_batch_size": 16_384,

@@ -21,7 +21,8 @@ from wikidata_parquet.tables.catalogue import KEY_COLUMNS, Dataset
 _END = 2**63 - 1
 # What sorting costs, in seconds. Only the proportions matter much.
 _PER_FILE = 0.0006
-_PER_BYTE = 1e-8
+_PER_BYTE = 7e-9
+_CLAIMS_FACTOR = 2
 _TASK_SECONDS = (2, 90)
 
 
@@ -104,7 +105,7 @@ def _tasks(build: Build, datasets: list[Dataset], stored: dict[Dataset, list[_St
     for dataset in datasets:
         for one in (one for source in build.inputs_of(dataset) for one in stored[source]):
             by_key[dataset, one.file.key].append(one)
-    costs = {place: _cost(len(inputs), _memory(inputs)) for place, inputs in by_key.items()}
+    costs = {place: _cost(place[0], len(inputs), _memory(inputs)) for place, inputs in by_key.items()}
     least, most = _TASK_SECONDS
     target = min(max(sum(costs.values()) / (2 * build.cores), least), most)
 
@@ -112,20 +113,23 @@ def _tasks(build: Build, datasets: list[Dataset], stored: dict[Dataset, list[_St
     for place, inputs in sorted(by_key.items()):
         parts = sum(one.file.bytes for one in inputs) / (build.settings.part_mb * 1e6)
         ranges += _key_ranges(*place, inputs, max(math.ceil(parts), round(costs[place] / target)))
+
+    def cost(one: IdRange) -> float:
+        return _cost(one.dataset, len(one.inputs), one.memory)
+
     tasks: list[list[IdRange]] = []
     filled = target
-    for id_range in sorted(ranges, key=lambda one: one.memory, reverse=True):
-        cost = _cost(len(id_range.inputs), id_range.memory)
-        if filled + cost / 2 >= target:
+    for id_range in sorted(ranges, key=cost, reverse=True):
+        if filled + cost(id_range) / 2 >= target:
             tasks.append([])
             filled = 0
         tasks[-1].append(id_range)
-        filled += cost
+        filled += cost(id_range)
     return tasks
 
 
-def _cost(files_read: int, memory: int) -> float:
-    return _PER_FILE * (files_read + 1) + _PER_BYTE * memory
+def _cost(dataset: Dataset, files_read: int, memory: int) -> float:
+    return _PER_FILE * (files_read + 1) + _PER_BYTE * memory * (_CLAIMS_FACTOR if dataset.table == "claims" else 1)
 
 
 def _memory(inputs: list[_Stored]) -> int:

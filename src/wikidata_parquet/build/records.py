@@ -84,7 +84,7 @@ class Plan(Struct, frozen=True):
 
 
 class Span(Struct, frozen=True, array_like=True):
-    """Rows of one key in id order: the ordinals of the first and last, and how much they take as Arrow."""
+    """Some rows of one key: their lowest and highest ordinal, and how much they take as Arrow."""
 
     low: int
     high: int

@@ -21,6 +21,7 @@ from wikidata_parquet.build.work import task_file
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.manifest import Part
 from wikidata_parquet.tables.ids import Ordinals, entity_id, ordinals
+from wikidata_parquet.tables.widen import widen
 
 WINDOW_BYTES = 200_000_000
 _SAMPLE_EVERY = 256
@@ -136,12 +137,12 @@ class _RangeSorter:
                 yield from run.row_groups(int(min(max(fitting, 1), ROW_GROUP_ROWS)))
 
     def _write_parts(self, row_groups: Iterator[Run], folder: Path, names: Iterator[str]) -> Iterator[Part]:
-        run = next(row_groups, None)
+        table, run = self._range.dataset.table, next(row_groups, None)
         while run is not None:
             name, rows, first = next(names), 0, int(run.ordinals[0])
-            with pa.OSFile(str(folder / name), "wb") as sink, open_writer(sink, self._range.dataset.table, True) as out:
+            with pa.OSFile(str(folder / name), "wb") as sink, open_writer(sink, table, True) as out:
                 while run is not None and (not rows or sink.tell() < self._build.settings.part_mb * 1e6):
-                    write_row_group(out, run.rows)
+                    write_row_group(out, widen(table, run.rows))
                     rows, last = rows + len(run.rows), int(run.ordinals[-1])
                     del run  # it holds its whole window, which must go before the next is read
                     run = next(row_groups, None)
@@ -152,6 +153,6 @@ class _RangeSorter:
         dataset = self._range.dataset
         path = self._build.work.doubled_rows(dataset, self._range.key, self._range.low)
         content = pa.BufferOutputStream()
-        with open_writer(content, dataset.table) as writer:
-            write_row_group(writer, sort_rows(self._quarantined).rows)
+        with open_writer(content, dataset.table, True) as writer:
+            write_row_group(writer, widen(dataset.table, sort_rows(self._quarantined).rows))
         files.write_bytes(path, content.getvalue().to_pybytes())

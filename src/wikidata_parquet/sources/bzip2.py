@@ -62,13 +62,10 @@ def find_marks(data: bytes) -> Iterator[Mark]:
     for index in np.flatnonzero(_IS_TELLING.take(pairs)).tolist():
         for bit in sorted(16 * index - lead for lead in _LEADS[int(pairs[index])]):
             if 0 <= bit <= 8 * len(data) - _MARK_BITS:
-                mark, crc = divmod(_bits(data[bit // 8 : bit // 8 + 11], bit % 8, _MARK_BITS), 1 << 32)
+                bits = int.from_bytes(data[bit // 8 : -(-(bit + _MARK_BITS) // 8)]) >> (-bit % 8)
+                mark, crc = divmod(bits % (1 << _MARK_BITS), 1 << 32)
                 if mark in (_BLOCK_MARK, _END_MARK):
                     yield Mark(bit, crc if mark == _BLOCK_MARK else None)
-
-
-def _bits(data: bytes, skipped: int, count: int) -> int:
-    return int.from_bytes(data) >> (8 * len(data) - skipped - count) & ((1 << count) - 1)
 
 
 class _Marks:
@@ -122,7 +119,8 @@ def _read_unit(file: BinaryIO, size: int, mark: Mark, marks: _Marks) -> tuple[by
 def _as_stream(file: BinaryIO, first_bit: int, stop_bit: int, crc: int) -> bytes:
     """One block as a bzip2 file of its own, whose combined CRC is then the block's."""
     file.seek(first_bit // 8)
-    bits = stop_bit - first_bit
-    block = _bits(file.read(-(-stop_bit // 8) - first_bit // 8), first_bit % 8, bits)
-    stream = (block << _MARK_BITS | _END_MARK << 32 | crc) << (-bits % 8)
-    return _HEADER + stream.to_bytes(-(-(bits + _MARK_BITS) // 8))
+    whole, rest = divmod(stop_bit - first_bit, 8)
+    pairs = np.ndarray(whole + 1, ">u2", file.read(whole + 2), strides=(1,))
+    block = (pairs >> (8 - first_bit % 8)).astype(np.uint8)
+    ending = (int(block[-1]) >> (8 - rest) << _MARK_BITS | _END_MARK << 32 | crc) << (-rest % 8)
+    return _HEADER + bytes(block[:-1].data) + ending.to_bytes(-(-(rest + _MARK_BITS) // 8))

@@ -17,7 +17,7 @@ from wikidata_parquet.sources.dump import Packing, Seam
 from wikidata_parquet.sources.unpack import unpack
 
 MAX_LINE_BYTES = 256_000_000
-BATCH_BYTES = 32_000_000
+BATCH_BYTES = 24_000_000
 
 # An entity starts with { and ends with }, so the array's own punctuation can go from both ends of any line.
 _SPACE = " \t\r\n\ufeff"

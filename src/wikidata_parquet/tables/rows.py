@@ -50,7 +50,7 @@ def entity_rows(entities: pa.StructArray, wanted: Collection[Dataset]) -> dict[D
             owners, columns = np.arange(len(entities)), _entity_columns(entities, table)
         else:
             owners, columns = _keyed_columns(entities, table)
-        batch = pa.RecordBatch.from_arrays([ids.take(owners), *columns], schema=schemas.SCHEMAS[table])
+        batch = pa.RecordBatch.from_arrays([ids.take(owners), *columns], schema=schemas.WORK_SCHEMAS[table])
         for set_name in {dataset.set for dataset in wanted}:
             members = scholarly[owners] == SETS.index(set_name)
             rows[Dataset(set_name, table)] = batch if members.all() else batch.filter(members)
@@ -76,7 +76,7 @@ def _is_scholarly(statements: Nested, mainsnaks: pa.StructArray) -> NDArray[np.b
 
 def _entity_columns(entities: pa.StructArray, table: str) -> list[pa.Array]:
     try:
-        return [entities.field(field.name).cast(field.type) for field in schemas.SCHEMAS[table]][1:]
+        return [entities.field(field.name).cast(field.type) for field in schemas.WORK_SCHEMAS[table]][1:]
     except pa.ArrowInvalid as error:
         raise MisfitError("has a `modified` that is no time such as 2026-09-28T12:00:00Z") from error
 
@@ -122,7 +122,7 @@ def _claim_columns(claims: pa.Array, by_entity: Nested, mainsnaks: pa.StructArra
         pa.array(position, pa.int32()),
         statements.field("id"),
         _snak_lists(statements, "qualifiers"),
-        references.as_lists(pa.StructArray.from_arrays(reference_fields, type=schemas.REFERENCE)),
+        references.as_lists(pa.StructArray.from_arrays(reference_fields, type=schemas.NARROW_REFERENCE)),
     ]
 
 
@@ -142,7 +142,7 @@ def _mentions(claims: pa.RecordBatch) -> pa.RecordBatch:
         claims["refs"].flatten().field("snaks").flatten(),
     ]
     named = pa.chunked_array([ids for some in snaks for ids in mentioned_ids(some)]).unique()
-    return pa.record_batch([named.filter(is_entity_id(named))], schema=schemas.SCHEMAS[MENTIONS])
+    return pa.record_batch([named.filter(is_entity_id(named))], schema=schemas.WORK_SCHEMAS[MENTIONS])
 
 
 def _list(column: pa.Array) -> Nested:

@@ -58,7 +58,26 @@ def list_of(element: pa.DataType) -> pa.DataType:
     return pa.list_(pa.field("element", element))
 
 
-REFERENCE = pa.struct({"hash": TEXT, "snaks": list_of(SNAK)})
+def _reference(snak: pa.DataType) -> pa.DataType:
+    return pa.struct({"hash": TEXT, "snaks": list_of(snak)})
+
+
+def _claims(snak: pa.DataType) -> pa.Schema:
+    return pa.schema(
+        {
+            "id": TEXT,
+            **{field.name: field.type for field in snak},
+            "rank": TEXT,
+            "truthy": pa.bool_(),
+            "position": pa.int32(),
+            "statement_id": TEXT,
+            "qualifiers": list_of(snak),
+            "refs": list_of(_reference(snak)),
+        }
+    )
+
+
+REFERENCE = _reference(SNAK)
 TERMS = pa.schema({"id": TEXT, "language": TEXT, "value": TEXT})
 
 SCHEMAS: dict[str, pa.Schema] = {
@@ -79,18 +98,12 @@ SCHEMAS: dict[str, pa.Schema] = {
             "modified": pa.timestamp("ms", "UTC"),
         }
     ),
-    "claims": pa.schema(
-        {
-            "id": TEXT,
-            **{field.name: field.type for field in SNAK},
-            "rank": TEXT,
-            "truthy": pa.bool_(),
-            "position": pa.int32(),
-            "statement_id": TEXT,
-            "qualifiers": list_of(SNAK),
-            "refs": list_of(REFERENCE),
-        }
-    ),
-    IDS: pa.schema({"id": TEXT}),
-    MENTIONS: pa.schema({"id": TEXT}),
+    "claims": _claims(SNAK),
 }
+
+# What work files hold. details.py says why their snaks are narrower.
+NARROW_SNAK = pa.struct(
+    dict.fromkeys(("property", "value", "value_type", "datatype", "snaktype", "details", "hash"), TEXT)
+)
+NARROW_REFERENCE = _reference(NARROW_SNAK)
+WORK_SCHEMAS = SCHEMAS | {"claims": _claims(NARROW_SNAK)} | dict.fromkeys((IDS, MENTIONS), pa.schema({"id": TEXT}))

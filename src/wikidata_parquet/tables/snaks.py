@@ -1,69 +1,59 @@
-"""Decoded snaks to the columns of SNAK, a whole array at a time."""
+"""Decoded snaks to the narrow form that work files hold, a whole array at a time.
+
+This decides which values are sound. `widen` later makes the published columns from them.
+"""
 
 from collections.abc import Callable
 from functools import reduce
-from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from wikidata_parquet.tables import schemas
+from wikidata_parquet.tables.details import DATE, join_details, named_entities, spread
 from wikidata_parquet.tables.shape import AS_NUMBER, AS_TEXT, EXTRA, VALUE_FIELDS, WRITTEN, MisfitError, drift
 
 ENTITY_PREFIX = "http://www.wikidata.org/entity/"
 _DECIMAL = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
-_DATE = r"^(?P<year>[-+]0*[0-9]{1,18})-(?P<month>[0-9]{2})-(?P<day>[0-9]{2})T"
 
-
-class Reading(NamedTuple):
-    """All values read as one type."""
-
-    sound: pa.Array  # whether each has what the type needs
-    text: pa.Array | None  # for the column `value`
-    details: list[pa.Array]  # the fields of the type's struct
+Field = Callable[[str], pa.Array]  # gives one field of some values
 
 
 def flatten_snaks(snaks: pa.StructArray) -> pa.StructArray:
     datavalue = snaks.field("datavalue")
-    types, values = datavalue.field("type"), datavalue.field("value")
-    readings = {name: read(values) for name, read in _READERS.items()}
-    typed = {name: pc.and_(pc.equal(types, name), read.sound).fill_null(False) for name, read in readings.items()}
+    types, field = datavalue.field("type"), datavalue.field("value").field
+    typed = {name: pc.equal(types, name).fill_null(False) for name in VALUE_FIELDS}
+    ids = _entity_ids(field)
+    readers = {"quantity": _read_quantity, "time": _read_time, "globecoordinate": _read_coordinate}
+    details = {name: _details(typed[name], field, read) for name, read in readers.items()}
+    needs = {name: [found] for name, found in details.items()}
+    needs |= {
+        "string": [field(AS_TEXT)],
+        "wikibase-entityid": [ids],
+        "monolingualtext": [field("text"), field("language")],
+    }
+    typed = {name: pc.and_(typed[name], _present(*needed)) for name, needed in needs.items()}
     sound = reduce(pc.or_, typed.values())
-    unparsed = pc.and_not(datavalue.is_valid(), sound)
     _refuse_extra_fields(datavalue, typed, sound)
 
-    text = pc.coalesce(*(read.text for read in readings.values() if read.text is not None))
-    language = values.field("language")
-    if unparsed.true_count:
+    text = pc.coalesce(ids, *map(field, (AS_TEXT, "time", "text", "amount")))
+    detail = pc.coalesce(*details.values(), field("language"))
+    if (unparsed := pc.and_not(datavalue.is_valid(), sound)).true_count:
         if datavalue.field(WRITTEN).filter(unparsed).null_count:
             raise MisfitError("has a value that must be kept whole")
         text = pc.if_else(unparsed, datavalue.field(WRITTEN), text)
         types = pc.if_else(unparsed, "unparsed", types)
-        language = pc.if_else(unparsed, None, language)
-
-    def struct(name: str, kind: pa.DataType) -> pa.StructArray:
-        return pa.StructArray.from_arrays(readings[name].details, type=kind, mask=pc.invert(typed[name]))
-
-    columns = [
-        snaks.field("property"),
-        text,
-        types,
-        snaks.field("datatype"),
-        snaks.field("snaktype"),
-        language,
-        struct("quantity", schemas.QUANTITY),
-        struct("time", schemas.TIME),
-        struct("globecoordinate", schemas.COORDINATE),
-        snaks.field("hash"),
-    ]
-    return pa.StructArray.from_arrays(columns, type=schemas.SNAK)
+        detail = pc.if_else(unparsed, None, detail)
+    columns = [snaks.field("property"), text, types, snaks.field("datatype"), snaks.field("snaktype"), detail]
+    return pa.StructArray.from_arrays([*columns, snaks.field("hash")], type=schemas.NARROW_SNAK)
 
 
 def mentioned_ids(snaks: pa.StructArray) -> list[pa.Array]:
     """What flattened snaks name as property, value, unit, calendar or globe. Not all of it is an entity's id."""
-    values = snaks.field("value").filter(pc.equal(snaks.field("value_type"), "wikibase-entityid"))
-    nested = (["quantity", "unit"], ["time", "calendar"], ["coordinate", "globe"])
-    return [snaks.field("property"), values, *(pc.struct_field(snaks, path).drop_null() for path in nested)]
+    types = snaks.field("value_type")
+    details = snaks.field("details").filter(pc.not_equal(types, "monolingualtext")).unique().drop_null()
+    values = snaks.field("value").filter(pc.equal(types, "wikibase-entityid"))
+    return [snaks.field("property"), values, named_entities(details)]
 
 
 def _refuse_extra_fields(datavalue: pa.StructArray, typed: dict[str, pa.Array], sound: pa.Array) -> None:
@@ -78,63 +68,47 @@ def _refuse_extra_fields(datavalue: pa.StructArray, typed: dict[str, pa.Array], 
         raise drift(extra.filter(drifted)[0].as_py())
 
 
-def _read_string(values: pa.StructArray) -> Reading:
-    return Reading(_present(values.field(AS_TEXT)), values.field(AS_TEXT), [])
+def _entity_ids(field: Field) -> pa.Array:
+    """Old dumps give only a number."""
+    ids, numbers = field("id"), field("numeric-id")
+    if not pc.and_(ids.is_null(), numbers.is_valid()).true_count:
+        return ids
+    kinds = pc.index_in(field("entity-type"), pa.array(["item", "property", "lexeme"]))
+    rebuilt = pc.binary_join_element_wise(pa.array(["Q", "P", "L"]).take(kinds), numbers.cast(pa.string()), "")
+    return pc.coalesce(ids, rebuilt)
 
 
-def _read_entity(values: pa.StructArray) -> Reading:
-    ids, numbers = values.field("id"), values.field("numeric-id")
-    if pc.and_(ids.is_null(), numbers.is_valid()).true_count:
-        kinds = pc.index_in(values.field("entity-type"), pa.array(["item", "property", "lexeme"]))
-        letters = pa.array(["Q", "P", "L"]).take(kinds)
-        ids = pc.coalesce(ids, pc.binary_join_element_wise(letters, numbers.cast(pa.string()), ""))
-    return Reading(_present(ids), ids, [])
+def _details(is_of_type: pa.Array, field: Field, read: Callable[[Field], pa.Array]) -> pa.Array:
+    """The details of each value that is of one type and has what that needs. Null for all others."""
+    if not is_of_type.true_count:
+        return pa.nulls(len(is_of_type), pa.string())
+    chosen = pc.indices_nonzero(is_of_type)
+    return spread(read(lambda name: field(name).take(chosen)), chosen, len(is_of_type))
 
 
-def _read_text(values: pa.StructArray) -> Reading:
-    return Reading(_present(values.field("text"), values.field("language")), values.field("text"), [])
+def _read_quantity(field: Field) -> pa.Array:
+    unit, *bounds = map(field, ("unit", "lowerBound", "upperBound"))
+    sound = pc.and_(_present(_decimals(field("amount")), unit), _kept(*((one, _decimals(one)) for one in bounds)))
+    return pc.if_else(sound, join_details(bounds, _strip_prefix(unit)), None)
 
 
-def _read_quantity(values: pa.StructArray) -> Reading:
-    text, unit, lower_text, upper_text = map(values.field, ("amount", "unit", "lowerBound", "upperBound"))
-    amount, lower, upper = map(_parse_decimals, (text, lower_text, upper_text))
-    sound = pc.and_(_present(amount, unit), _kept((lower_text, lower), (upper_text, upper)))
-    return Reading(sound, text, [amount, _strip_prefix(unit), lower, upper, lower_text, upper_text])
-
-
-def _read_time(values: pa.StructArray) -> Reading:
-    text, calendar, written_zone = map(values.field, ("time", "calendarmodel", "timezone"))
+def _read_time(field: Field) -> pa.Array:
     # Dates repeat, and a regular expression is the slowest thing here.
-    distinct = text.dictionary_encode()
-    years, months, days = pc.extract_regex(distinct.dictionary, _DATE).flatten()
-    year = pc.ascii_ltrim(years, "+").cast(pa.int64()).take(distinct.indices)
-    precision = _narrow(values.field("precision").field(AS_NUMBER), pa.int8())
-    zone = _narrow(written_zone, pa.int32())
-
-    def known(digits: pa.Array, from_precision: int) -> pa.Array:
-        number = digits.cast(pa.int8()).take(distinct.indices)
-        return pc.if_else(pc.and_(pc.greater(number, 0), pc.greater_equal(precision, from_precision)), number, None)
-
-    sound = pc.and_(_present(year, precision, calendar), _kept((written_zone, zone)))
-    date = [year, known(months, 10), known(days, 11), precision, _strip_prefix(calendar)]
-    return Reading(sound, text, [*date, zone, values.field("before"), values.field("after")])
+    dates = field("time").dictionary_encode()
+    is_date = pc.match_substring_regex(dates.dictionary, DATE).take(dates.indices)
+    calendar, written_zone = field("calendarmodel"), field("timezone")
+    precision, zone = _narrow(field("precision").field(AS_NUMBER), pa.int8()), _narrow(written_zone, pa.int32())
+    sound = pc.and_(is_date, pc.and_(_present(precision, calendar), _kept((written_zone, zone))))
+    return pc.if_else(
+        sound, join_details([precision, zone, field("before"), field("after")], _strip_prefix(calendar)), None
+    )
 
 
-def _read_coordinate(values: pa.StructArray) -> Reading:
-    written = [values.field(name) for name in ("latitude", "longitude", "altitude", "precision")]
-    numbers = [pc.coalesce(number.field(AS_NUMBER), _parse_decimals(number.field(AS_TEXT))) for number in written]
+def _read_coordinate(field: Field) -> pa.Array:
+    written = [field(name) for name in ("latitude", "longitude", "altitude", "precision")]
+    numbers = [pc.coalesce(_decimals(one.field(AS_TEXT)), one.field(AS_NUMBER).cast(pa.string())) for one in written]
     sound = pc.and_(_present(*numbers[:2]), _kept(*zip(written, numbers, strict=True)))
-    return Reading(sound, None, [*numbers, _strip_prefix(values.field("globe"))])
-
-
-_READERS: dict[str, Callable[[pa.StructArray], Reading]] = {
-    "string": _read_string,
-    "wikibase-entityid": _read_entity,
-    "monolingualtext": _read_text,
-    "quantity": _read_quantity,
-    "time": _read_time,
-    "globecoordinate": _read_coordinate,
-}
+    return pc.if_else(sound, join_details(numbers, _strip_prefix(field("globe"))), None)
 
 
 def _present(*arrays: pa.Array) -> pa.Array:
@@ -146,11 +120,9 @@ def _kept(*conversions: tuple[pa.Array, pa.Array]) -> pa.Array:
     return reduce(pc.and_, (pc.or_(before.is_null(), after.is_valid()) for before, after in conversions))
 
 
-def _parse_decimals(text: pa.Array) -> pa.Array:
-    """The nearest doubles, and null for what is no number."""
-    distinct = text.dictionary_encode()
-    numbers = pc.if_else(pc.match_substring_regex(distinct.dictionary, _DECIMAL), distinct.dictionary, None)
-    return numbers.cast(pa.float64()).take(distinct.indices)
+def _decimals(text: pa.Array) -> pa.Array:
+    """The text where it is a number, and null elsewhere."""
+    return text if text.null_count == len(text) else pc.if_else(pc.match_substring_regex(text, _DECIMAL), text, None)
 
 
 def _narrow(numbers: pa.Array, kind: pa.DataType) -> pa.Array:
