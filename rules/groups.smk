@@ -32,6 +32,7 @@ rule merge:
     priority: 2
     conda:
         ENVIRONMENT
+    threads: lambda wildcards: schedule.merge_threads(int(wildcards.group))
     resources:
         mem_mb=1000,
     params:

@@ -97,7 +97,7 @@ def _jobs(opened):
 def _run_script(opened, job):
     wildcards = dict.fromkeys(("chunk", "round", "group", "task", "wave"), str(job.number))
     params = SimpleNamespace(build=opened.encode())
-    stand_in = SimpleNamespace(params=params, wildcards=SimpleNamespace(**wildcards))
+    stand_in = SimpleNamespace(params=params, threads=1, wildcards=SimpleNamespace(**wildcards))
     try:
         runpy.run_path(str(ROOT / "scripts" / f"{job.rule}.py"), {"snakemake": stand_in})
     except SystemExit:

@@ -20,7 +20,8 @@ def snak(property_, kind, value, **more):
 
 
 def item_snak(property_, id_):
-    return snak(property_, "wikibase-entityid", {"entity-type": "item", "numeric-id": int(id_[1:]), "id": id_})
+    kind = "property" if id_[0] == "P" else "item"
+    return snak(property_, "wikibase-entityid", {"entity-type": kind, "numeric-id": int(id_[1:]), "id": id_})
 
 
 def statement(mainsnak, rank="normal", **more):

@@ -34,6 +34,7 @@ def run(
     number: str | None = None,
     tidy: Callable[..., None] | None = None,
     recorded: bool = True,
+    **options: object,
 ) -> None:
     """Run a step, which is named after its rule, unless its record exists.
 
@@ -51,9 +52,9 @@ def run(
             fcntl.lockf(lock, fcntl.LOCK_EX, 1, zlib.crc32(str(job).encode()))
             build.work.failure(job).unlink(missing_ok=True)
             if not recorded:
-                step(*arguments)
+                step(*arguments, **options)
             elif not build.is_done(job):
-                files.write_record(build.work.record(job), step(*arguments))
+                files.write_record(build.work.record(job), step(*arguments, **options))
             if tidy:
                 tidy(*arguments)
             usage = _usage(started)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 
@@ -38,7 +39,7 @@ _OPEN_FILES = 128
 Placed = list[tuple[int, Slice]]  # with the chunk of each
 
 
-def merge(build: Build, number: int) -> Merged:
+def merge(build: Build, number: int, threads: int) -> Merged:
     group = build.group(number)
     chunks = {chunk: build.read(Job("process", chunk), Processed, f"chunk {chunk}") for chunk in group.chunks}
     placed: dict[str, dict[str, Placed]] = defaultdict(lambda: defaultdict(list))
@@ -47,16 +48,14 @@ def merge(build: Build, number: int) -> Merged:
             for piece in slices:
                 placed[name][piece.key].append((chunk, piece))
 
-    tables = []
-    with files.fresh_folder(build.work.staging(number)) as staging:
-        for dataset in build.grouped:
-            tally = sum(
-                (one.tally for some in chunks.values() for one in some.tables if one.dataset == dataset), Tally()
-            )
-            by_key = placed.pop(str(dataset), {})
-            merged = list(_merge_table(build, group, dataset, by_key, staging / build.repo(dataset)))
-            repeats = sum((repeats for _, repeats in merged), Tally())
-            tables.append(GroupTable(dataset, tally - repeats, [file for file, _ in merged]))
+    def merge_table(dataset: Dataset) -> GroupTable:
+        tally = sum((one.tally for some in chunks.values() for one in some.tables if one.dataset == dataset), Tally())
+        merged = list(_merge_table(build, group, dataset, placed[str(dataset)], staging / build.repo(dataset)))
+        repeats = sum((repeats for _, repeats in merged), Tally())
+        return GroupTable(dataset, tally - repeats, [file for file, _ in merged])
+
+    with files.fresh_folder(build.work.staging(number)) as staging, ThreadPoolExecutor(threads) as pool:
+        tables = list(pool.map(merge_table, build.grouped))
     intake = sum((processed.intake for processed in chunks.values()), Intake())
     return Merged(group, intake, tables, _merge_ids(build, number, chunks))
 

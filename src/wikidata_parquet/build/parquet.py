@@ -85,8 +85,9 @@ def sort_rows(batches: list[pa.RecordBatch]) -> Run:
     return Run(rows.take(order), keys[order])
 
 
-def open_writer(sink: Path | pa.NativeFile, table: str, published: bool = False) -> pq.ParquetWriter:
-    return pq.ParquetWriter(sink, **_options(table, published))
+def open_writer(sink: Path | pa.NativeFile, table: str, published: bool = False, on_hub: bool = False) -> pq.ParquetWriter:
+    """Pages cut by content let the Hub store once what two releases share. They take a sixth longer to write."""
+    return pq.ParquetWriter(sink, **_options(table, published), use_content_defined_chunking=on_hub)
 
 
 def write_row_group(writer: pq.ParquetWriter, rows: pa.RecordBatch) -> None:
@@ -114,7 +115,6 @@ def _options(table: str, published: bool) -> dict[str, Any]:
             "write_statistics": ["id", "property"],
             "sorting_columns": [pq.SortingColumn(0)],
             "write_page_index": True,
-            "use_content_defined_chunking": True,
         }
     return options
 

@@ -64,6 +64,11 @@ class Schedule:
         number, cut = [(number, one.group) for number, one in enumerate(self._rounds[1:]) if one.group][group]
         return self._each("plan_group", [number]) + self._each("partition", cut.chunks)
 
+    def merge_threads(self, group: int) -> int:
+        """A job that needs several cores would starve behind chunks, but after the last group there are none."""
+        last = self._rounds[-1]
+        return 3 if last.grouped == self._build.plan.chunks and group == last.groups - 1 else 1
+
     def before_upload(self, group: int) -> list[str]:
         return self._each("merge", [group]) + self._each("cleanup", range(group)[-1:])
 

@@ -27,8 +27,8 @@ MOST_OPERATIONS = 2000
 _DOWNLOADS = 2
 _ATTRIBUTES = ".gitattributes"  # the Hub's own
 _ADVICE = {
-    401: "Log in with `hf auth login`, or set HF_TOKEN to a valid write token.",
-    403: "Use a token that may write there. If storage has run out, set private=false or free some, and resume.",
+    401: "Log in with `hf auth login`, or set HF_TOKEN to a valid token.",
+    403: "Use a token that has the rights. If storage has run out, set private=false or free some, and resume.",
 }
 
 
