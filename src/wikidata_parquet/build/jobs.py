@@ -40,7 +40,7 @@ def run(
 
     `tidy` deletes what the step has used up, so it follows the record.
     """
-    started = time.time()
+    started = time.time() - time.process_time()  # with the imports
     build = Build.decode(encoded_build)
     job = Job(step.__name__, None if number is None else int(number))
     arguments = (build,) if job.number is None else (build, job.number)
@@ -108,6 +108,11 @@ def _keep_libraries_lean() -> None:
 
 
 def _usage(started: float) -> Usage:
-    used = resource.getrusage(resource.RUSAGE_SELF)
-    peak_bytes = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Usage(started, round(time.time() - started, 3), round(used.ru_utime + used.ru_stime, 3), peak_bytes // 10**6)
+    return Usage(started, round(time.time() - started, 3), round(time.process_time(), 3), _peak_memory_mb())
+
+
+def _peak_memory_mb() -> int:
+    if sys.platform != "linux":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 10**6
+    # Linux's getrusage would count what Snakemake held when it started this process.
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 // 10**6

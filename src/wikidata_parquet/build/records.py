@@ -239,7 +239,7 @@ class Usage(Struct, frozen=True):
     started: float
     wall_seconds: float
     cpu_seconds: float
-    peak_memory_mb: float
+    peak_memory_mb: int
 
 
 class Failure(Struct, frozen=True):

@@ -33,7 +33,7 @@ def repair(line: bytes, ignore_fields: Collection[str]) -> bytes:
     try:
         entity = _parse(line)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise MisfitError(f"is not JSON ({error})") from error
+        raise MisfitError(f"is not JSON ({str(error).removeprefix('JSON is malformed: ')})") from error
     except RecursionError as error:
         raise MisfitError(_TOO_DEEP) from error
     if not isinstance(entity, dict):
