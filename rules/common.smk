@@ -37,11 +37,12 @@ with without_traceback():
 
 work = build.work
 progress = Progress(build, logger)
+ON_ONE_MACHINE = workflow.is_main_process and workflow.resource_settings.nodes is None
 ENVIRONMENT = "../envs/wikidata-parquet.yaml"
 
 # A rule's resources mean nothing without a limit. On a cluster, memory is the cluster's to limit.
 workflow.register_resource("connections", CONNECTIONS)
-if "mem_mb" not in workflow.global_resources and workflow.resource_settings.nodes is None:
+if ON_ONE_MACHINE and "mem_mb" not in workflow.global_resources:
     workflow.register_resource("mem_mb", usable_memory_mb())
 
 

@@ -32,7 +32,7 @@ rule merge:
     priority: 2
     conda:
         ENVIRONMENT
-    threads: lambda wildcards: schedule.merge_threads(int(wildcards.group))
+    threads: lambda wildcards: schedule.merge_threads(int(wildcards.group)) if ON_ONE_MACHINE else 1
     resources:
         mem_mb=1000,
     params:

@@ -135,6 +135,7 @@ def test_gzip_magic_inside_a_member_is_passed_over():
         b'\xef\xbb\xbf[\r\n{"a":1},\r\n{"b":2}\r\n]\r\n',
         b'\n\n[ \n  {"a":1} ,  \n\n\t{"b":2}\n]    \n\n',
         b'[{"a":1}\n,{"b":2}]',
+        b'[{"a":1}, {"b":2}]\r\n',
         b'[\n{"a":1}\n]\n\xef\xbb\xbf[\n{"b":2}\n]\n',
     ],
 )

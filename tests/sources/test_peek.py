@@ -35,7 +35,6 @@ def tar():
         (b"<!DOCTYPE html><title>404</title>", "XML or HTML"),
         (json.dumps([item("Q1")], indent=2).encode(), "pretty-printed"),
         (json.dumps({"entities": {"Q1": item("Q1")}}).encode(), "API response"),
-        (json.dumps([item("Q1"), item("Q2")]).encode(), "one line"),
         (GOOD.decode().encode("utf-16"), "UTF-16"),
         (lzma.compress(GOOD), "xz"),
         (gzip.compress(tar()), "tar archive"),

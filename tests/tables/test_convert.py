@@ -69,6 +69,7 @@ SOUND = {
     "month only": ("time", TIME | {"precision": 10}),
     "big bang": ("time", TIME | {"time": "-13798000000-00-00T00:00:00Z", "precision": 3}),
     "padded year": ("time", TIME | {"time": "+00000001952-03-11T00:00:00Z"}),
+    "whole numbers with a point": ("time", TIME | {"precision": 11.0, "timezone": 0.0}),
     "Julian": ("time", TIME | {"time": "-0001-01-01T00:00:00Z", "calendarmodel": URI + "Q1985786"}),
     "bare time": ("time", {name: TIME[name] for name in ("time", "precision", "calendarmodel")}),
     "54 digits": ("quantity", {"amount": "+" + "123456789" * 6, "unit": "1"}),

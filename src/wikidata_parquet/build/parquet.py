@@ -85,7 +85,9 @@ def sort_rows(batches: list[pa.RecordBatch]) -> Run:
     return Run(rows.take(order), keys[order])
 
 
-def open_writer(sink: Path | pa.NativeFile, table: str, published: bool = False, on_hub: bool = False) -> pq.ParquetWriter:
+def open_writer(
+    sink: Path | pa.NativeFile, table: str, published: bool = False, on_hub: bool = False
+) -> pq.ParquetWriter:
     """Pages cut by content let the Hub store once what two releases share. They take a sixth longer to write."""
     return pq.ParquetWriter(sink, **_options(table, published), use_content_defined_chunking=on_hub)
 

@@ -140,7 +140,10 @@ class _RangeSorter:
         table, run = self._range.dataset.table, next(row_groups, None)
         while run is not None:
             name, rows, first = next(names), 0, int(run.ordinals[0])
-            with pa.OSFile(str(folder / name), "wb") as sink, open_writer(sink, table, True, self._build.plan.is_on_hub) as out:
+            with (
+                pa.OSFile(str(folder / name), "wb") as sink,
+                open_writer(sink, table, True, self._build.plan.is_on_hub) as out,
+            ):
                 while run is not None and (not rows or sink.tell() < self._build.settings.part_mb * 1e6):
                     write_row_group(out, widen(table, run.rows))
                     rows, last = rows + len(run.rows), int(run.ordinals[-1])

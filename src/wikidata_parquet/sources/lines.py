@@ -4,10 +4,13 @@ A chunk owns each line whose preceding newline lies in a unit that begins in its
 last one. The first chunk also owns the first line. So every line has one owner, with no pass over the file.
 """
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from io import SEEK_END
 from typing import BinaryIO
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,6 +25,7 @@ BATCH_BYTES = 24_000_000
 # An entity starts with { and ends with }, so the array's own punctuation can go from both ends of any line.
 _SPACE = " \t\r\n\ufeff"
 _AROUND_ENTITY = f"[],{_SPACE}"
+_ARRAY_ON_A_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\[ *\{[^\n]*+\s*+$")
 
 
 class ChunkLines:
@@ -56,10 +60,10 @@ class ChunkLines:
             size += len(text)
             if whole and size >= BATCH_BYTES:
                 texts.append(text[:whole])
-                yield self._split(texts)
+                yield from _in_batches(self._split(texts))
                 text, size = text[whole:], open_line
             texts.append(text)
-        yield self._split(texts)
+        yield from _in_batches(self._split(texts))
 
     def original(self, line: bytes) -> bytes:
         """A line of the last batch as the source has it, commas and all."""
@@ -90,6 +94,9 @@ class ChunkLines:
         """Empties `texts`, which would be one more copy to hold while the lines are converted."""
         text = b"".join(texts)
         texts.clear()
+        if self._start == 0 and _ARRAY_ON_A_LINE.match(text):
+            with suppress(msgspec.DecodeError, RecursionError):  # as `json.dump` writes a list
+                text = b"\n".join(msgspec.json.decode(text.lstrip(_SPACE.encode()), type=list[msgspec.Raw])) + b"]"
         offsets = [0]
         while offsets[-1] < len(text):
             offsets.append(text.find(b"\n", offsets[-1]) + 1 or len(text))
@@ -101,3 +108,9 @@ class ChunkLines:
         lines = pc.ascii_trim(self._untrimmed, _AROUND_ENTITY)
         filled = pc.binary_length(lines).cast(pa.bool_())
         return lines.filter(filled) if filled.false_count else lines
+
+
+def _in_batches(lines: pa.Array) -> Iterator[pa.Array]:
+    """Only an array on one line makes more than one."""
+    step = max(1, len(lines) // max(1, lines.nbytes // BATCH_BYTES))
+    return (lines[start : start + step] for start in range(0, len(lines), step))

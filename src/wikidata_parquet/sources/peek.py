@@ -1,6 +1,5 @@
 """A look at the start of a dump, so that the wrong kind of file or a mistyped language is named within seconds."""
 
-import json
 import re
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -44,16 +43,6 @@ def peek(file: BinaryIO, dump: Dump, limit: int) -> Head:
     for pattern, verdict in _WRONG_KINDS.items():
         if re.match(pattern, text):
             raise UserError(f"the source {dump.name} {verdict}.")
-    if _has_entities_side_by_side(text):
-        raise UserError(f"the source {dump.name} has its entities on one line. Give each its own: jq -c '.[]'.")
     if is_whole and b"{" not in text:
         raise UserError(f"the source {dump.name} holds no entities.")
     return Head(bytes(text), is_whole)
-
-
-def _has_entities_side_by_side(text: bytearray) -> bool:
-    line = text[text.find(b"{") :].partition(b"\n")[0].decode(errors="replace")
-    try:
-        return bool(re.match(r"\s*,\s*\{", line[json.JSONDecoder().raw_decode(line)[1] :]))
-    except (ValueError, RecursionError):
-        return False

@@ -1,5 +1,6 @@
 """The slow road for the few lines that the decoder refuses: rewrite one so that it fits, or say why it cannot."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -73,10 +74,16 @@ def _fit(value: Any, shape: Shape, path: str, ignore_fields: Collection[str]) ->
             return [_fit(item, items, path, ignore_fields) for item in value]
         case (Map(), []) | (List(), dict()) if not value:  # PHP has one empty value for both
             return {} if isinstance(shape, Map) else []
-        case _ if _is_scalar(value, shape):
-            return value
+        case _ if _is_scalar(_whole(value), shape):
+            return _whole(value)
     expected = _EXPECTED[shape] if isinstance(shape, str) else "a list" if isinstance(shape, List) else "an object"
     raise MisfitError(f"has {msgspec.json.encode(value).decode():.60} at {path[:-1]}, where {expected} belongs")
+
+
+def _whole(value: Any) -> Any:
+    """Tools that hold all numbers as doubles write 42 as 42.0."""
+    is_whole = type(value) is msgspec.Raw and re.fullmatch(rb"(0|-?[1-9]\d{0,17})\.0+", bytes(value))
+    return int(is_whole[1]) if is_whole else value
 
 
 def _is_scalar(value: Any, shape: Shape) -> bool:
@@ -113,7 +120,7 @@ def _fit_datavalue(datavalue: Any, path: str, ignore_fields: Collection[str]) ->
             extra = ""
         case {"type": str(kind), "value": dict(members)} if kind != "string" and kind in VALUE_FIELDS:
             fields = VALUE_FIELDS[kind]
-            value = {name: item for name, item in members.items() if name in fields and item is not None}
+            value = {name: _whole(item) for name, item in members.items() if name in fields and item is not None}
             if not all(_is_scalar(item, fields[name]) for name, item in value.items()):
                 return fitted
             value |= {name: bytes(item).decode() for name, item in value.items() if type(item) is msgspec.Raw}
