@@ -79,7 +79,7 @@ rule publish:
 
 
 rule promote:
-    """Make the build the release."""
+    """Add the manifests and cards, and make the build the release."""
     input:
         lambda wildcards: schedule.before_promote(),
     output:

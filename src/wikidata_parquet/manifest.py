@@ -6,6 +6,7 @@ from msgspec import Struct
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.files import Sealed
 from wikidata_parquet.settings import Selection, Settings
+from wikidata_parquet.tables.catalogue import Dataset
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -87,6 +88,10 @@ class Manifest(Edition, frozen=True):
     table: str
     counts: Counts
     files: list[Part]
+
+    @property
+    def dataset(self) -> Dataset:
+        return Dataset(self.set, self.table)
 
 
 class _Versioned(Struct):

@@ -130,18 +130,17 @@ FAULTS = {
     ],
     "every other commit's answer lost": [
         {"action": "drop", "route": "commit", "after": True, "path": path, "skip": skip}
-        for path, skip in [("main$", 0), ("main$", 0), *[("build", 0)] * 8]
+        for path, skip in [("main$", 0), ("main$", 0), *[("build", 0)] * 6]
     ],
     "cut and slow": [{"action": "cut", "route": route} for route in ("commit", "tree", "storage_get", "paths_info")]
     + [{"action": "delay", "route": "commit", "seconds": 0.1}],
     **{
         f"{action} files": [
             {"action": action, "path": path, "skip": skip}
-            for path, skip in [("chunks-", 0), ("part-", 0), ("manifest", 0), ("no/part-", 1), ("README", 4)]
+            for path, skip in [("chunks-", 0), ("part-", 0), ("manifest", 0), ("no/part-", 1), ("README", 2)]
         ]
         for action in ("corrupt", "truncate", "missing")
     },
-    "rotten papers": [{"action": "rot", "path": "manifest"}],
 }
 
 
@@ -210,9 +209,7 @@ def test_traffic_is_what_the_mode_promises(tmp_path, hub, narrow, config, upload
     release = sum(
         path.stat().st_size for path in hub.download(tmp_path, "small").glob("*/**/*.*") if path.name[0] != "."
     )
-    # Cards and manifests, which are a fifth of so small a release, go to the branch and to `main`.
-    papers = sum(path.stat().st_size for path in tmp_path.glob("work/small/papers/*/*"))
-    assert (stats["bytes_uploaded"] - papers > 1.02 * release) == uploads
+    assert (stats["bytes_uploaded"] > 1.02 * release) == uploads
     assert bool(stats["bytes_downloaded"]) == downloads
     assert not (tmp_path / "work/small/kept").exists()
 

@@ -8,7 +8,7 @@ from string import Template
 import yaml
 
 from wikidata_parquet.manifest import Manifest
-from wikidata_parquet.tables.catalogue import ALL, KEY_COLUMNS, Dataset
+from wikidata_parquet.tables.catalogue import ALL, KEY_COLUMNS
 from wikidata_parquet.tables.glossary import COLUMNS, SETS, TABLES
 
 _LARGEST_KEYS = 10
@@ -83,7 +83,7 @@ def _figures(manifest: Manifest, rows: Counter[str]) -> str:
 
 
 def _examples(manifest: Manifest, owner: str | None, key: str) -> str:
-    name = Dataset(manifest.set, manifest.table).repo(manifest.settings.name)
+    name = manifest.dataset.repo(manifest.settings.name)
     repo = f"{owner}/{name}"
     return Template(files(__package__).joinpath("card-examples.md").read_text("utf-8")).substitute(
         where="" if owner else "From this folder:\n\n",

@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 
 from wikidata_parquet import files
-from wikidata_parquet.build.records import WORK_FORMAT, Group, Merged, PartsPlan, Plan, Round
+from wikidata_parquet.build.records import WORK_FORMAT, Group, Merged, PartsPlan, Plan, Published, Round
 from wikidata_parquet.build.work import WORK, Job, Work
 from wikidata_parquet.errors import DamageError, UserError
 from wikidata_parquet.settings import Settings
@@ -105,6 +105,9 @@ class Build:
     def merged_groups(self) -> list[Merged]:
         numbers = range(self.rounds()[-1].groups)
         return [self.read(Job("merge", number), Merged, f"group {number}") for number in numbers]
+
+    def published_waves(self) -> list[Published]:
+        return [self.read(Job("publish", number), Published) for number in range(len(self.parts_plan().waves))]
 
     def parts_plan(self) -> PartsPlan:
         return self.read(Job("plan_parts"), PartsPlan, "finalise")

@@ -1,25 +1,44 @@
-"""The build becomes the release."""
+"""The build gets its manifests and cards, and becomes the release."""
+
+from pathlib import Path
+
+import msgspec
 
 from wikidata_parquet import files
+from wikidata_parquet.build.card import card
 from wikidata_parquet.build.context import Build
-from wikidata_parquet.build.records import Promoted, Published
-from wikidata_parquet.build.work import Job
+from wikidata_parquet.build.records import Promoted
 from wikidata_parquet.errors import DamageError
+from wikidata_parquet.files import Sealed
+from wikidata_parquet.manifest import CARD, MANIFEST, Manifest
+from wikidata_parquet.stores.store import HUB
 
 
 def promote(build: Build) -> Promoted:
-    plan = build.parts_plan()
-    waves = [build.read(Job("publish", number), Published) for number in range(len(plan.waves))]
-    contents = {repo: listed for wave in waves for repo, listed in wave.contents.items()}
-    if plan.counts.lines != plan.counts.published + plan.counts.quarantined + plan.counts.left_out:
+    waves, counts = build.published_waves(), build.parts_plan().counts
+    manifests = {build.repo(manifest.dataset): manifest for wave in waves for manifest in wave.manifests}
+    if counts.lines != counts.published + counts.quarantined + counts.left_out:
         raise DamageError("the entities do not add up to the lines of the source")
-    if contents.keys() != {build.repo(dataset) for dataset in build.published}:
+    if manifests.keys() != {build.repo(dataset) for dataset in build.published}:
         raise DamageError("not every table has been published")
-    is_newest = build.destination.promote(contents, build.work.papers)
-    size = sum(file.bytes for listed in contents.values() for file in listed)
-    return Promoted(build.destination.location, is_newest, sum(wave.rows for wave in waves), size)
+    papers = {repo: _write_papers(build, repo, manifest) for repo, manifest in manifests.items()}
+    is_newest = build.destination.promote(
+        {repo: some for wave in waves for repo, some in wave.receipts.items()}, papers
+    )
+    parts = [part for manifest in manifests.values() for part in manifest.files]
+    return Promoted(
+        build.destination.location, is_newest, sum(one.rows for one in parts), sum(one.bytes for one in parts)
+    )
 
 
 def delete_work(build: Build) -> None:
     for folder in build.work.transient:
         files.remove(folder)
+
+
+def _write_papers(build: Build, repo: str, manifest: Manifest) -> dict[Sealed, Path]:
+    folder = build.work.papers / repo
+    owner = build.plan.destination.removeprefix(HUB) if build.plan.is_on_hub else None
+    files.write_bytes(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")
+    files.write_bytes(folder / CARD, card(manifest, owner).encode())
+    return {files.seal(folder, name): folder / name for name in (MANIFEST, CARD)}

@@ -1,4 +1,4 @@
-"""The end of a wave: its rows are accounted for, and its parts, manifests and cards go to the destination."""
+"""The end of a wave: its rows are accounted for, and its parts go to the destination."""
 
 from collections import defaultdict
 from itertools import groupby, pairwise
@@ -8,15 +8,12 @@ import msgspec
 import pq_glue
 
 from wikidata_parquet import files
-from wikidata_parquet.build.card import card
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.records import PartsPlan, Published, SortedRange, Tally
 from wikidata_parquet.build.transfer import confirm, send
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.errors import DamageError
-from wikidata_parquet.files import Sealed
-from wikidata_parquet.manifest import CARD, MANIFEST, Choices, Manifest, Part
-from wikidata_parquet.stores.store import HUB
+from wikidata_parquet.manifest import Choices, Manifest, Part
 from wikidata_parquet.tables.catalogue import Dataset
 
 Sorted = list[tuple[SortedRange, Path]]  # with the folder of each
@@ -29,18 +26,15 @@ def publish(build: Build, number: int) -> Published:
         for one in build.read(Job("sort", task), list[SortedRange], "finalise"):
             ranges[one.dataset].append((one, build.work.parts(task)))
 
-    contents, rows = {}, 0
+    manifests, receipts = [], {}
     for dataset, expected in plan.waves[number].expected:
         parts = _assemble(ranges[dataset], build.settings.part_mb * 1e6)
         _account(dataset, expected, ranges[dataset], list(parts))
-        manifest = _manifest(build, plan, dataset, list(parts))
-        local = {part.sealed(): path for part, path in parts.items()} | _write_papers(
-            build, build.repo(dataset), manifest
-        )
+        manifests.append(_manifest(build, plan, dataset, list(parts)))
+        local = {part.sealed(): path for part, path in parts.items()}
         send(build.destination, build.repo(dataset), local, "finalise")
-        contents[build.repo(dataset)] = confirm(build.destination, build.repo(dataset), local, "finalise")
-        rows += manifest.counts.rows
-    return Published(contents, rows)
+        receipts[build.repo(dataset)] = confirm(build.destination, build.repo(dataset), local, "finalise")
+    return Published(manifests, receipts)
 
 
 def delete_wave(build: Build, number: int) -> None:
@@ -94,11 +88,3 @@ def _manifest(build: Build, plan: PartsPlan, dataset: Dataset, parts: list[Part]
     counts = msgspec.structs.replace(plan.counts, rows=sum(part.rows for part in parts))
     edition = msgspec.structs.asdict(msgspec.structs.replace(build.plan.edition, settings=Choices.of(build.settings)))
     return Manifest(**edition, set=dataset.set, table=dataset.table, counts=counts, files=parts)
-
-
-def _write_papers(build: Build, repo: str, manifest: Manifest) -> dict[Sealed, Path]:
-    folder = build.work.papers / repo
-    owner = build.plan.destination.removeprefix(HUB) if build.plan.is_on_hub else None
-    files.write_bytes(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")
-    files.write_bytes(folder / CARD, card(manifest, owner).encode())
-    return {files.seal(folder, name): folder / name for name in (MANIFEST, CARD)}

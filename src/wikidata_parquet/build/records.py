@@ -5,7 +5,7 @@ from collections import Counter
 from msgspec import Struct, field
 
 from wikidata_parquet.files import Sealed
-from wikidata_parquet.manifest import Counts, Edition, Part
+from wikidata_parquet.manifest import Counts, Edition, Manifest, Part
 from wikidata_parquet.sources.copy import Copy
 from wikidata_parquet.sources.dump import Dump, Seam
 from wikidata_parquet.stores.store import HUB, Receipt
@@ -222,8 +222,8 @@ class SortedRange(Struct, frozen=True):
 
 
 class Published(Struct, frozen=True):
-    contents: dict[str, list[Receipt]]  # by repo
-    rows: int
+    manifests: list[Manifest]
+    receipts: dict[str, list[Receipt]]  # by repo
 
 
 class Promoted(Struct, frozen=True):

@@ -1,7 +1,5 @@
 """A group goes to its store, is verified there, leaves the work folder, and comes back for finalise."""
 
-from collections.abc import Mapping
-from pathlib import Path
 
 from wikidata_parquet import files
 from wikidata_parquet.build.context import Build
@@ -9,12 +7,9 @@ from wikidata_parquet.build.jobs import log
 from wikidata_parquet.build.records import Merged
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.errors import DamageError, UserError
-from wikidata_parquet.files import Sealed
-from wikidata_parquet.stores.store import Receipt, Store
+from wikidata_parquet.stores.store import Local, Receipt, Store
 
 _RESENDS = 3
-
-Local = Mapping[Sealed, Path]
 
 
 def upload(build: Build, group: int) -> None:

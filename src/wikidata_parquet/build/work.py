@@ -116,7 +116,7 @@ class Work:
 
     @property
     def papers(self) -> Path:
-        """The manifest and card of each repo."""
+        """The manifest and card of each repo, on their way to the store."""
         return self.root / "papers"
 
     @property
@@ -140,7 +140,7 @@ class Work:
     @property
     def transient(self) -> list[Path]:
         """The folders that a finished build has no use for."""
-        names = ("pulled", "processed", "partitioned", "staging", "kept", "ids", "tasks", "parts", "failures")
+        names = ("pulled", "processed", "partitioned", "staging", "kept", "ids", "tasks", "parts", "papers", "failures")
         return [self.root / name for name in names]
 
 

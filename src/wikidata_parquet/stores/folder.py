@@ -10,7 +10,7 @@ from wikidata_parquet import files
 from wikidata_parquet.errors import DamageError, UserError
 from wikidata_parquet.files import Sealed
 from wikidata_parquet.manifest import MANIFEST, Edition, read_edition
-from wikidata_parquet.stores.store import GROUPS, Receipt
+from wikidata_parquet.stores.store import GROUPS, Local, Receipt
 
 LATEST = "latest"
 
@@ -41,7 +41,7 @@ class FolderStore:
     def begin(self) -> None:
         files.remove(self._building)
 
-    def put(self, repo: str, local: Mapping[Sealed, Path]) -> None:
+    def put(self, repo: str, local: Local) -> None:
         targets = [self.readable(repo, file.path) for file in local]
         for source, target in zip(local.values(), targets, strict=True):
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -52,7 +52,7 @@ class FolderStore:
         sound = (file for file in local if file.matches(self.readable(repo, file.path)))
         return [Receipt(file.path, file.bytes, file.sha256, file.sha256) for file in sound]
 
-    def keep(self, repo: str, local: Mapping[Sealed, Path]) -> None:
+    def keep(self, repo: str, local: Local) -> None:
         """The store is read in place."""
 
     def fetch(self, repo: str, wanted: Collection[Sealed]) -> list[Sealed]:
@@ -66,10 +66,11 @@ class FolderStore:
     def drop_groups(self, repo: str) -> None:
         files.remove(self.readable(repo, GROUPS))
 
-    def promote(self, contents: Mapping[str, Sequence[Receipt]], papers: Path) -> bool:
+    def promote(self, parts: Mapping[str, Sequence[Receipt]], papers: Mapping[str, Local]) -> bool:
         if not self.is_taken():
-            for repo, expected in contents.items():
-                self._check_final(repo, expected)
+            for repo, expected in parts.items():
+                self.put(repo, papers[repo])
+                self._check_final(repo, [*expected, *papers[repo]])
             files.rename(self._building, self._released)
         elif (released := _edition_in(self._released)) is None or released.build != self._edition.build:
             raise UserError(f"{self.location} has been made by something else meanwhile. Move it away, and resume.")
@@ -80,11 +81,12 @@ class FolderStore:
             files.rename(link, self._root / LATEST)
         return displaces
 
-    def _check_final(self, repo: str, expected: Sequence[Receipt]) -> None:
+    def _check_final(self, repo: str, expected: Sequence[Sealed]) -> None:
         """The repo holds these files and no others, however long ago they were verified."""
         folder = self._building / repo
-        if faulty := set(expected) - set(self.verified(repo, expected)):
-            raise DamageError.of(folder / faulty.pop().path)
+        for file in expected:
+            if not file.matches(folder / file.path):
+                raise DamageError.of(folder / file.path)
         paths = {f"{folder}/{file.path}" for file in expected}
         for parent, _, names in os.walk(folder, topdown=False):
             for stray in {f"{parent}/{name}" for name in names} - paths:

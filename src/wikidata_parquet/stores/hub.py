@@ -6,16 +6,16 @@ from pathlib import Path
 
 from huggingface_hub import CommitOperation, CommitOperationAdd
 
-from wikidata_parquet.errors import DamageError, UserError
+from wikidata_parquet.errors import UserError
 from wikidata_parquet.files import Sealed
-from wikidata_parquet.manifest import CARD, MANIFEST, Edition
+from wikidata_parquet.manifest import CARD, Edition
 from wikidata_parquet.network import FEW_TRIES
 from wikidata_parquet.settings import Selection
 from wikidata_parquet.stores.folder import FolderStore
 from wikidata_parquet.stores.hub_account import FREE_PRIVATE_BYTES, writable_account
 from wikidata_parquet.stores.hub_promotion import Promotion
 from wikidata_parquet.stores.hub_repo import HubRepo, is_copy, listed_hash
-from wikidata_parquet.stores.store import GROUPS, HUB, Receipt
+from wikidata_parquet.stores.store import GROUPS, HUB, Local, Receipt
 
 _DOWNLOADS = 8
 _PROVISIONAL_CARD = b"""---
@@ -70,7 +70,7 @@ class HubStore:
         for repo in self._repos(self._edition.settings.selection):
             repo.create(self._private)
 
-    def put(self, repo: str, local: Mapping[Sealed, Path]) -> None:
+    def put(self, repo: str, local: Local) -> None:
         hub = self._repo(repo)
         opening: dict[str, Path | bytes] = {}
         if not hub.look_up(self._branch, [self._stamp]):
@@ -91,7 +91,7 @@ class HubStore:
             hub.delete(self._branch, "Remove what is not of this build", lambda path: True)
             hub.squash(self._branch)
 
-    def verified(self, repo: str, local: Mapping[Sealed, Path]) -> list[Receipt]:
+    def verified(self, repo: str, local: Local) -> list[Receipt]:
         listed = self._repo(repo).look_up(self._branch, [file.path for file in local])
         return [
             Receipt(file.path, file.bytes, file.sha256, listed_hash(listed[file.path]))
@@ -99,7 +99,7 @@ class HubStore:
             if file.path in listed and is_copy(listed[file.path], file, path)
         ]
 
-    def keep(self, repo: str, local: Mapping[Sealed, Path]) -> None:
+    def keep(self, repo: str, local: Local) -> None:
         for file, path in local.items():
             if path.exists():
                 self.readable(repo, file.path).parent.mkdir(parents=True, exist_ok=True)
@@ -129,14 +129,10 @@ class HubStore:
         hub.squash(self._branch)
         self._mirror.drop_groups(repo)
 
-    def promote(self, contents: Mapping[str, Sequence[Receipt]], papers: Path) -> bool:
-        for repo, expected in contents.items():
-            for file in expected:
-                if file.path in (MANIFEST, CARD) and not file.matches(papers / repo / file.path):
-                    raise DamageError.of(papers / repo / file.path)
+    def promote(self, parts: Mapping[str, Sequence[Receipt]], papers: Mapping[str, Local]) -> bool:
         promotions = [
-            Promotion(self._repo(repo), self._branch, self._edition, expected, papers / repo)
-            for repo, expected in contents.items()
+            Promotion(self._repo(repo), self._branch, self._edition, expected, papers[repo])
+            for repo, expected in parts.items()
         ]
         for promotion in promotions:
             promotion.check()

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 
 from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationCopy, CommitOperationDelete
 
 from wikidata_parquet.errors import DamageError, UserError
+from wikidata_parquet.files import Sealed
 from wikidata_parquet.manifest import CARD, MANIFEST, Edition, read_edition
-from wikidata_parquet.stores.hub_repo import HubRepo, listed_hash
-from wikidata_parquet.stores.store import Receipt
+from wikidata_parquet.stores.hub_repo import HubRepo, is_copy, listed_hash
+from wikidata_parquet.stores.store import Local, Receipt
 
 _SWITCHES = 4
 
@@ -17,7 +17,9 @@ _SWITCHES = 4
 class Promotion:
     """Of one repo. It can be taken up again at any point."""
 
-    def __init__(self, repo: HubRepo, branch: str, edition: Edition, expected: Sequence[Receipt], papers: Path) -> None:
+    def __init__(
+        self, repo: HubRepo, branch: str, edition: Edition, expected: Sequence[Receipt], papers: Local
+    ) -> None:
         self._repo, self._branch, self._edition = repo, branch, edition
         self._expected, self._papers = expected, papers
         self._title = f"Release {edition.release} (build {edition.build})"
@@ -27,7 +29,8 @@ class Promotion:
         """Done for all repos before any is changed."""
         if self._tagged and self._differences(self._tagged) != ([], []):
             raise UserError(f"{self._repo.id} has been tagged {self._edition.release} by something else meanwhile.")
-        if not self._tagged and (wrong := self._differences(self._branch)[0]):
+        lacking = [] if self._tagged else self._differences(self._branch)[0]
+        if wrong := [file for file in lacking if file not in self._papers]:
             raise DamageError(f"{wrong[0].path} is missing or damaged on {self._branch} of {self._repo.id}")
 
     def may_displace(self) -> bool:
@@ -63,11 +66,10 @@ class Promotion:
 
         def outstanding() -> list[CommitOperation]:
             wrong, stale = self._differences(branch)
-            papers = [file.path for file in wrong if file.path in (MANIFEST, CARD)]
             return [
-                *(CommitOperationCopy(file.path, file.path, source) for file in wrong if file.path not in papers),
+                *(CommitOperationCopy(file.path, file.path, source) for file in wrong if file not in self._papers),
                 *(CommitOperationDelete(path, is_folder=False) for path in stale),
-                *(CommitOperationAdd(path, self._papers / path) for path in papers),
+                *(CommitOperationAdd(file.path, self._papers[file]) for file in wrong if file in self._papers),
             ]
 
         for _ in range(_SWITCHES):
@@ -76,8 +78,17 @@ class Promotion:
                 return commit
         raise UserError(f"{branch} of {self._repo.id} still differs from the build after {_SWITCHES} tries. Resume.")
 
-    def _differences(self, revision: str) -> tuple[list[Receipt], list[str]]:
+    def _differences(self, revision: str) -> tuple[list[Sealed], list[str]]:
         """The files of the release that a revision lacks, and the paths that it has beside them."""
-        listed = {path: (file.size, listed_hash(file)) for path, file in self._repo.listing(revision).items()}
-        wrong = [file for file in self._expected if listed.pop(file.path, None) != (file.bytes, file.listed)]
+        listed = self._repo.listing(revision)
+        wrong: list[Sealed] = []
+        for part in self._expected:
+            if not (found := listed.pop(part.path, None)) or (found.size, listed_hash(found)) != (
+                part.bytes,
+                part.listed,
+            ):
+                wrong.append(part)
+        for paper, local in self._papers.items():
+            if not (found := listed.pop(paper.path, None)) or not is_copy(found, paper, local):
+                wrong.append(paper)
         return wrong, list(listed)

@@ -10,6 +10,8 @@ from wikidata_parquet.files import Sealed
 GROUPS = "_groups"
 HUB = "hf://"
 
+Local = Mapping[Sealed, Path]  # files by their paths in a repo, and where each is now
+
 
 class Receipt(Sealed, frozen=True):
     """A file that has been verified in a store, with the hash by which the store lists it."""
@@ -32,13 +34,13 @@ class Store(Protocol):
     def begin(self) -> None:
         """Make way for a new build."""
 
-    def put(self, repo: str, local: Mapping[Sealed, Path]) -> None:
+    def put(self, repo: str, local: Local) -> None:
         """Store local files, each under its path in the repo."""
 
-    def verified(self, repo: str, local: Mapping[Sealed, Path]) -> list[Receipt]:
+    def verified(self, repo: str, local: Local) -> list[Receipt]:
         """Those of the files that are stored with their size and hash."""
 
-    def keep(self, repo: str, local: Mapping[Sealed, Path]) -> None:
+    def keep(self, repo: str, local: Local) -> None:
         """Take over local copies of stored files, if that spares a fetch."""
 
     def fetch(self, repo: str, wanted: Collection[Sealed]) -> list[Sealed]:
@@ -50,10 +52,10 @@ class Store(Protocol):
     def drop_groups(self, repo: str) -> None:
         """Remove the group files."""
 
-    def promote(self, contents: Mapping[str, Sequence[Receipt]], papers: Path) -> bool:
-        """Make these files of each repo the release. Returns whether it became the one that users get by default.
+    def promote(self, parts: Mapping[str, Sequence[Receipt]], papers: Mapping[str, Local]) -> bool:
+        """Make each repo's stored parts, with its manifest and card, the release.
 
-        `papers` holds a folder for each repo, with copies of its manifest and card.
+        Returns whether it became the one that users get by default.
         """
 
     @property

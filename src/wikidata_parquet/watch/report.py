@@ -9,7 +9,6 @@ import pandas as pd
 
 from wikidata_parquet import files
 from wikidata_parquet.build.context import Build
-from wikidata_parquet.manifest import MANIFEST, Manifest
 from wikidata_parquet.watch.charts import bars, timeline
 from wikidata_parquet.watch.status import Watcher
 from wikidata_parquet.watch.units import size
@@ -38,8 +37,8 @@ def report(build: Build) -> None:
 
 
 def _tables(build: Build) -> str:
+    manifests = {build.repo(one.dataset): one for wave in build.published_waves() for one in wave.manifests}
     repos = [build.repo(dataset) for dataset in build.published]
-    manifests = {repo: files.read_json(build.work.papers / repo / MANIFEST, Manifest) for repo in repos}
     parts = pd.DataFrame(
         [(repo, part.key, 1, part.rows, part.bytes) for repo, manifest in manifests.items() for part in manifest.files],
         columns=["repo", "key", "files", "rows", "bytes"],
