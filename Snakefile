@@ -5,7 +5,7 @@ from snakemake.utils import min_version
 min_version("9.27")
 
 
-configfile: Path(workflow.basedir, "config/config.yaml")
+configfile: Path(workflow.snakefile).parent / "config/config.yaml"
 
 
 report: "rules/captions/workflow.rst"

@@ -12,8 +12,6 @@ from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
 from wikidata_parquet.build.opening import reopen
 from wikidata_parquet.build.records import Promoted, Usage
 from wikidata_parquet.build.work import Job, begun_releases
@@ -107,6 +105,8 @@ def main() -> None:
         )
         print(f", {promoted.bytes / packed.stat().st_size:.2f} of {packed.name}" if packed.is_file() else "")
         if dump.is_dir():
+            import pyarrow.parquet as pq  # a child's peak memory includes what this process held before
+
             footers = [pq.read_metadata(path) for path in dump.rglob("*.parquet")]
             text = sum(one.row_group(n).total_byte_size for one in footers for n in range(one.num_row_groups))
             print(f"{text / 1e6:,.0f} MB of JSON in the copy: {text / 1e6 / build.cpu:.0f} MB for each CPU second")

@@ -1,6 +1,7 @@
 # The workflow with stand-ins for its jobs, to time Snakemake and the rounds of plan_group at full scale:
 #
-#   CHUNKS=13000 SECONDS_EACH=1 snakemake -s benchmarks/scheduling.smk -d EMPTY_FOLDER --cores 20 --scheduler greedy
+#   CHUNKS=13000 SECONDS_EACH=1 snakemake all -s benchmarks/scheduling.smk -d EMPTY_FOLDER -c 20 --scheduler greedy \
+#     --resources mem_mb=64000
 #
 # plan_group is the real one. A chunk sleeps and claims 8 MB, and every other job only leaves its record and marker.
 

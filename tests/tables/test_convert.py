@@ -135,7 +135,7 @@ def test_coordinates_are_the_nearest_doubles_to_their_digits():
     rng = random.Random(0)
     digits = [f"{rng.uniform(-90, 90):.17f}" for _ in range(300)]
     line = json.dumps(item("Q1", statement(snak("P1", "globecoordinate", PLACE))))
-    for repaired in (line, line.replace('"labels"', '"aliases": [], "labels"')):
+    for repaired in (line, line.replace('"labels"', '"ns": 0.0, "labels"')):
         found, _ = run([repaired.replace("1.5", one).encode() for one in digits])
         assert [claim["coordinate"]["latitude"] for claim in found["claims"]] == list(map(float, digits))
 
@@ -162,9 +162,10 @@ def test_ordinary_lines_are_never_repaired_and_odd_ones_take_few_others_along(mo
     monkeypatch.setattr(convert, "repair", lambda *both, real=convert.repair: repaired.append(both) or real(*both))
     entities = random_entities(random.Random(0), 200)
     entities[3]["sitelinks"] = {"enwiki": {"site": "enwiki", "title": "T", "badges": [], "url": "of the API"}}
+    entities[9]["labels"] = []
     assert_as_reference(*entities)
     assert not repaired
-    entities[77]["labels"] = []
+    entities[77]["lastrevid"] = 5.0
     assert_as_reference(*entities)
     assert 1 <= len(repaired) <= 10
 

@@ -19,11 +19,14 @@ _TRIPWIRE = "{\n}"
 # genson misses the nearest double for some long numbers. Quoted, their digits reach Arrow's exact parser.
 _FRACTION = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][-+]?[0-9]+)?|[eE][-+]?[0-9]+)"
 _COORDINATE = rf'(itude"|cision")\s*:\s*({_FRACTION})'  # by their ends, which are found six times faster
+# For years, PHP wrote an empty map as a list. Neither pattern can match within a string, where quotes are escaped.
+_EMPTY_MAP = r'("(?:labels|descriptions|aliases|claims|sitelinks|qualifiers|snaks)")\s*:\s*\[\s*\]'
 
 
 class Decoder:
     def __init__(self, ignore_fields: Collection[str]) -> None:
         self._schema = json.dumps(_avro(ENTITY, "", ignore_fields))
+        self._maps_are_lists = False
 
     def decode(self, lines: pa.Array) -> pa.StructArray:
         """One entity for each line. Raises MisfitError unless every line fits."""
@@ -31,7 +34,18 @@ class Decoder:
             lines.validate(full=True)
         except pa.ArrowInvalid as error:
             raise MisfitError("is not UTF-8") from error
-        column = pa.chunked_array([pa.array([_TRIPWIRE], pa.string_view()), _quote_coordinates(lines)])
+        text = _quote_coordinates(pl.Series(lines))
+        try:
+            return self._decode(_mend_empty_maps(text) if self._maps_are_lists else text)
+        except MisfitError:
+            if self._maps_are_lists or not text.str.contains(_EMPTY_MAP).any():
+                raise
+        self._maps_are_lists = True  # where one line has them, most will
+        return self._decode(_mend_empty_maps(text))
+
+    def _decode(self, text: pl.Series) -> pa.StructArray:
+        lines = text.to_arrow(compat_level=pl.CompatLevel.newest())
+        column = pa.chunked_array([pa.array([_TRIPWIRE], pa.string_view()), lines])
         with tempfile.NamedTemporaryFile(prefix="wikidata-lines-") as file:
             pq.write_table(
                 pa.table({"json": column}),
@@ -60,11 +74,13 @@ class Decoder:
         return pa.concat_batches(pa.RecordBatchReader.from_stream(stream)).to_struct_array()[1:]
 
 
-def _quote_coordinates(lines: pa.Array) -> pa.Array:
-    text = pl.Series(lines)
+def _quote_coordinates(text: pl.Series) -> pl.Series:
     located = text.str.contains('"latitude"', literal=True).arg_true()
-    text.scatter(located, text.gather(located).str.replace_all(_COORDINATE, '${1}:"${2}"'))
-    return text.to_arrow(compat_level=pl.CompatLevel.newest())
+    return text.scatter(located, text.gather(located).str.replace_all(_COORDINATE, '${1}:"${2}"'))
+
+
+def _mend_empty_maps(text: pl.Series) -> pl.Series:
+    return text.str.replace_all(_EMPTY_MAP, "${1}:{}")
 
 
 def _avro(shape: Shape, path: str, ignore_fields: Collection[str]) -> Any:
