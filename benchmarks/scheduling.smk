@@ -34,7 +34,7 @@ def stand_in(path, basedir, input, output, params, wildcards, *others, **named):
         "process": lambda: time.sleep(SECONDS_EACH),
         "partition": lambda: PartitionSizes(8_000_000, {}, Seam(8 * job.number, 8 * job.number + 8, None)),
         "plan_group": lambda: plan_group.plan_group(build, job.number),
-        "plan_parts": lambda: PartsPlan([], Counts(0, 0, 0, 0, 0)),
+        "plan_parts": lambda: PartsPlan([], Counts(0, 0, 0, 0, 0), build.plan.edition.settings),
         "promote": lambda: Promoted("nowhere", True, 0, 0),
     }
     files.write_record(work.record(job), records.get(job.rule, lambda: None)())

@@ -52,7 +52,7 @@ rule process:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=1200,
+        mem_mb=1200 if build.plan.chunk_bytes else 2000,  # the Parquet copy has huge pages
     params:
         build=encoded_build,
     script:

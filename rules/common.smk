@@ -64,14 +64,15 @@ def pending(marker):
 
 
 def under_way(wildcards):
-    if workflow.dryrun:
+    markers = schedule.under_way()
+    if workflow.dryrun or (schedule.is_over and workflow.executor_plugin):
         end_with_preview()
-    return schedule.under_way()
+    return markers
 
 
 @cache
 def end_with_preview():
-    """A dry-run calls no handler."""
+    """A dry-run calls no handler, and nor does a run with nothing to do."""
     atexit.register(print, preview(build))
 
 

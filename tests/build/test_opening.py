@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.builds import JobError, build, build_until, follow_advice
+from support.builds import JobError, build, build_until, follow_advice, manifest
 from support.check_release import assert_faithful
 from support.dumps import item, random_entities, write_dump
 from wikidata_parquet import files
@@ -45,6 +45,8 @@ def test_other_settings_may_change_and_the_folder_may_move(tmp_path, small):
     ended = []
     assert_faithful(small["source"], build(tmp_path / "there", ended.append, cores=7, source=moved, **changes))
     assert Job("process", 0) not in ended
+    ignored = manifest(tmp_path / "there/published/small")["settings"]["ignore_fields"]
+    assert ignored == ["redirects", "sitelinks.*.url", "x"]
 
 
 def test_a_changed_source_is_refused_however_small_the_change(tmp_path):

@@ -10,7 +10,7 @@ import pytest
 from support.builds import JobError, build, build_until, contents, manifest, rows
 from support.check_release import assert_faithful
 from support.dumps import dump_text, item, item_snak, random_entities, statement, write_dump
-from wikidata_parquet.build import chunk_writer, id_files, merge, parquet, plan_parts, sort
+from wikidata_parquet.build import chunk_writer, id_files, merge, parquet, sort, tasks
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.sources import lines
 
@@ -28,7 +28,7 @@ def test_any_entities_at_any_sizes_give_the_reference_rows(tmp_path, monkeypatch
         (parquet, "ROW_GROUP_BYTES", [2_000, 50_000]),
         (sort, "WINDOW_BYTES", [3_000, 100_000]),
         (sort, "_SAMPLE_EVERY", [3]),
-        (plan_parts, "_TASK_SECONDS", [(0.005, 0.005), (2, 90)]),
+        (tasks, "_TASK_SECONDS", [(0.005, 0.005), (2, 90)]),
         (id_files, "WINDOW", [20]),
         (id_files, "_SAMPLE_EVERY", [3]),
     ]:
@@ -67,7 +67,7 @@ def test_parts_are_about_part_mb_and_the_manifest_describes_them(tmp_path):
 
 
 def test_a_key_that_several_tasks_sort_is_one_part_if_it_fits(tmp_path, monkeypatch):
-    monkeypatch.setattr(plan_parts, "_PER_BYTE", 1e-5)
+    monkeypatch.setattr(tasks, "_PER_BYTE", 1e-5)
     monkeypatch.setattr(parquet, "ROW_GROUP_BYTES", 20_000)
     dump = write_dump(tmp_path / "dump.json", random_entities(random.Random(0), 400))
     ended = []

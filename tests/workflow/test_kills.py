@@ -50,6 +50,7 @@ def test_a_kill_at_any_point_changes_no_row(tmp_path, server, config, victim):
         }
         assert struck >= {(rule, "mid-delete") for rule in ("merge", "cleanup", "publish", "promote")}
     assert contents(tmp_path / "published/small") == contents(build(tmp_path / "undisturbed", **config))
+    assert "Report created" in snakemake(tmp_path, "--report", tmp_path / "report.html", **config | {"source": url})
 
 
 def test_ctrl_c_changes_no_row(tmp_path, config):

@@ -13,6 +13,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 import pytest
+from snakemake.scheduling.job_scheduler import JobScheduler
 
 from support.builds import (
     FAULTS,
@@ -65,7 +66,13 @@ def test_the_sample_from_dry_run_to_report(tmp_path):
     for marker in moved.glob("work/sample/markers/process/*"):
         os.utime(marker)
     for arguments in (["--dry-run"], ["--cores", "7"]):
-        assert "Nothing to be done" in snakemake(moved, *arguments)
+        assert re.search(f"(?s)Nothing to be done.*Published sample.*{moved}", snakemake(moved, *arguments))
+    shutil.rmtree(moved / "published")
+    assert follow_advice(snakemake(moved)) == "build"
+
+
+def test_the_rate_limiter_that_the_workflow_turns_off_is_still_there():
+    assert "job_rate_limiter" in JobScheduler.job_selector.__code__.co_names
 
 
 @needs_shared

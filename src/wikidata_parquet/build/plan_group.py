@@ -58,7 +58,6 @@ def next_round(
 
     # The latest chunks say most about the next, and the larger guess errs towards less on disk.
     chunk_bytes = max(measured_bytes / measured, waiting[-1] / len(waiting) if waiting else 0, 1)
-
     to_fill = min(max(0, math.ceil((limit - left_over) / chunk_bytes)), _MOST_CHUNKS_PER_CORE * cores)
 
     # Of the groups on disk, one is being filled and the rest are on their way out. Some chunks run beyond it, so that

@@ -52,7 +52,7 @@ def process(build: Build, chunk: int) -> Processed:
         raise AssertionError(f"{lines} lines gave {dict(converted)}, of which {dict(written)} were written")
     log.info("%d lines: %s, %d in quarantine", lines, entities, quarantine.count)
     bare_labels = source.bare_labels if isinstance(source, CopyLines) else 0
-    counts = Intake(lines, entities, quarantine.count, bare_labels)
+    counts = Intake(lines, entities, quarantine.count, bare_labels, frozenset(build.settings.ignore_fields))
     return Processed(counts, source.seam, range_crc(build, chunk), tables, id_files, layouts)
 
 

@@ -13,7 +13,7 @@ from wikidata_parquet.build.records import PartsPlan, Published, SortedRange, Ta
 from wikidata_parquet.build.transfer import confirm, send
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.errors import DamageError
-from wikidata_parquet.manifest import Choices, Manifest, Part
+from wikidata_parquet.manifest import Manifest, Part
 from wikidata_parquet.tables.catalogue import Dataset
 
 Sorted = list[tuple[SortedRange, Path]]  # with the folder of each
@@ -86,5 +86,5 @@ def _account(dataset: Dataset, expected: Tally, ranges: Sorted, parts: list[Part
 
 def _manifest(build: Build, plan: PartsPlan, dataset: Dataset, parts: list[Part]) -> Manifest:
     counts = msgspec.structs.replace(plan.counts, rows=sum(part.rows for part in parts))
-    edition = msgspec.structs.asdict(msgspec.structs.replace(build.plan.edition, settings=Choices.of(build.settings)))
+    edition = msgspec.structs.asdict(msgspec.structs.replace(build.plan.edition, settings=plan.settings))
     return Manifest(**edition, set=dataset.set, table=dataset.table, counts=counts, files=parts)

@@ -5,7 +5,7 @@ from collections import Counter
 from msgspec import Struct, field
 
 from wikidata_parquet.files import Sealed
-from wikidata_parquet.manifest import Counts, Edition, Manifest, Part
+from wikidata_parquet.manifest import Choices, Counts, Edition, Manifest, Part
 from wikidata_parquet.sources.copy import Copy
 from wikidata_parquet.sources.dump import Dump, Seam
 from wikidata_parquet.stores.store import HUB, Receipt
@@ -121,6 +121,7 @@ class Intake(Struct, frozen=True):
     entities: dict[str, int] = field(default_factory=dict)  # by set
     quarantined: int = 0
     bare_labels: int = 0
+    ignore_fields: frozenset[str] = frozenset()  # the setting may change from one run to the next
 
     def __add__(self, other: "Intake") -> "Intake":
         entities = dict(Counter(self.entities) + Counter(other.entities))
@@ -129,6 +130,7 @@ class Intake(Struct, frozen=True):
             entities,
             self.quarantined + other.quarantined,
             self.bare_labels + other.bare_labels,
+            self.ignore_fields | other.ignore_fields,
         )
 
 
@@ -210,6 +212,7 @@ class Wave(Struct, frozen=True):
 class PartsPlan(Struct, frozen=True):
     waves: list[Wave]
     counts: Counts
+    settings: Choices  # for all manifests
 
 
 class SortedRange(Struct, frozen=True):

@@ -91,6 +91,11 @@ class Schedule:
         return self.pending(self._marker(rule, number) for number in numbers)
 
     @property
+    def is_over(self) -> bool:
+        """Whether an earlier run has left nothing to do."""
+        return self._marker("report") in self._finished
+
+    @property
     def _is_planned(self) -> bool:
         return self._marker("plan_parts") in self._finished
 

@@ -1,6 +1,5 @@
 """A group goes to its store, is verified there, leaves the work folder, and comes back for finalise."""
 
-
 from wikidata_parquet import files
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.jobs import log

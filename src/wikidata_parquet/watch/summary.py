@@ -3,7 +3,7 @@
 import math
 from itertools import accumulate
 
-from wikidata_parquet.build.context import Build
+from wikidata_parquet.build.context import Build, redo_command
 from wikidata_parquet.build.records import Promoted
 from wikidata_parquet.build.space import forecast
 from wikidata_parquet.build.work import Job
@@ -48,8 +48,11 @@ def outcome(build: Build) -> str:
         lines.append(f"{counts.quarantined:,} lines were set aside in {build.work.quarantine.absolute()}")
     if not promoted.is_newest:
         lines.append("A trial, the sample, an older dump or a narrower selection does not become `latest` or `main`.")
+    if not build.plan.is_on_hub and not build.destination.is_taken():
+        command = redo_command(build.release)
+        return f"{build.release} is no longer in {build.destination.location}. To build it again, run `{command}`."
     figures = f"{counts.published:,} entities, {promoted.rows:,} rows, {size(promoted.bytes)}"
-    return "\n".join([*lines, f"Published {build.release}: {figures}, in {promoted.location}"])
+    return "\n".join([*lines, f"Published {build.release}: {figures}, in {build.destination.location}"])
 
 
 def what_failed(build: Build) -> str:
