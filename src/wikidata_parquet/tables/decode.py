@@ -27,6 +27,8 @@ class Decoder:
     def __init__(self, ignore_fields: Collection[str]) -> None:
         self._schema = json.dumps(_avro(ENTITY, "", ignore_fields))
         self._maps_are_lists = False
+        # genson reads only files. One that is written over again stays in the page cache, and has no name to leave behind.
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
 
     def decode(self, lines: pa.Array) -> pa.StructArray:
         """One entity for each line. Raises MisfitError unless every line fits."""
@@ -46,31 +48,32 @@ class Decoder:
     def _decode(self, text: pl.Series) -> pa.StructArray:
         lines = text.to_arrow(compat_level=pl.CompatLevel.newest())
         column = pa.chunked_array([pa.array([_TRIPWIRE], pa.string_view()), lines])
-        with tempfile.NamedTemporaryFile(prefix="wikidata-lines-") as file:
-            pq.write_table(
-                pa.table({"json": column}),
-                file.name,
-                compression="none",
-                use_dictionary=False,
-                write_statistics=False,
-                store_schema=False,
-                write_batch_size=8,
+        pq.write_table(
+            pa.table({"json": column}),
+            self._file,
+            compression="none",
+            use_dictionary=False,
+            write_statistics=False,
+            store_schema=False,
+            write_batch_size=8,
+        )
+        self._file.truncate()
+        self._file.seek(0)
+        try:
+            stream = polars_genson.normalise_from_parquet(
+                f"/dev/fd/{self._file.fileno()}",
+                "json",
+                None,
+                avro_schema=self._schema,
+                typed=True,
+                ndjson=True,
+                empty_as_null=False,
+                map_encoding="kv",
+                unnest=True,
+                output_format="arrow",
             )
-            try:
-                stream = polars_genson.normalise_from_parquet(
-                    file.name,
-                    "json",
-                    None,
-                    avro_schema=self._schema,
-                    typed=True,
-                    ndjson=True,
-                    empty_as_null=False,
-                    map_encoding="kv",
-                    unnest=True,
-                    output_format="arrow",
-                )
-            except RuntimeError as error:
-                raise MisfitError("does not fit the schema") from error
+        except RuntimeError as error:
+            raise MisfitError("does not fit the schema") from error
         return pa.concat_batches(pa.RecordBatchReader.from_stream(stream)).to_struct_array()[1:]
 
 
