@@ -34,7 +34,7 @@ rule merge:
         ENVIRONMENT
     threads: lambda wildcards: schedule.merge_threads(int(wildcards.group)) if ON_ONE_MACHINE else 1
     resources:
-        mem_mb=1000,
+        mem_mb=lambda wildcards, threads: 400 + 400 * threads,
     params:
         build=encoded_build,
     script:

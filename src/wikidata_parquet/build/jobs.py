@@ -92,6 +92,7 @@ def _log_to(path: Path) -> None:
     log.handlers = [to_file, to_terminal]
     log.setLevel(logging.INFO)
     log.propagate = False
+    logging.raiseExceptions = False  # a full disk must not bury its own message in tracebacks
 
 
 class _NoPandas(MetaPathFinder):

@@ -27,7 +27,7 @@ class Decoder:
     def __init__(self, ignore_fields: Collection[str]) -> None:
         self._schema = json.dumps(_avro(ENTITY, "", ignore_fields))
         self._maps_are_lists = False
-        # genson reads only files. One that is written over again stays in the page cache, and has no name to leave behind.
+        # genson reads only files. This one stays in the page cache, and has no name to leave behind.
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
 
     def decode(self, lines: pa.Array) -> pa.StructArray:

@@ -3,6 +3,7 @@
 import math
 from itertools import accumulate
 
+from wikidata_parquet import files
 from wikidata_parquet.build.context import Build, redo_command
 from wikidata_parquet.build.records import Promoted
 from wikidata_parquet.build.space import forecast
@@ -56,8 +57,10 @@ def outcome(build: Build) -> str:
 
 
 def what_failed(build: Build) -> str:
+    causes = [str(failure) for failure in failures(build)] or [
+        "No job has recorded a cause: the run was interrupted, a job was killed (as when memory runs out), "
+        f"or the disk is full ({size(files.free_bytes(build.work.root))} free)."
+    ]
     if build.is_done(Job("promote")):
-        return "\n".join([*map(str, failures(build)), outcome(build)])
-    return "\n".join(
-        [f"The release {build.release} is not published. Finished work is kept.", *map(str, failures(build))]
-    )
+        return "\n".join([*causes, outcome(build)])
+    return "\n".join([f"The release {build.release} is not published. Finished work is kept.", *causes])
