@@ -67,6 +67,9 @@ def under_way(wildcards):
     markers = schedule.under_way()
     if workflow.dryrun or (schedule.is_over and workflow.executor_plugin):
         end_with_preview()
+    elif not workflow.executor_plugin:
+        # A job that was killed after its marker is still flagged as incomplete, which would stop --report.
+        workflow.dag.ignore_incomplete = True
     return markers
 
 

@@ -45,6 +45,12 @@ def test_a_cluster_builds_the_same_release(tmp_path, small):
     (tmp_path / "submit.sh").write_text('bash "$1" > /dev/null 2>&1 &\necho $!\n')
     submit = f"bash {tmp_path}/submit.sh"
     cluster = ["--executor", "cluster-generic", "--cluster-generic-submit-cmd", submit, "--jobs", "2"]
-    log = snakemake(tmp_path, *cluster, "--seconds-between-status-checks", "1", **small | {"group_min_gb": 1e-4})
+    log = snakemake(
+        tmp_path,
+        *cluster,
+        "--seconds-between-status-checks",
+        "1",
+        **small | {"group_min_gb": 1e-9, "group_target_count": 3},
+    )
     assert log.count("Submitted job") >= 4 + 2 + 1  # chunks, groups and a task
     assert_faithful(small["source"], tmp_path / "published/small")

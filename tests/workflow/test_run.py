@@ -134,13 +134,14 @@ def test_a_remote_dump_is_built_while_it_comes_and_is_never_whole_on_disk(tmp_pa
     assert "PULL 14" in snakemake(tmp_path / "run", "--dry-run", **config)
     assert not (tmp_path / "run/work").exists()
 
-    server.bytes_per_second, most = 20_000, 0
+    server.bytes_per_second, most = 10_000, 0
     with start_snakemake(tmp_path / "run", **config) as run:
-        while server.bytes_served < dump.stat().st_size / 2 and run.poll() is None:
+        while not (server.connections and list(tmp_path.glob("run/work/*/markers/process/*"))):
+            assert run.poll() is None
             most = max(most, len(list(tmp_path.glob("run/work/*/pulled/*"))))
             time.sleep(0.02)
         os.killpg(run.pid, 9)
-    assert list(tmp_path.glob("run/work/*/markers/process/*"))
+    assert server.bytes_served < dump.stat().st_size
     requests = server.requests
     assert "Still to do for release 20260928" in snakemake(tmp_path / "run", "--dry-run", "--nolock", **config)
     assert server.requests == requests
@@ -169,7 +170,9 @@ def test_a_group_that_is_lost_during_finalise_is_made_again(tmp_path, small):
 def test_a_terminal_gets_a_bar_in_place_of_the_jobs(tmp_path):
     screen, terminal = pty.openpty()
     command = snakemake_command(tmp_path, tables="labels")
-    with subprocess.Popen(command, stdout=terminal, stderr=terminal, env=os.environ | {"COLUMNS": "120"}):
+    with subprocess.Popen(
+        command, stdout=terminal, stderr=terminal, env=os.environ | FAULTS | {"COLUMNS": "120", "COPY_SECONDS": "0.1"}
+    ):
         os.close(terminal)
         shown = b""
         with suppress(OSError):
