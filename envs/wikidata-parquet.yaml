@@ -19,5 +19,6 @@ dependencies:
       - polars-genson==1.6.0
       - pq-glue==0.3.0
       - pyarrow==27.0.0
+      - pygments==2.21.1
       - pyyaml==6.0.5
       - tenacity==9.2.1

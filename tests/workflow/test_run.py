@@ -128,13 +128,15 @@ def test_a_slow_store_holds_processing_back_but_does_not_stop_it(tmp_path):
 
 
 def test_a_remote_dump_is_built_while_it_comes_and_is_never_whole_on_disk(tmp_path, server):
-    dump = write_dump(tmp_path / "wikidata-20260928-all.json.gz", random_entities(random.Random(0), 400), 100_000)
+    rng = random.Random(0)
+    entities = [entity | {"title": rng.randbytes(30_000).hex()} for entity in random_entities(rng, 150)]
+    dump = write_dump(tmp_path / "wikidata-20260928-all.json.gz", entities, unit_bytes=900_000)
     server.add("20260928", dump.name, dump.read_bytes())
     config = {"source": "latest", "dumps_url": server.url, "chunk_mb": dump.stat().st_size / 13.9e6}
     assert "PULL 14" in snakemake(tmp_path / "run", "--dry-run", **config)
     assert not (tmp_path / "run/work").exists()
 
-    server.bytes_per_second, most = 10_000, 0
+    server.bytes_per_second, most = 400_000, 0
     with start_snakemake(tmp_path / "run", **config) as run:
         while not (server.connections and list(tmp_path.glob("run/work/*/markers/process/*"))):
             assert run.poll() is None
