@@ -1,6 +1,6 @@
 """Time the reader on a release: reader.py RELEASE [--class Q515] [--dump DUMP.json --filter wikibase-dump-filter]
 
-Look-ups are timed in one open release. Commands are timed as processes, start-up included.
+Look-ups are timed in this process. Commands are timed as processes, start-up included.
 """
 
 import argparse
@@ -20,18 +20,16 @@ COMMAND = str(Path(sys.executable).with_name("wikidata-parquet"))
 
 
 def time_look_ups(location: str, ids: pl.Series, title: str) -> None:
-    release = open_release(location)
-    walls, cpus = [], []
+    """Each is the first in a newly opened release, which has nothing in its cache, and is then repeated."""
+    first, again = [], []
     for id_ in ids:
-        wall, cpu = time.perf_counter(), time.process_time()
-        release.get(id_)
-        walls.append(time.perf_counter() - wall)
-        cpus.append(time.process_time() - cpu)
-    for name, times in (("wall", walls), ("CPU", cpus)):
-        first, *later = times
-        print(
-            f"{title}, {name}: first {first:.2f} s, then median {statistics.median(later):.2f}, worst {max(later):.2f}"
-        )
+        release = open_release(location)
+        for times in (first, again):
+            started = time.perf_counter()
+            release.get(id_)
+            times.append(time.perf_counter() - started)
+    figures = (f"median {statistics.median(times):.2f} s, worst {max(times):.2f}" for times in (first, again))
+    print(f"{title}: {'; again: '.join(figures)}")
 
 
 def time_process(title: str, arguments: list[str], stdin: Path) -> None:
@@ -63,7 +61,9 @@ def main() -> None:
     release, nothing = open_release(options.release), Path(os.devnull)
 
     for name in release.sets:
-        time_look_ups(options.release, release.subset(set=name).sample(30, shuffle=True, seed=0), f"get, {name} set")
+        time_look_ups(options.release, release.subset(set=name).sample(200, shuffle=True, seed=0), f"get, {name} set")
+    widest = release.scan("links").group_by("id").len().top_k(1, by=["len", "id"]).collect()["id"]
+    time_look_ups(options.release, widest, "get, the entity with the most sitelinks")
     ids = release.scan("entities").collect()["id"].shuffle(0)
     with tempfile.TemporaryDirectory() as folder:
         listed = Path(folder) / "ids.txt"

@@ -8,6 +8,11 @@ class UserError(Exception):
     """Says what happened, where, and what to do next."""
 
 
+class LaterVersionError(UserError):
+    def __init__(self, what: object) -> None:
+        super().__init__(f"{what} was written by a later version of wikidata-parquet. Upgrade, and try again.")
+
+
 class DamageError(Exception):
     """Work that was done has been lost or changed. Whoever knows the build adds the command that makes it again."""
 

@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct
 
-from wikidata_parquet.errors import UserError
+from wikidata_parquet.errors import LaterVersionError
 from wikidata_parquet.files import Sealed
 from wikidata_parquet.settings import Selection, Settings
 from wikidata_parquet.tables.catalogue import Dataset
@@ -102,7 +102,7 @@ def read_edition(manifest: bytes, where: str) -> Edition | None:
     """None if it is no manifest of this program's."""
     try:
         if msgspec.json.decode(manifest, type=_Versioned).format_version > FORMAT_VERSION:
-            raise UserError(f"{where} was written by a later version of wikidata-parquet. Upgrade, and try again.")
+            raise LaterVersionError(where)
         return msgspec.json.decode(manifest, type=Edition)
     except msgspec.DecodeError:
         return None

@@ -12,7 +12,9 @@ from support.check_release import assert_faithful
 from support.dumps import item, random_entities, write_dump
 from wikidata_parquet import files
 from wikidata_parquet.build.opening import open_build
-from wikidata_parquet.build.work import Job
+from wikidata_parquet.build.records import WORK_FORMAT
+from wikidata_parquet.build.redo import redo
+from wikidata_parquet.build.work import Job, Work
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.settings import Settings
 
@@ -89,9 +91,12 @@ def test_a_relative_source_is_found_from_either_folder_unless_that_is_ambiguous(
 
 def test_a_work_folder_of_a_later_version_is_refused(tmp_path, small):
     build_until(tmp_path, Job("plan_chunks"), **small)
-    files.write_record(tmp_path / "work/small/records/plan_chunks.json", {"work_format": 2})
+    files.write_record(tmp_path / "work/small/records/plan_chunks.json", {"work_format": WORK_FORMAT + 1})
     with pytest.raises(UserError, match="later version"):
         build(tmp_path, **small)
+    with pytest.raises(UserError, match="later version"):
+        redo(Work(tmp_path / "work/small"), "build", None)
+    assert (tmp_path / "work/small/records/plan_chunks.json").exists()
 
 
 def test_too_little_disk_stops_the_run_before_it_starts_and_as_it_goes(tmp_path, small, monkeypatch):

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from wikidata_parquet import files
 from wikidata_parquet.build.id_files import write_ids
-from wikidata_parquet.build.parquet import ROW_GROUP_ROWS, open_writer, sort_rows, write_row_group
+from wikidata_parquet.build.parquet import ROW_GROUP_ROWS, Writer, sort_rows
 from wikidata_parquet.build.records import ChunkTable, IdFile, Slice, Span, Tally
 from wikidata_parquet.build.work import LAYOUTS_FILE, table_file
 from wikidata_parquet.files import Sealed
@@ -60,7 +60,7 @@ class ChunkWriter:
 class _TableFile:
     def __init__(self, folder: Path, dataset: Dataset) -> None:
         self._folder, self._dataset = folder, dataset
-        self._writer = open_writer(folder / table_file(dataset), dataset.table)
+        self._writer = Writer(folder / table_file(dataset), dataset.table)
         self._tally = Tally()
         self._row_groups = 0
         self.slices: list[Slice] = []
@@ -101,7 +101,7 @@ class _TableFile:
                     written, shared = stop, []
 
     def _write_row_group(self, rows: pa.RecordBatch, spans: list[tuple[str, Span]]) -> None:
-        write_row_group(self._writer, rows)
+        self._writer.write_row_group(rows)
         offset = 0
         for key, span in spans:
             self.slices.append(Slice(key, self._row_groups, offset, span, entity_id(span.low), entity_id(span.high)))

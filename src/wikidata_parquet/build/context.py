@@ -13,12 +13,12 @@ import msgspec
 from wikidata_parquet import files
 from wikidata_parquet.build.records import WORK_FORMAT, Group, Merged, PartsPlan, Plan, Published, Round
 from wikidata_parquet.build.work import WORK, Job, Work
-from wikidata_parquet.errors import DamageError, UserError
+from wikidata_parquet.errors import DamageError, LaterVersionError, UserError
 from wikidata_parquet.settings import Settings
 from wikidata_parquet.sources.dump import Dump
 from wikidata_parquet.stores.folder import FolderStore
 from wikidata_parquet.stores.store import HUB, Store
-from wikidata_parquet.tables.catalogue import MENTIONS, SETS, Dataset
+from wikidata_parquet.tables.catalogue import INDEXED, KEY_COLUMNS, MENTIONS, SETS, Dataset, TableName
 
 T = TypeVar("T")
 _Encoded = tuple[Settings, str, str, int, Plan | None]
@@ -73,6 +73,13 @@ class Build:
         """The datasets that go through chunks and groups."""
         return list(dict.fromkeys(needed for dataset in self.published for needed in self.inputs_of(dataset)))
 
+    @cached_property
+    def indexed(self) -> list[TableName]:
+        """The tables of the key index. Where keys were chosen, they are few enough to look into each."""
+        selection = self.plan.edition.settings.selection
+        whole = [table for table in INDEXED if table in selection.tables and not selection.keys(KEY_COLUMNS[table])]
+        return whole if self.plan.work_format > 1 else []
+
     def repo(self, dataset: Dataset) -> str:
         return dataset.repo(self.plan.edition.settings.name)
 
@@ -121,7 +128,7 @@ def stored_plan(work: Work) -> Plan:
     record = work.record(Job("plan_chunks"))
     with explaining_damage(work.root.name):
         if files.read_record(record, _Versioned).work_format > WORK_FORMAT:
-            raise UserError(f"{work.root} was made by a later version of wikidata-parquet. Upgrade to go on with it.")
+            raise LaterVersionError(work.root)
         return files.read_record(record, Plan)
 
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from wikidata_parquet import files
 from wikidata_parquet.build.chunk_writer import SHARED_ROWS
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.id_files import merged_ids, write_ids
-from wikidata_parquet.build.parquet import WorkFile, open_writer, sort_rows, write_row_group
+from wikidata_parquet.build.parquet import WorkFile, Writer, sort_rows
 from wikidata_parquet.build.partition import checked_layouts
 from wikidata_parquet.build.records import (
     Group,
@@ -117,14 +118,14 @@ def _slice_reader(inputs: dict[int, Path]) -> Callable[[int, Slice], pa.RecordBa
 
 def _write_key(path: Path, table: str, batches: Iterator[pa.RecordBatch]) -> tuple[list[Span], Tally]:
     spans, repeats = [], Tally()
-    with pa.OSFile(str(path), "wb") as sink, open_writer(sink, table) as writer:
+    with pa.OSFile(str(path), "wb") as sink, closing(Writer(sink, table)) as writer:
         for buffer in _buffered(batches):
             run = sort_rows(buffer)
             if table == "claims_labels":
                 run, dropped = run.distinct()
                 repeats += dropped
             for piece in run.narrow_row_groups() if len(run.rows) > SHARED_ROWS else [run]:
-                write_row_group(writer, piece.rows)
+                writer.write_row_group(piece.rows)
                 spans.append(piece.span())
     return spans, repeats
 

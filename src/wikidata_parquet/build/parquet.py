@@ -85,22 +85,27 @@ def sort_rows(batches: list[pa.RecordBatch]) -> Run:
     return Run(rows.take(order), keys[order])
 
 
-def open_writer(
-    sink: Path | pa.NativeFile, table: str, published: bool = False, on_hub: bool = False
-) -> pq.ParquetWriter:
-    """Pages cut by content let the Hub store once what two releases share. They take a sixth longer to write."""
-    return pq.ParquetWriter(sink, **_options(table, published), use_content_defined_chunking=on_hub)
+class Writer:
+    """A Parquet file with the columns of the rows that it is first given."""
 
+    def __init__(self, sink: Path | pa.NativeFile, table: str, published: bool = False, on_hub: bool = False) -> None:
+        """Pages cut by content let the Hub store once what two releases share. They take a sixth longer to write."""
+        self._sink, self._options = sink, _options(table, published) | {"use_content_defined_chunking": on_hub}
+        self._writer: pq.ParquetWriter | None = None
 
-def write_row_group(writer: pq.ParquetWriter, rows: pa.RecordBatch) -> None:
-    writer.write_batch(rows, row_group_size=len(rows))
+    def write_row_group(self, rows: pa.RecordBatch) -> None:
+        self._writer = self._writer or pq.ParquetWriter(self._sink, rows.schema, **self._options)
+        self._writer.write_batch(rows, row_group_size=len(rows))
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()
 
 
 @cache
 def _options(table: str, published: bool) -> dict[str, Any]:
     schema, encodings = (SCHEMAS if published else WORK_SCHEMAS)[table], _ENCODINGS[table]
     options = {
-        "schema": schema,
         "compression": "zstd",
         "compression_level": 1,
         "data_page_version": "1.0",  # version 2 leaves the levels uncompressed: 40% more for claims

@@ -10,6 +10,7 @@ import pq_glue
 from wikidata_parquet import files
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.records import PartsPlan, Published, SortedRange, Tally
+from wikidata_parquet.build.tasks import can_be_joined
 from wikidata_parquet.build.transfer import confirm, send
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.errors import DamageError
@@ -28,7 +29,7 @@ def publish(build: Build, number: int) -> Published:
 
     manifests, receipts = [], {}
     for dataset, expected in plan.waves[number].expected:
-        parts = _assemble(ranges[dataset], build.settings.part_mb * 1e6)
+        parts = _assemble(ranges[dataset], build.settings.part_mb * 1e6 if can_be_joined(dataset) else 0)
         _account(dataset, expected, ranges[dataset], list(parts))
         manifests.append(_manifest(build, plan, dataset, list(parts)))
         local = {part.sealed(): path for part, path in parts.items()}

@@ -1,4 +1,4 @@
-"""What each step leaves for the next: work folder format 1."""
+"""What each step leaves for the next: work folder format 2."""
 
 from collections import Counter
 
@@ -11,7 +11,7 @@ from wikidata_parquet.sources.dump import Dump, Seam
 from wikidata_parquet.stores.store import HUB, Receipt
 from wikidata_parquet.tables.catalogue import Dataset
 
-WORK_FORMAT = 1
+WORK_FORMAT = 2  # a build that was begun in format 1 goes on in it, which is the same without the key index
 
 
 class Tally(Struct, frozen=True, array_like=True):

@@ -7,7 +7,7 @@ from wikidata_parquet import files
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.opening import reopen
 from wikidata_parquet.build.work import Job, Work
-from wikidata_parquet.errors import UserError
+from wikidata_parquet.errors import LaterVersionError, UserError
 
 _CHUNK_RULES = ("pull", "process", "partition")
 _GROUP_RULES = ("merge", "upload", "verify", "cleanup")
@@ -37,6 +37,8 @@ def redo(work: Work, scope: str, number: int | None) -> str:
 def _redo_build(work: Work) -> str:
     try:
         build = reopen(work)
+    except LaterVersionError:
+        raise
     except UserError:
         pass  # With no plan there is no destination to ask, and the next run will.
     else:

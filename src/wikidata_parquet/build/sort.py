@@ -6,6 +6,7 @@ windows on disk, which are then sorted one by one.
 
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from itertools import count, pairwise
 from pathlib import Path
 
@@ -15,10 +16,11 @@ import pyarrow as pa
 from wikidata_parquet import files
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.id_files import contains, map_ids
-from wikidata_parquet.build.parquet import ROW_GROUP_ROWS, Run, WorkFile, open_writer, sort_rows, write_row_group
+from wikidata_parquet.build.parquet import ROW_GROUP_ROWS, Run, WorkFile, Writer, sort_rows
 from wikidata_parquet.build.records import IdRange, Input, SortedRange, Tally, Task
 from wikidata_parquet.build.work import task_file
 from wikidata_parquet.errors import DamageError
+from wikidata_parquet.key_index import write_index
 from wikidata_parquet.manifest import Part
 from wikidata_parquet.tables.ids import Ordinals, entity_id, ordinals
 from wikidata_parquet.tables.widen import widen
@@ -142,10 +144,11 @@ class _RangeSorter:
             name, rows, first = next(names), 0, int(run.ordinals[0])
             with (
                 pa.OSFile(str(folder / name), "wb") as sink,
-                open_writer(sink, table, True, self._build.plan.is_on_hub) as out,
+                closing(Writer(sink, table, True, self._build.plan.is_on_hub)) as out,
             ):
                 while run is not None and (not rows or sink.tell() < self._build.settings.part_mb * 1e6):
-                    write_row_group(out, widen(table, run.rows))
+                    out.write_row_group(widen(table, run.rows))
+                    write_index(sink, run.rows)
                     rows, last = rows + len(run.rows), int(run.ordinals[-1])
                     del run  # it holds its whole window, which must go before the next is read
                     run = next(row_groups, None)
@@ -156,6 +159,6 @@ class _RangeSorter:
         dataset = self._range.dataset
         path = self._build.work.doubled_rows(dataset, self._range.key, self._range.low)
         content = pa.BufferOutputStream()
-        with open_writer(content, dataset.table, True) as writer:
-            write_row_group(writer, widen(dataset.table, sort_rows(self._quarantined).rows))
+        with closing(Writer(content, dataset.table, True)) as writer:
+            writer.write_row_group(widen(dataset.table, sort_rows(self._quarantined).rows))
         files.write_bytes(path, content.getvalue().to_pybytes())

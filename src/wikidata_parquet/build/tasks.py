@@ -37,7 +37,8 @@ def sort_tasks(build: Build, datasets: list[Dataset], stored: dict[Dataset, list
     ranges: list[IdRange] = []
     for place, inputs in sorted(by_key.items()):
         parts = sum(one.file.bytes for one in inputs) / (build.settings.part_mb * 1e6)
-        ranges += _key_ranges(*place, inputs, max(math.ceil(parts), round(costs[place] / target)))
+        pieces = round(costs[place] / target) if can_be_joined(place[0]) else 1
+        ranges += _key_ranges(*place, inputs, max(math.ceil(parts), pieces))
 
     def cost(one: IdRange) -> float:
         return _cost(one.dataset, len(one.inputs), one.memory)
@@ -51,6 +52,11 @@ def sort_tasks(build: Build, datasets: list[Dataset], stored: dict[Dataset, list
         tasks[-1].append(id_range)
         filled += cost(id_range)
     return tasks
+
+
+def can_be_joined(dataset: Dataset) -> bool:
+    """Joining copies row groups, and would leave the key index behind."""
+    return dataset.table != "entities"
 
 
 def _cost(dataset: Dataset, files_read: int, memory: int) -> float:

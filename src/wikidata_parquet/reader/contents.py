@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -56,8 +56,7 @@ class Contents:
                     f"{self.location} mixes two builds: {first_repo.name} is of {first.release} ({first.build}) and "
                     f"{repo.name} of {manifest.release} ({manifest.build}). Open one release by its folder or tag."
                 )
-            dataset = Dataset(manifest.set, manifest.table)
-            if dataset in self.repos:
+            if (dataset := manifest.dataset) in self.repos:
                 raise UserError(f"{self.repos[dataset].name} and {repo.name} are the same table. Move one away.")
             self.repos[dataset], self.manifests[dataset] = repo, manifest
 
@@ -117,15 +116,20 @@ class Contents:
             if keys is None or part.key in keys
         ]
 
-    def find(self, parts: Sequence[Stored], ids: Ids, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        """The rows of the ids, for tables that have few for each. A thread takes several parts, as most are tiny."""
+    def find(
+        self, parts: Iterable[Stored], ids: Ids | Mapping[str, Ids], columns: Sequence[str], indexed: bool = False
+    ) -> Iterator[pa.RecordBatch]:
+        """The rows of the ids, which may be given for each key, in tables that have few rows for each id."""
+        asked = [(stored, ids.get(stored.part.key, ()) if isinstance(ids, Mapping) else ids) for stored in parts]
+        near = [
+            (one, some) for one, some in asked if len(some) and len(between(some, one.part.min_id, one.part.max_id))
+        ]
 
-        def search(some: Sequence[Stored]) -> list[pa.RecordBatch]:
-            near = (stored for stored in some if len(between(ids, stored.part.min_id, stored.part.max_id)))
-            return [rows for stored in near for rows in PartFile(stored).find_all(ids, columns)]
+        def search(share: Sequence[tuple[Stored, Ids]]) -> list[pa.RecordBatch]:
+            return [rows for stored, some in share for rows in PartFile(stored).find_all(some, columns, indexed)]
 
-        step = len(parts) // (16 * self.threads) + 1
-        shares = (parts[start : start + step] for start in range(0, len(parts), step))
+        step = len(near) // (16 * self.threads) + 1  # a thread takes several parts, as most are tiny
+        shares = (near[start : start + step] for start in range(0, len(near), step))
         return chain.from_iterable(map_ahead(search, shares, self.threads))
 
     def visit(

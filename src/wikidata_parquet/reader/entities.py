@@ -1,10 +1,12 @@
 """Whole entities, gathered from all tables in id order and in bounded memory."""
 
 import heapq
+import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import groupby, takewhile
 from operator import itemgetter
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -83,20 +85,24 @@ class _SetReader:
 
     def _hold(self, window: Ids) -> dict[str, pa.RecordBatch] | None:
         """The rows of each table but `claims`, in id order. None if they are too many."""
-        held, size, ids = {}, 0, window
+        held: dict[str, pa.RecordBatch] = {}
+        index, budget = None, WINDOW_BYTES if len(window) > 1 else math.inf
         for table in (table for table in self._tables if table != "claims"):
+            ids = window if index is None or table not in index.column_names else _ids_by_key(index, table)
             pieces = []
-            for rows in self._contents.find(self._parts(table), ids, SCHEMAS[table].names[1:]):
+            for rows in self._contents.find(self._parts(table), ids, SCHEMAS[table].names[1:], table == "entities"):
                 pieces.append(rows)
-                if (size := size + rows.get_total_buffer_size()) > WINDOW_BYTES and len(window) > 1:
+                if (budget := budget - rows.get_total_buffer_size()) < 0:
                     return None
+            if table == "entities":
+                if not pieces:
+                    break
+                index = pa.concat_batches(pieces) if len({rows.schema for rows in pieces}) == 1 else None
+                pieces = [rows.select(SCHEMAS[table].names) for rows in pieces]
+                window = union(rows["id"] for rows in pieces)
             if pieces:
                 rows = pa.concat_batches(pieces)
                 held[table] = rows.take(pc.sort_indices(rows["id"]))
-            elif table == "entities":
-                break
-            if table == "entities":
-                ids = union([held[table]["id"]])
         return held
 
     def _assemble(self, held: dict[str, pa.RecordBatch], window: Ids) -> Iterator[tuple[str, Json]]:
@@ -112,6 +118,14 @@ class _SetReader:
             for _, table, some in found:
                 rows[table] += some
             yield self._set, wikibase.entity(id_, rows)
+
+
+def _ids_by_key(index: pa.RecordBatch, table: str) -> dict[str, Ids]:
+    keys = pc.ascii_split_whitespace(index[table])
+    pairs = pa.table([keys.flatten(), index["id"].take(keys.value_parent_indices())], ["key", "id"])
+    grouped = pl.DataFrame(pairs).group_by("key").agg("id").to_arrow()
+    lists = grouped["id"].combine_chunks().cast(pa.list_(pa.string()))
+    return {key: ids.values for key, ids in zip(grouped["key"].to_pylist(), lists, strict=True)}
 
 
 def _statements(file: PartFile, group: RowGroup, ids: Ids) -> pa.RecordBatch | None:

@@ -1,6 +1,7 @@
 """A published Parquet file, of which only the row groups that can hold an id are read."""
 
-from collections.abc import Iterator, Sequence
+from array import array
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.key_index import read_index
 from wikidata_parquet.manifest import Part
 from wikidata_parquet.reader.cache import Cache
 from wikidata_parquet.reader.id_sets import Ids, between, places
@@ -95,38 +97,68 @@ class PartFile:
         except UNREADABLE as error:
             raise damaged(self._stored, error) from error
 
-    def _remembered(self, group: RowGroup, columns: Sequence[str], keep: bool) -> pa.RecordBatch:
-        key = (self._name, group.number, *columns)
-        if (rows := self._stored.cache.get(key)) is None:
-            rows = self.read(group, columns)
+    def _read_index(self, group: RowGroup) -> pa.RecordBatch:
+        try:
+            opened, reader = self._open()
+            columns = reader.metadata.row_group(group.number)
+            index = read_index(opened.file, _span(columns.column(columns.num_columns - 1)).stop)
+            if index.num_columns and len(index) != group.rows:
+                raise ValueError("its key index is of other rows")
+            return index
+        except UNREADABLE as error:
+            raise damaged(self._stored, error) from error
+
+    def _remembered(self, what: Hashable, ids: Ids, read: Callable[[], pa.RecordBatch]) -> pa.RecordBatch:
+        """Whoever asks for many ids at once has no use for the cache, unless reading again means fetching again."""
+        if (rows := self._stored.cache.get((self._name, what))) is None:
+            rows, keep = read(), len(ids) == 1 or self._stored.repo.folder is None
             if keep and (size := rows.get_total_buffer_size()) < _MOST_CACHED_BYTES:
-                self._stored.cache.put(key, rows, size)
+                self._stored.cache.put((self._name, what), rows, size)
         return rows
 
-    def find(self, group: RowGroup, ids: Ids, columns: Sequence[str]) -> pa.RecordBatch | None:
-        """The rows of these ids, with `id` and the columns after it.
+    def find(self, group: RowGroup, ids: Ids, columns: Sequence[str], indexed: bool = False) -> pa.RecordBatch | None:
+        """The rows of these ids, with `id`, the columns after it and, if asked for, those of the key index.
 
-        Most row groups have no such rows, so the ids come first, unless a second read would cost more than it saves.
+        A row group may have no such rows, so the ids come first, unless a second read would cost more than it saves.
         """
-        # Whoever asks for many ids at once has no use for the cache, unless reading again means fetching again.
-        keep = len(ids) == 1 or self._stored.repo.folder is None
-        read = self._remembered(group, ["id", *columns] if group.rows <= _SMALL_GROUP_ROWS else ["id"], keep).columns
-        if len(ids) == 1:
-            found = places(read[0], ids[0].as_py(), ids[0].as_py())
-            taken = pa.arange(found.start, found.stop) if found.start < found.stop else ()
-        else:
-            taken = pc.indices_nonzero(pc.is_in(read[0], ids))
-        if not len(taken):
-            return None
-        if len(read) <= len(columns):
-            read += self._remembered(group, columns, keep).columns
-        return pa.RecordBatch.from_arrays([plain(column.take(taken)) for column in read], ["id", *columns])
 
-    def find_all(self, ids: Ids, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        def read(names: Sequence[str]) -> pa.RecordBatch:
+            return self._remembered((group.number, *names), ids, lambda: self.read(group, names))
+
+        key_column = KEY_COLUMNS.get(self._stored.table)
+        stored = [name for name in columns if name != key_column]
+        pieces = [read(["id", *stored] if group.rows <= _SMALL_GROUP_ROWS else ["id"])]
+        if (pick := _picker(pieces[0].column(0), ids)) is None:
+            return None
+        if pieces[0].num_columns <= len(stored):
+            pieces.append(read(stored))
+        if indexed:
+            pieces.append(self._remembered(group.number, ids, lambda: self._read_index(group)))
+        found = [pick(column) for piece in pieces for column in piece.columns]
+        if key_column in columns:
+            found.insert(1, _repeated(self._stored.part.key, len(found[0])))
+        return pa.RecordBatch.from_arrays(found, ["id", *columns, *(pieces[-1].column_names if indexed else ())])
+
+    def find_all(self, ids: Ids, columns: Sequence[str], indexed: bool = False) -> Iterator[pa.RecordBatch]:
         for group in self.row_groups():
             some = between(ids, group.low, group.high)
-            if len(some) and (rows := self.find(group, some, columns)) is not None:
+            if len(some) and (rows := self.find(group, some, columns, indexed)) is not None:
                 yield rows
+
+
+def _picker(column: pa.Array, ids: Ids) -> Callable[[pa.Array], pa.Array] | None:
+    """What copies out of any column the rows in which this one has the ids. None if there are none."""
+    if len(ids) > 1:
+        taken = pc.indices_nonzero(pc.is_in(column, ids))
+        return (lambda other: plain(other.take(taken))) if len(taken) else None
+    found = places(column, ids[0].as_py(), ids[0].as_py())
+    return (lambda other: pa.concat_arrays([plain(other[found])])) if found.start < found.stop else None
+
+
+def _repeated(key: str, count: int) -> pa.Array:
+    """Opening a column costs more than a small file's rows. Not by `pa.repeat`, which would import pandas."""
+    offsets = array("i", range(0, len(key) * count + 1, len(key)))
+    return pa.Array.from_buffers(pa.string(), count, [None, pa.py_buffer(offsets), pa.py_buffer(key.encode() * count)])
 
 
 def damaged(stored: Stored, error: Exception) -> UserError:

@@ -23,6 +23,9 @@ KEY_COLUMNS = {
 }
 ALL = "all"
 
+# The tables that spread an entity's own rows over keys. The key index lists those.
+INDEXED: tuple[TableName, ...] = ("labels", "descriptions", "aliases", "links")
+
 # Keys become folder names, also on file systems that ignore case.
 SAFE_KEY = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from wikidata_parquet.tables import schemas
-from wikidata_parquet.tables.catalogue import IDS, KEY_COLUMNS, MENTIONS, SAFE_KEY, SETS, Dataset
+from wikidata_parquet.tables.catalogue import IDS, INDEXED, KEY_COLUMNS, MENTIONS, SAFE_KEY, SETS, Dataset
 from wikidata_parquet.tables.ids import is_entity_id
 from wikidata_parquet.tables.shape import MisfitError
 from wikidata_parquet.tables.snaks import flatten_snaks, mentioned_ids
@@ -47,7 +47,7 @@ def entity_rows(entities: pa.StructArray, wanted: Collection[Dataset]) -> dict[D
         if table == "claims":
             owners, columns = statements.parents(), _claim_columns(entities.field("claims"), statements, mainsnaks)
         elif table in ("entities", IDS):
-            owners, columns = np.arange(len(entities)), _entity_columns(entities, table)
+            owners, columns = np.arange(len(entities)), [] if table == IDS else _entity_columns(entities)
         else:
             owners, columns = _keyed_columns(entities, table)
         batch = pa.RecordBatch.from_arrays([ids.take(owners), *columns], schema=schemas.WORK_SCHEMAS[table])
@@ -74,16 +74,22 @@ def _is_scholarly(statements: Nested, mainsnaks: pa.StructArray) -> NDArray[np.b
     return scholarly
 
 
-def _entity_columns(entities: pa.StructArray, table: str) -> list[pa.Array]:
+def _entity_columns(entities: pa.StructArray) -> list[pa.Array]:
     try:
-        return [entities.field(field.name).cast(field.type) for field in schemas.WORK_SCHEMAS[table]][1:]
+        own = [entities.field(field.name).cast(field.type) for field in schemas.SCHEMAS["entities"]][1:]
     except pa.ArrowInvalid as error:
         raise MisfitError("has a `modified` that is no time such as 2026-09-28T12:00:00Z") from error
+    maps = (_entries(entities, table) for table in INDEXED)
+    return own + [pc.binary_join(entries.as_lists(entries.elements.field("key")), " ") for entries in maps]
+
+
+def _entries(entities: pa.StructArray, table: str) -> Nested:
+    return _list(entities.field("sitelinks" if table == "links" else table))
 
 
 def _keyed_columns(entities: pa.StructArray, table: str) -> tuple[Indices, list[pa.Array]]:
     """For terms and sitelinks: the entity of each row, and the columns after `id`."""
-    entries = _list(entities.field("sitelinks" if table == "links" else table))
+    entries = _entries(entities, table)
     owners, keys, records = entries.parents(), entries.elements.field("key"), entries.elements.field("value")
     key_column = KEY_COLUMNS[table]
     for key in keys.unique().to_pylist():

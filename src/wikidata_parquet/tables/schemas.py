@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from wikidata_parquet.tables.catalogue import IDS, MENTIONS
+from wikidata_parquet.tables.catalogue import IDS, INDEXED, MENTIONS
 
 TEXT = pa.string()
 
@@ -106,4 +106,9 @@ NARROW_SNAK = pa.struct(
     dict.fromkeys(("property", "value", "value_type", "datatype", "snaktype", "details", "hash"), TEXT)
 )
 NARROW_REFERENCE = _reference(NARROW_SNAK)
-WORK_SCHEMAS = SCHEMAS | {"claims": _claims(NARROW_SNAK)} | dict.fromkeys((IDS, MENTIONS), pa.schema({"id": TEXT}))
+WORK_SCHEMAS = SCHEMAS | {
+    "claims": _claims(NARROW_SNAK),
+    "entities": pa.schema([*SCHEMAS["entities"], *((table, TEXT) for table in INDEXED)]),  # with the key index
+    IDS: pa.schema({"id": TEXT}),
+    MENTIONS: pa.schema({"id": TEXT}),
+}

@@ -1,4 +1,4 @@
-"""Claims as work files hold them to claims as they are published."""
+"""Rows as work files hold them to rows as they are published."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ from wikidata_parquet.tables.details import DATE, split_details, spread
 
 def widen(table: str, rows: pa.RecordBatch) -> pa.RecordBatch:
     if table != "claims":
-        return rows
+        return rows.select(schemas.SCHEMAS[table].names)
     references = rows["refs"].flatten()
     reference_fields = [references.field("hash"), _snak_lists(references.field("snaks"))]
     columns = [
