@@ -8,7 +8,9 @@ import io
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from itertools import islice, product
+from contextlib import suppress
+from functools import partial
+from itertools import islice, pairwise, product
 from typing import BinaryIO, NamedTuple
 
 import indexed_bzip2
@@ -22,6 +24,7 @@ _END_MARK = 0x177245385090
 _MARK_BITS = 80  # with the CRC that follows
 _MAX_BLOCK_BITS = 8 * 2_500_000  # 900,000 symbols of at most 20 bits, and the tables
 _MAX_CHANCE_MARKS = 3  # in one block; a whole dump has one such mark in about 170 dumps
+_RUN_BLOCKS = 8  # setting a decoder up takes a tenth of the time of a block
 
 
 class Mark(NamedTuple):
@@ -40,9 +43,9 @@ def unpack_bzip2(file: BinaryIO, start: int, end: int) -> Iterator[Piece]:
         mark = marks.pop(at_least=expected or 0)
         if expected is None and (mark is None or mark.bit >= 8 * end):
             return
-        unit = _read_unit(file, size, mark, marks) if mark and expected in (None, mark.bit) else None
-        if mark and unit:
-            text, expected = unit
+        units = _read_units(file, size, end, mark, marks) if mark and expected in (None, mark.bit) else None
+        if mark and units:
+            text, expected = units
             yield Piece(mark.bit, text)
         elif expected is not None:
             raise damaged(expected // 8, "no sound bzip2 block follows")
@@ -99,28 +102,38 @@ class _Marks:
         return bool(data)
 
 
-def _read_unit(file: BinaryIO, size: int, mark: Mark, marks: _Marks) -> tuple[bytes, int] | None:
-    """The text of the unit at a mark and the bit at which the next begins, or None if there is no such unit."""
+def _read_units(file: BinaryIO, size: int, end: int, mark: Mark, marks: _Marks) -> tuple[bytes, int] | None:
+    """The text of the unit at a mark, with that of some after it, and the bit at which the next begins. Or None."""
     if mark.crc is None:
         following = -(-(mark.bit + _MARK_BITS) // 8)
         if following == size:
             return b"", 8 * size
         file.seek(following)
         return (b"", 8 * (following + len(_HEADER))) if re.match(rb"(?s)BZh[1-9].", file.read(5)) else None
-    for stop in islice(marks.ahead(mark.bit), 1 + _MAX_CHANCE_MARKS):
-        try:
-            with indexed_bzip2.open(io.BytesIO(_as_stream(file, mark.bit, stop.bit, mark.crc)), 1) as block:
-                return block.read(), stop.bit
-        except (RuntimeError, ValueError):
-            continue
+    for run in _guesses(mark, marks, end):
+        streams = b"".join(_as_stream(file, block, following.bit) for block, following in pairwise(run))
+        with suppress(RuntimeError, ValueError), indexed_bzip2.open(io.BytesIO(streams), 1) as blocks:
+            return b"".join(iter(partial(blocks.read, _RUN_BLOCKS * READ_BYTES), b"")), run[-1].bit
     return None
 
 
-def _as_stream(file: BinaryIO, first_bit: int, stop_bit: int, crc: int) -> bytes:
+def _guesses(first: Mark, marks: _Marks, end: int) -> Iterator[list[Mark]]:
+    """Marks that may enclose blocks: a run that stays in the chunk, or else one block with some chance marks in it."""
+    run = [first]
+    for mark in islice(marks.ahead(first.bit), _RUN_BLOCKS):
+        if run[-1].crc is None or mark.bit > 8 * end:
+            break
+        run.append(mark)
+    if len(run) > 2:
+        yield run
+    yield from ([first, mark] for mark in islice(marks.ahead(first.bit), 1 + _MAX_CHANCE_MARKS))
+
+
+def _as_stream(file: BinaryIO, mark: Mark, stop_bit: int) -> bytes:
     """One block as a bzip2 file of its own, whose combined CRC is then the block's."""
-    file.seek(first_bit // 8)
-    whole, rest = divmod(stop_bit - first_bit, 8)
+    file.seek(mark.bit // 8)
+    whole, rest = divmod(stop_bit - mark.bit, 8)
     pairs = np.ndarray(whole + 1, ">u2", file.read(whole + 2), strides=(1,))
-    block = (pairs >> (8 - first_bit % 8)).astype(np.uint8)
-    ending = (int(block[-1]) >> (8 - rest) << _MARK_BITS | _END_MARK << 32 | crc) << (-rest % 8)
+    block = (pairs >> (8 - mark.bit % 8)).astype(np.uint8)
+    ending = (int(block[-1]) >> (8 - rest) << _MARK_BITS | _END_MARK << 32 | (mark.crc or 0)) << (-rest % 8)
     return _HEADER + bytes(block[:-1].data) + ending.to_bytes(-(-(rest + _MARK_BITS) // 8))

@@ -10,7 +10,7 @@ from wikidata_parquet.sources.units import READ_BYTES, Piece
 
 
 def unpack(file: BinaryIO, packing: Packing, start: int, end: int) -> Iterator[Piece]:
-    """The pieces from the first unit that begins in the byte range to the end of the file, at least one a unit.
+    """The pieces from the first unit that begins in the byte range to the end of the file.
 
     Nothing, if no unit begins in the range.
     """
