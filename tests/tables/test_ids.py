@@ -1,15 +1,17 @@
 import random
 
+import numpy as np
 import pyarrow as pa
 
-from wikidata_parquet.tables.ids import entity_id, is_entity_id, ordinals
+from wikidata_parquet.tables.ids import entity_id, entity_ids, is_entity_id, ordinals
 
 
 def test_ordinals_sort_as_ids_do_and_give_them_back():
     rng = random.Random(0)
     ids = ["Q1", "Q10", "Q100", "Q2", "P9", "Q" + "9" * 15]
     ids += [f"{rng.choice('PQ')}{rng.randrange(1, 10 ** rng.randint(1, 15))}" for _ in range(1000)]
-    assert [entity_id(int(one)) for one in sorted(ordinals(pa.array(["sliced off", *ids])[1:]))] == sorted(ids)
+    found = np.sort(ordinals(pa.array(["sliced off", *ids])[1:]))
+    assert list(map(entity_id, found.tolist())) == entity_ids(found).to_pylist() == sorted(ids)
 
 
 def test_only_what_has_an_ordinal_is_an_entity_id():

@@ -17,6 +17,7 @@ from wikidata_parquet.files import Sealed
 from wikidata_parquet.tables.catalogue import ALL, IDS, KEY_COLUMNS, MENTIONS, Dataset
 from wikidata_parquet.tables.checksum import checksum
 from wikidata_parquet.tables.ids import entity_id, ordinals
+from wikidata_parquet.tables.keyed import without_key
 
 BUFFER_BYTES = 150_000_000
 # Most keys have a few rows, and a row group costs as much as a thousand rows. Small keys share one.
@@ -83,16 +84,17 @@ class _TableFile:
         """In the order of keys only. `merge` decodes these rows anyway, and sorts them by id."""
         ids = ordinals(rows["id"])
         self._tally += Tally(len(rows), checksum(rows, ids))
-        encoded = rows[KEY_COLUMNS[self._dataset.table]].dictionary_encode()
+        encoded, rows = rows[KEY_COLUMNS[self._dataset.table]], without_key(rows)
         keys = encoded.dictionary.to_pylist()
         ranks = (pc.rank(encoded.dictionary).to_numpy() - 1).astype(np.min_scalar_type(len(keys)))
-        codes = ranks[encoded.indices.to_numpy()]
+        codes = ranks.take(encoded.indices)
         order = codes.argsort(kind="stable")
         ids, row_bytes = ids[order], rows.nbytes / len(rows)
 
         written = 0
         shared: list[tuple[str, Span]] = []
-        for key, (first, end) in zip(sorted(keys), pairwise([0, *np.bincount(codes).cumsum().tolist()]), strict=True):
+        ends = np.bincount(codes, minlength=len(keys)).cumsum().tolist()
+        for key, (first, end) in zip(sorted(keys), pairwise([0, *ends]), strict=True):
             for start, stop in pairwise([*range(first, end, ROW_GROUP_ROWS), end]):
                 some = ids[start:stop]
                 shared.append((key, Span(int(some.min()), int(some.max()), len(some), round(len(some) * row_bytes))))

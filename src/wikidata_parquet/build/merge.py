@@ -14,7 +14,7 @@ from wikidata_parquet import files
 from wikidata_parquet.build.chunk_writer import SHARED_ROWS
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.id_files import merged_ids, write_ids
-from wikidata_parquet.build.parquet import WorkFile, Writer, sort_rows
+from wikidata_parquet.build.parquet import Run, WorkFile, Writer, sort_rows
 from wikidata_parquet.build.partition import checked_layouts
 from wikidata_parquet.build.records import (
     Group,
@@ -33,6 +33,7 @@ from wikidata_parquet.build.work import Job, audit_file, table_file
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.stores.store import GROUPS
 from wikidata_parquet.tables.catalogue import KEY_COLUMNS, Dataset
+from wikidata_parquet.tables.keyed import with_key, without_key
 
 BUFFER_BYTES = 100_000_000
 _OPEN_FILES = 128
@@ -79,12 +80,12 @@ def _merge_table(
         audited.update({key: entry.rows for key, entry in audit.items()})
 
     width = max(4, len(str(build.plan.chunks - 1)))
-    read = _slice_reader(inputs)
+    read = _slice_reader(inputs, dataset.table)
     for key in sorted({*by_key, *audited}):
         path = f"{GROUPS}/{key}/chunks-{group.first:0{width}}-{group.last:0{width}}.parquet"
         (folder / path).parent.mkdir(parents=True)
         if dataset.table in KEY_COLUMNS:
-            spans, repeats = _write_key(folder / path, dataset.table, (read(*one) for one in by_key.get(key, [])))
+            spans, repeats = _write_key(folder / path, dataset.table, key, (read(*one) for one in by_key.get(key, [])))
             rows = sum(span.rows for span in spans) + repeats.rows
         else:
             spans, repeats = [piece.span for _, piece in by_key.get(key, [])], Tally()
@@ -97,12 +98,12 @@ def _merge_table(
         yield GroupFile(sealed.path, sealed.bytes, sealed.sha256, key, spans), repeats
 
 
-def _slice_reader(inputs: dict[int, Path]) -> Callable[[int, Slice], pa.RecordBatch]:
+def _slice_reader(inputs: dict[int, Path], table: str) -> Callable[[int, Slice], pa.RecordBatch]:
     """Keys are asked for in the order in which they lie, so a row group that several share is decoded once."""
 
     @lru_cache(_OPEN_FILES)
     def file(chunk: int) -> WorkFile:
-        return WorkFile(inputs[chunk], f"chunk {chunk}")
+        return WorkFile(inputs[chunk], table, f"chunk {chunk}")
 
     shared: dict[tuple[int, int], pa.RecordBatch] = {}
 
@@ -116,14 +117,14 @@ def _slice_reader(inputs: dict[int, Path]) -> Callable[[int, Slice], pa.RecordBa
     return read
 
 
-def _write_key(path: Path, table: str, batches: Iterator[pa.RecordBatch]) -> tuple[list[Span], Tally]:
+def _write_key(path: Path, table: str, key: str, batches: Iterator[pa.RecordBatch]) -> tuple[list[Span], Tally]:
     spans, repeats = [], Tally()
     with pa.OSFile(str(path), "wb") as sink, closing(Writer(sink, table)) as writer:
         for buffer in _buffered(batches):
             run = sort_rows(buffer)
             if table == "claims_labels":
-                run, dropped = run.distinct()
-                repeats += dropped
+                run, dropped = Run(with_key(table, key, run.rows), run.ordinals).distinct()
+                run, repeats = Run(without_key(run.rows), run.ordinals), repeats + dropped
             for piece in run.narrow_row_groups() if len(run.rows) > SHARED_ROWS else [run]:
                 writer.write_row_group(piece.rows)
                 spans.append(piece.span())

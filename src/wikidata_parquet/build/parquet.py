@@ -1,6 +1,6 @@
 """How rows are put into Parquet files and taken out again, in work files and published ones alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
@@ -13,8 +13,10 @@ import pyarrow.parquet as pq
 
 from wikidata_parquet.build.records import Span, Tally
 from wikidata_parquet.errors import DamageError
+from wikidata_parquet.tables.catalogue import KEY_COLUMNS
 from wikidata_parquet.tables.checksum import checksum
 from wikidata_parquet.tables.ids import PER_LETTER, Ordinals, ordinals
+from wikidata_parquet.tables.keyed import from_format_1
 from wikidata_parquet.tables.schemas import SCHEMAS, WORK_SCHEMAS
 
 # As Arrow, before claims are widened. A look-up decodes a row group, and a footer grows with their number.
@@ -105,6 +107,8 @@ class Writer:
 @cache
 def _options(table: str, published: bool) -> dict[str, Any]:
     schema, encodings = (SCHEMAS if published else WORK_SCHEMAS)[table], _ENCODINGS[table]
+    if schema.field("id").type == pa.int64():
+        encodings = encodings | {"id": "PLAIN"}
     options = {
         "compression": "zstd",
         "compression_level": 1,
@@ -135,15 +139,16 @@ def _leaves(kind: pa.DataType, path: str = "") -> list[str]:
 class WorkFile:
     """A Parquet file of this build. Whatever makes it unreadable is damage, and `scope` says what to make again."""
 
-    def __init__(self, path: Path, scope: str) -> None:
-        self._path, self._scope = path, scope
+    def __init__(self, path: Path, table: str, scope: str) -> None:
+        self._path, self._table, self._scope = path, table, scope
+        self._reader = pq.ParquetReader()  # a ParquetFile takes as long to set up as most files take to read
         with self._reading():
-            self._file = pq.ParquetFile(pa.OSFile(str(path)), page_checksum_verification=True, pre_buffer=False)
+            self._reader.open(pa.OSFile(str(path)), page_checksum_verification=True)
 
-    def read(self, row_group: int, columns: Sequence[str] | None = None) -> pa.RecordBatch:
+    def read(self, row_group: int, only_ids: bool = False) -> pa.RecordBatch:
         with self._reading():
-            (rows,) = self._file.read_row_group(row_group, columns, use_threads=False).to_batches()
-            return rows
+            (rows,) = self._reader.read_row_group(row_group, [0] if only_ids else None, use_threads=False).to_batches()
+        return from_format_1(rows) if self._table in KEY_COLUMNS and rows["id"].type == pa.string() else rows
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -22,7 +22,9 @@ from wikidata_parquet.build.work import task_file
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.key_index import write_index
 from wikidata_parquet.manifest import Part
+from wikidata_parquet.tables.catalogue import KEY_COLUMNS
 from wikidata_parquet.tables.ids import Ordinals, entity_id, ordinals
+from wikidata_parquet.tables.keyed import with_key
 from wikidata_parquet.tables.widen import widen
 
 WINDOW_BYTES = 200_000_000
@@ -63,7 +65,8 @@ class _RangeSorter:
 
     def _open(self, source: Input) -> WorkFile:
         store = self._build.group_store(source.dataset)
-        return WorkFile(store.readable(self._build.repo(source.dataset), source.path), f"group {source.group}")
+        path = store.readable(self._build.repo(source.dataset), source.path)
+        return WorkFile(path, source.dataset.table, f"group {source.group}")
 
     def _runs(self) -> Iterator[Run]:
         """The rows to publish, a row group's worth at a time. One file is open at a time: footers can be large."""
@@ -71,6 +74,8 @@ class _RangeSorter:
             for rows in map(self._open(source).read, source.row_groups):
                 self._rows_read += len(rows)
                 self._memory_read += rows.get_total_buffer_size()
+                if (table := source.dataset.table) in KEY_COLUMNS:
+                    rows = with_key(table, self._range.key, rows)
                 run = self._withhold(Run(rows, ordinals(rows["id"])).within(self._range.low, self._range.high))
                 if len(run.rows):
                     yield run
@@ -116,7 +121,7 @@ class _RangeSorter:
         for source in self._range.inputs:
             file = self._open(source)
             for row_group in source.row_groups:
-                ids = file.read(row_group, ["id"])["id"]
+                ids = file.read(row_group, only_ids=True)["id"]
                 # The phase moves on from one row group to the next, or equal ones would all sample the same places.
                 samples.append(ordinals(ids.take(np.arange(-rows % _SAMPLE_EVERY, len(ids), _SAMPLE_EVERY))))
                 rows += len(ids)

@@ -40,6 +40,9 @@ def _content(array: pa.Array) -> int:
     if pa.types.is_string(array.type):
         offsets, text = string_buffers(array)
         total = pc.sum(pa.array(text[offsets[0] : offsets[-1]], pa.uint8())).as_py() or 0
+    elif pa.types.is_dictionary(array.type):
+        sums = np.array([sum(word.encode()) for word in array.dictionary.to_pylist()])
+        total = int(np.bincount(array.indices, minlength=len(sums)) @ sums)
     elif pa.types.is_struct(array.type):
         total = 0
         for child in array.flatten():

@@ -20,15 +20,25 @@ def is_entity_id(ids: pa.Array) -> pa.Array:
 
 
 def ordinals(ids: pa.Array) -> Ordinals:
-    """The ordinal of each id. All must pass `is_entity_id`."""
-    if not len(ids):
-        return np.empty(0, np.int64)
+    """The ordinal of each id, unless they are ordinals already. All must pass `is_entity_id`."""
+    if ids.type == pa.int64() or not len(ids):
+        return np.asarray(ids, np.int64)
     offsets, text = string_buffers(ids)
     letters = text[offsets[:-1]].astype(np.int64)
     digits = offsets[1:] - offsets[:-1] - 1
     numbers = pc.binary_slice(ids.view(pa.binary()), 1, 1 + _DIGITS).cast(pa.int64()).to_numpy()
     result: Ordinals = letters * PER_LETTER + numbers * _PADDING[digits] * 16 + digits
     return result
+
+
+def entity_ids(ordinals: Ordinals) -> pa.Array:
+    """Each is written as a number, with a 1 where its letter then goes."""
+    letters, padded = np.divmod(ordinals >> 4, 10**_DIGITS)
+    numbers = (padded + 10**_DIGITS) // _PADDING.take(ordinals & 15)
+    offsets, text = string_buffers(pa.array(numbers).cast(pa.string()))
+    text = text.copy()
+    text[offsets[:-1]] = letters
+    return pa.StringArray.from_buffers(len(ordinals), pa.py_buffer(offsets), pa.py_buffer(text))
 
 
 def entity_id(ordinal: int) -> str:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from wikidata_parquet.tables import schemas
 from wikidata_parquet.tables.catalogue import IDS, INDEXED, KEY_COLUMNS, MENTIONS, SAFE_KEY, SETS, Dataset
-from wikidata_parquet.tables.ids import is_entity_id
+from wikidata_parquet.tables.ids import is_entity_id, ordinals
 from wikidata_parquet.tables.shape import MisfitError
 from wikidata_parquet.tables.snaks import flatten_snaks, mentioned_ids
 
@@ -41,6 +41,7 @@ def entity_rows(entities: pa.StructArray, wanted: Collection[Dataset]) -> dict[D
     statements = _map_of_lists(entities.field("claims"))
     mainsnaks = flatten_snaks(statements.elements.field("mainsnak"))
     scholarly = _is_scholarly(statements, mainsnaks)
+    numbered = pa.array(ordinals(ids))
 
     rows = {}
     for table in {"claims" if dataset.table == MENTIONS else dataset.table for dataset in wanted}:
@@ -50,7 +51,8 @@ def entity_rows(entities: pa.StructArray, wanted: Collection[Dataset]) -> dict[D
             owners, columns = np.arange(len(entities)), [] if table == IDS else _entity_columns(entities)
         else:
             owners, columns = _keyed_columns(entities, table)
-        batch = pa.RecordBatch.from_arrays([ids.take(owners), *columns], schema=schemas.WORK_SCHEMAS[table])
+        owner_ids = (numbered if table in KEY_COLUMNS else ids).take(owners)
+        batch = pa.RecordBatch.from_arrays([owner_ids, *columns], schema=schemas.WORK_SCHEMAS[table])
         for set_name in {dataset.set for dataset in wanted}:
             members = scholarly[owners] == SETS.index(set_name)
             rows[Dataset(set_name, table)] = batch if members.all() else batch.filter(members)
@@ -91,18 +93,18 @@ def _keyed_columns(entities: pa.StructArray, table: str) -> tuple[Indices, list[
     """For terms and sitelinks: the entity of each row, and the columns after `id`."""
     entries = _entries(entities, table)
     owners, keys, records = entries.parents(), entries.elements.field("key"), entries.elements.field("value")
-    key_column = KEY_COLUMNS[table]
-    for key in keys.unique().to_pylist():
-        if not SAFE_KEY.fullmatch(key):
-            raise MisfitError(f"has the {key_column} {key!r:.80} in its {table}, which is no safe folder name")
     if table == "aliases":
         aliases = _list(records)
         owners, keys, records = owners[aliases.parents()], keys.take(aliases.parents()), aliases.elements
+    key_column, encoded = KEY_COLUMNS[table], keys.dictionary_encode()
+    for key in encoded.dictionary.to_pylist():
+        if not SAFE_KEY.fullmatch(key):
+            raise MisfitError(f"has the {key_column} {key!r:.80} in its {table}, which is no safe folder name")
     _require_same(keys, records.field(key_column), key_column)
     if table == "links":
         badges = _list(records.field("badges"))
-        return owners, [keys, records.field("title"), badges.as_lists(badges.elements)]
-    return owners, [keys, records.field("value")]
+        return owners, [encoded, records.field("title"), badges.as_lists(badges.elements)]
+    return owners, [encoded, records.field("value")]
 
 
 def _claim_columns(claims: pa.Array, by_entity: Nested, mainsnaks: pa.StructArray) -> list[pa.Array]:

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from wikidata_parquet.tables.catalogue import IDS, INDEXED, MENTIONS
+from wikidata_parquet.tables.catalogue import IDS, INDEXED, KEY_COLUMNS, MENTIONS
 
 TEXT = pa.string()
 
@@ -101,12 +101,16 @@ SCHEMAS: dict[str, pa.Schema] = {
     "claims": _claims(SNAK),
 }
 
-# What work files hold. details.py says why their snaks are narrower.
+# What rows are like until they are published. details.py and keyed.py say why.
 NARROW_SNAK = pa.struct(
     dict.fromkeys(("property", "value", "value_type", "datatype", "snaktype", "details", "hash"), TEXT)
 )
 NARROW_REFERENCE = _reference(NARROW_SNAK)
-WORK_SCHEMAS = SCHEMAS | {
+WORK_SCHEMAS = {
+    **{
+        table: pa.schema([("id", pa.int64()), (key, pa.dictionary(pa.int32(), TEXT)), *list(SCHEMAS[table])[2:]])
+        for table, key in KEY_COLUMNS.items()
+    },
     "claims": _claims(NARROW_SNAK),
     "entities": pa.schema([*SCHEMAS["entities"], *((table, TEXT) for table in INDEXED)]),  # with the key index
     IDS: pa.schema({"id": TEXT}),

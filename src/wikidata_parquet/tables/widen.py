@@ -6,11 +6,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wikidata_parquet.tables import schemas
+from wikidata_parquet.tables.catalogue import KEY_COLUMNS
 from wikidata_parquet.tables.details import DATE, split_details, spread
+from wikidata_parquet.tables.ids import entity_ids, ordinals
 
 
 def widen(table: str, rows: pa.RecordBatch) -> pa.RecordBatch:
-    if table != "claims":
+    if table in KEY_COLUMNS:
+        return rows.set_column(0, "id", entity_ids(ordinals(rows["id"])))
+    if table == "entities":
         return rows.select(schemas.SCHEMAS[table].names)
     references = rows["refs"].flatten()
     reference_fields = [references.field("hash"), _snak_lists(references.field("snaks"))]
