@@ -4,7 +4,8 @@ import hashlib
 import os
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -15,6 +16,10 @@ from msgspec import Struct
 from wikidata_parquet.errors import DamageError, UserError
 
 T = TypeVar("T")
+R = TypeVar("R")
+S = TypeVar("S", bound="Sealed")
+
+_THREADS = min(os.cpu_count() or 1, 8)
 
 
 class Sealed(Struct, frozen=True):
@@ -45,14 +50,39 @@ def _measure(file: Path) -> tuple[int, str]:
         return content.tell(), digest
 
 
+def unsound(local: Mapping[S, Path]) -> list[S]:
+    """Those whose file is missing, or has another content."""
+    matching = _in_threads(lambda file: file.matches(local[file]), list(local))
+    return [file for file, matches in zip(local, matching, strict=True) if not matches]
+
+
+def require_sound(local: Mapping[S, Path], scope: str = "") -> None:
+    """`scope` says what must be made again otherwise."""
+    if lost := unsound(local):
+        raise DamageError.of(local[lost[0]], scope)
+
+
 def sync(*paths: Path | str) -> None:
     """Many files are best synced together, after all have been written."""
-    for path in paths:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+    _in_threads(_sync, paths)
+
+
+def _sync(path: Path | str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _in_threads(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """A thread takes several items at a time, as most files are tiny."""
+    if len(items) < 2:
+        return list(map(function, items))
+    step = len(items) // (8 * _THREADS) + 1
+    with ThreadPoolExecutor(_THREADS) as pool:
+        shares = pool.map(lambda start: list(map(function, items[start : start + step])), range(0, len(items), step))
+        return [result for share in shares for result in share]
 
 
 def rename(old: Path, new: Path) -> None:
@@ -61,8 +91,12 @@ def rename(old: Path, new: Path) -> None:
     sync(new.parent)
 
 
+def temporary_name(path: Path) -> Path:
+    return path.with_name(f".{path.name}.tmp")
+
+
 def write_bytes(path: Path, content: bytes) -> None:
-    temporary = path.with_name(f".{path.name}.tmp")
+    temporary = temporary_name(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary.write_bytes(content)
     sync(temporary)
@@ -102,7 +136,7 @@ def read_json(path: Path, kind: type[T], scope: str = "") -> T:
 @contextmanager
 def fresh_folder(folder: Path) -> Iterator[Path]:
     """An empty folder to fill, which takes the place of `folder` once that has gone well."""
-    temporary = folder.with_name(f".{folder.name}.tmp")
+    temporary = temporary_name(folder)
     remove(temporary)
     temporary.mkdir(parents=True)
     try:

@@ -40,7 +40,8 @@ def card(manifest: Manifest, owner: str | None) -> str:
         release=manifest.release,
         source=re.sub(r"[^\w .-]", "_", manifest.source.name),
     )
-    return f"---\n{yaml.safe_dump(_metadata(manifest, title, sorted(rows), default), sort_keys=False)}---\n{body}"
+    metadata = yaml.dump(_metadata(manifest, title, sorted(rows), default), Dumper=yaml.CSafeDumper, sort_keys=False)
+    return f"---\n{metadata}---\n{body}"
 
 
 def _metadata(manifest: Manifest, title: str, keys: list[str], default: str) -> dict[str, object]:

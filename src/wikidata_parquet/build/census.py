@@ -11,7 +11,7 @@ from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.id_files import map_ids, merged_ids, write_ids
 from wikidata_parquet.build.records import Merged
 from wikidata_parquet.build.work import mentions_file
-from wikidata_parquet.errors import DamageError, UserError
+from wikidata_parquet.errors import UserError
 from wikidata_parquet.files import Sealed
 from wikidata_parquet.tables.catalogue import IDS, SETS, Dataset
 from wikidata_parquet.tables.ids import entity_id
@@ -31,9 +31,9 @@ def count_ids(build: Build, groups: list[Merged], folder: Path) -> Census:
     """Writes the mentions of each set into `folder`."""
     paths: dict[Dataset, list[Path]] = defaultdict(list)
     for merged in groups:
-        for file in merged.id_files:
-            if not file.matches(path := build.work.group_ids(merged.group.number) / file.path):
-                raise DamageError.of(path, f"group {merged.group.number}")
+        found = {file: build.work.group_ids(merged.group.number) / file.path for file in merged.id_files}
+        files.require_sound(found, f"group {merged.group.number}")
+        for file, path in found.items():
             paths[file.dataset].append(path)
 
     doubled = _doubled(build, [path for name in SETS for path in paths[Dataset(name, IDS)]])

@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import gc
 import logging
 import os
 import resource
@@ -106,6 +107,7 @@ class _NoPandas(MetaPathFinder):
 def _keep_libraries_lean() -> None:
     os.environ.update(POLARS_MAX_THREADS="1", RAYON_NUM_THREADS="1", OMP_NUM_THREADS="1")
     sys.meta_path.insert(0, _NoPandas())
+    gc.freeze()  # or each collection, and there are several at exit, walks through all that has been imported
 
 
 def _usage(started: float) -> Usage:

@@ -143,7 +143,7 @@ class WorkFile:
         self._path, self._table, self._scope = path, table, scope
         self._reader = pq.ParquetReader()  # a ParquetFile takes as long to set up as most files take to read
         with self._reading():
-            self._reader.open(pa.OSFile(str(path)), page_checksum_verification=True)
+            self._reader.open(pa.OSFile(str(path)), page_checksum_verification=True, pre_buffer=False)
 
     def read(self, row_group: int, only_ids: bool = False) -> pa.RecordBatch:
         with self._reading():

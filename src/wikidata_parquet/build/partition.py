@@ -8,7 +8,6 @@ from wikidata_parquet import files
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.records import KeyAudit, PartitionSizes, Processed, Slice
 from wikidata_parquet.build.work import LAYOUTS_FILE, Job, audit_file
-from wikidata_parquet.errors import DamageError
 from wikidata_parquet.sources.copy import Copy
 
 
@@ -37,9 +36,8 @@ def delete_pulled(build: Build, _chunk: int) -> None:
 
 def checked_layouts(folder: Path, processed: Processed, chunk: int) -> dict[str, list[Slice]]:
     """Where each key's rows lie, once every file of the chunk has been found as it was written."""
-    for file in (*processed.tables, *processed.id_files, processed.layouts):
-        if not file.matches(folder / file.path):
-            raise DamageError.of(folder / file.path, f"chunk {chunk}")
+    written = (*processed.tables, *processed.id_files, processed.layouts)
+    files.require_sound({file: folder / file.path for file in written}, f"chunk {chunk}")
     return files.read_json(folder / LAYOUTS_FILE, dict[str, list[Slice]], f"chunk {chunk}")
 
 

@@ -65,9 +65,7 @@ def _assemble(ranges: Sorted, part_bytes: float) -> dict[Part, Path]:
 def _join(pieces: list[tuple[Part, Path]]) -> tuple[Part, Path]:
     if len(pieces) == 1:
         return pieces[0]
-    for piece, path in pieces:
-        if not piece.matches(path):
-            raise DamageError.of(path, "finalise")
+    files.require_sound(dict(pieces), "finalise")
     (first, path), (last, _) = pieces[0], pieces[-1]
     joined = path.with_suffix(".joined")
     rows = pq_glue.concat([path for _, path in pieces], joined)

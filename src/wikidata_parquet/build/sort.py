@@ -19,7 +19,6 @@ from wikidata_parquet.build.id_files import contains, map_ids
 from wikidata_parquet.build.parquet import ROW_GROUP_ROWS, Run, WorkFile, Writer, sort_rows
 from wikidata_parquet.build.records import IdRange, Input, SortedRange, Tally, Task
 from wikidata_parquet.build.work import task_file
-from wikidata_parquet.errors import DamageError
 from wikidata_parquet.key_index import write_index
 from wikidata_parquet.manifest import Part
 from wikidata_parquet.tables.catalogue import KEY_COLUMNS
@@ -36,8 +35,8 @@ def sort(build: Build, number: int) -> list[SortedRange]:
     task = files.read_record(build.work.tasks / task_file(number), Task, "finalise")
     mentions = {}
     for name in {one.dataset.set for one in task.ranges if one.dataset.table == "claims_labels"} & task.mentions.keys():
-        if not task.mentions[name].matches(path := build.work.tasks / task.mentions[name].path):
-            raise DamageError.of(path, "finalise")
+        path = build.work.tasks / task.mentions[name].path
+        files.require_sound({task.mentions[name]: path}, "finalise")
         mentions[name] = map_ids(path)
     doubled = np.array(task.doubled, np.int64)
     names = (f"{index}.parquet" for index in count())

@@ -15,7 +15,7 @@ _END = 2**63 - 1
 _PER_FILE = 0.0006
 _PER_BYTE = 7e-9
 _CLAIMS_FACTOR = 2
-_TASK_SECONDS = (2, 90)
+_TASK_SECONDS = (1, 90)
 
 
 class Stored(NamedTuple):
@@ -31,8 +31,7 @@ def sort_tasks(build: Build, datasets: list[Dataset], stored: dict[Dataset, list
         for one in (one for source in build.inputs_of(dataset) for one in stored[source]):
             by_key[dataset, one.file.key].append(one)
     costs = {place: _cost(place[0], len(inputs), _memory(inputs)) for place, inputs in by_key.items()}
-    least, most = _TASK_SECONDS
-    target = min(max(sum(costs.values()) / (2 * build.cores), least), most)
+    target = _task_seconds(build, sum(costs.values()))
 
     ranges: list[IdRange] = []
     for place, inputs in sorted(by_key.items()):
@@ -44,14 +43,20 @@ def sort_tasks(build: Build, datasets: list[Dataset], stored: dict[Dataset, list
         return _cost(one.dataset, len(one.inputs), one.memory)
 
     tasks: list[list[IdRange]] = []
-    filled = target
+    room, remaining = 0.0, sum(map(cost, ranges))
     for id_range in sorted(ranges, key=cost, reverse=True):
-        if filled + cost(id_range) / 2 >= target:
+        if room <= cost(id_range) / 2:
             tasks.append([])
-            filled = 0
+            room = _task_seconds(build, remaining)
         tasks[-1].append(id_range)
-        filled += cost(id_range)
+        room, remaining = room - cost(id_range), remaining - cost(id_range)
     return tasks
+
+
+def _task_seconds(build: Build, remaining: float) -> float:
+    """Tasks shrink towards the end, so that all cores finish together however wrong the estimates are."""
+    least, most = _TASK_SECONDS
+    return min(max(remaining / (1.5 * build.cores), least), most)
 
 
 def can_be_joined(dataset: Dataset) -> bool:

@@ -63,9 +63,7 @@ def confirm(store: Store, repo: str, local: Local, scope: str) -> list[Receipt]:
         sound = {receipt.path for receipt in receipts}
         if not (local := {file: path for file, path in local.items() if file.path not in sound}):
             return receipts
-        for file, path in local.items():
-            if not file.matches(path):
-                raise DamageError.of(path, scope)
+        files.require_sound(local, scope)
     raise UserError(
         f"{repo}/{next(iter(local)).path} is still wrong in the destination after {_RESENDS + 1} uploads. "
         "Nothing is lost: check the destination, and resume."

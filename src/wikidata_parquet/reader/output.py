@@ -39,7 +39,7 @@ def destination(path: Path | None) -> Iterator[IO[bytes]]:
         return
     if path.exists():
         raise UserError(f"{path} exists already. Remove it, or choose another name.")
-    temporary = path.with_name(f".{path.name}.tmp")
+    temporary = files.temporary_name(path)
     try:
         with temporary.open("wb") as file, _PACKERS.get(path.suffix.lower(), nullcontext)(file) as packed:
             yield packed

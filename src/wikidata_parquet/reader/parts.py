@@ -63,6 +63,7 @@ class PartFile:
                 metadata=self._footer and self._footer[0],
                 read_dictionary=_repetitive(self._stored.table),
                 page_checksum_verification=True,
+                pre_buffer=False,
             )
             self._file = opened, reader
         return self._file

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from wikidata_parquet import files
-from wikidata_parquet.errors import DamageError, UserError
+from wikidata_parquet.errors import UserError
 from wikidata_parquet.files import Sealed
 from wikidata_parquet.manifest import MANIFEST, Edition, read_edition
 from wikidata_parquet.stores.store import GROUPS, Local, Receipt
@@ -42,15 +42,18 @@ class FolderStore:
         files.remove(self._building)
 
     def put(self, repo: str, local: Local) -> None:
-        targets = [self.readable(repo, file.path) for file in local]
-        for source, target in zip(local.values(), targets, strict=True):
+        copies = []
+        for file, source in local.items():
+            target = self.readable(repo, file.path)
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, target)
-        files.sync(*targets)
+            # A group is always copied, so that `verify` has a second one to mend it from.
+            if file.path.startswith(GROUPS) or not _link(source, target):
+                copies.append(shutil.copyfile(source, target))
+        files.sync(*copies)
 
     def verified(self, repo: str, local: Collection[Sealed]) -> list[Receipt]:
-        sound = (file for file in local if file.matches(self.readable(repo, file.path)))
-        return [Receipt(file.path, file.bytes, file.sha256, file.sha256) for file in sound]
+        lost = set(files.unsound({file: self.readable(repo, file.path) for file in local}))
+        return [Receipt(file.path, file.bytes, file.sha256, file.sha256) for file in local if file not in lost]
 
     def keep(self, repo: str, local: Local) -> None:
         """The store is read in place."""
@@ -84,15 +87,21 @@ class FolderStore:
     def _check_final(self, repo: str, expected: Sequence[Sealed]) -> None:
         """The repo holds these files and no others, however long ago they were verified."""
         folder = self._building / repo
-        for file in expected:
-            if not file.matches(folder / file.path):
-                raise DamageError.of(folder / file.path)
+        files.require_sound({file: folder / file.path for file in expected})
         paths = {f"{folder}/{file.path}" for file in expected}
         for parent, _, names in os.walk(folder, topdown=False):
             for stray in {f"{parent}/{name}" for name in names} - paths:
                 Path(stray).unlink()
             with suppress(OSError):
                 Path(parent).rmdir()
+
+
+def _link(source: Path, target: Path) -> bool:
+    """Whether the two now name one file, which takes one file system that has hard links."""
+    target.unlink(missing_ok=True)
+    with suppress(OSError):
+        target.hardlink_to(source)
+    return target.exists()
 
 
 def _edition_in(release: Path) -> Edition | None:

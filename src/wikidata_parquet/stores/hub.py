@@ -7,7 +7,7 @@ from pathlib import Path
 from huggingface_hub import CommitOperation, CommitOperationAdd
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.files import Sealed
+from wikidata_parquet.files import Sealed, unsound
 from wikidata_parquet.manifest import CARD, Edition
 from wikidata_parquet.network import FEW_TRIES
 from wikidata_parquet.settings import Selection
@@ -107,7 +107,7 @@ class HubStore:
 
     def fetch(self, repo: str, wanted: Collection[Sealed]) -> list[Sealed]:
         hub = self._repo(repo)
-        lacking = [file for file in wanted if not file.matches(self.readable(repo, file.path))]
+        lacking = unsound({file: self.readable(repo, file.path) for file in wanted})
         listed = hub.look_up(self._branch, [file.path for file in lacking])
 
         def is_lost(file: Sealed) -> bool:
