@@ -1,4 +1,6 @@
-from wikidata_parquet.build import jobs
-from wikidata_parquet.build.plan_parts import plan_parts
+from wikidata_parquet.build import jobs, lean
+
+with lean.imports():
+    from wikidata_parquet.build.plan_parts import plan_parts
 
 jobs.run(snakemake.params.build, plan_parts)

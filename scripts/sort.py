@@ -1,4 +1,6 @@
-from wikidata_parquet.build import jobs
-from wikidata_parquet.build.sort import sort
+from wikidata_parquet.build import jobs, lean
+
+with lean.imports():
+    from wikidata_parquet.build.sort import sort
 
 jobs.run(snakemake.params.build, sort, snakemake.wildcards.task)

@@ -7,7 +7,7 @@ import runpy
 import shlex
 import subprocess
 import sys
-from contextlib import chdir
+from contextlib import chdir, nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from wikidata_parquet import cli
-from wikidata_parquet.build import jobs
+from wikidata_parquet.build import lean
 from wikidata_parquet.build.context import explaining_damage
 from wikidata_parquet.build.opening import open_build
 from wikidata_parquet.build.records import PartsPlan, Round
@@ -65,7 +65,7 @@ def build(folder, after=lambda job: None, cores=1, **config):
     """Run the unfinished jobs in order, calling `after` with each that ends. Returns the folder of the release."""
     folder.mkdir(parents=True, exist_ok=True)
     settings = parse_settings({key: str(value) if isinstance(value, Path) else value for key, value in config.items()})
-    with chdir(folder), mock.patch.object(jobs, "_keep_libraries_lean"):
+    with chdir(folder), mock.patch.object(lean, "imports", nullcontext):
         opened = open_build(settings, cores, folder)
         with explaining_damage(opened.release):
             for job in _jobs(opened):

@@ -19,7 +19,7 @@ from wikidata_parquet.tables.checksum import checksum
 from wikidata_parquet.tables.ids import entity_id, ordinals
 from wikidata_parquet.tables.keyed import without_key
 
-BUFFER_BYTES = 150_000_000
+BUFFER_BYTES = 100_000_000
 # Most keys have a few rows, and a row group costs as much as a thousand rows. Small keys share one.
 SHARED_ROWS = 4096
 

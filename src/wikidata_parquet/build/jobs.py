@@ -2,18 +2,15 @@
 
 import errno
 import fcntl
-import gc
 import logging
-import os
 import resource
 import sys
 import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from importlib.abc import MetaPathFinder
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from wikidata_parquet import files
 from wikidata_parquet.build.context import Build, explaining_damage
@@ -45,7 +42,6 @@ def run(
     build = Build.decode(encoded_build)
     job = Job(step.__name__, None if number is None else int(number))
     arguments = (build,) if job.number is None else (build, job.number)
-    _keep_libraries_lean()
     _log_to(Path(build.work.log(*job)))
     try:
         with build.work.lock.open("a") as lock, explaining_damage(build.release):
@@ -94,20 +90,6 @@ def _log_to(path: Path) -> None:
     log.setLevel(logging.INFO)
     log.propagate = False
     logging.raiseExceptions = False  # a full disk must not bury its own message in tracebacks
-
-
-class _NoPandas(MetaPathFinder):
-    """Where pandas is installed, Arrow imports it to make its first array. That takes longer than many a job."""
-
-    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> None:
-        if fullname == "pandas":
-            raise ModuleNotFoundError(fullname)
-
-
-def _keep_libraries_lean() -> None:
-    os.environ.update(POLARS_MAX_THREADS="1", RAYON_NUM_THREADS="1", OMP_NUM_THREADS="1")
-    sys.meta_path.insert(0, _NoPandas())
-    gc.freeze()  # or each collection, and there are several at exit, walks through all that has been imported
 
 
 def _usage(started: float) -> Usage:
