@@ -8,7 +8,7 @@ import pytest
 from support.builds import build
 from support.dumps import random_entities, write_dump
 from wikidata_parquet import UserError, open_release
-from wikidata_parquet.build import parquet, tasks
+from wikidata_parquet.build import runs, tasks
 from wikidata_parquet.reader.repos import FolderRepo
 
 FIELDS = {"labels": "labels", "descriptions": "descriptions", "aliases": "aliases", "links": "sitelinks"}
@@ -18,7 +18,7 @@ ENTITIES = random_entities(random.Random(3), 300)
 @pytest.fixture
 def release(tmp_path, monkeypatch):
     """With several row groups of entities, and every key sorted in as many pieces as it may be."""
-    monkeypatch.setattr(parquet, "ROW_GROUP_BYTES", 8000)
+    monkeypatch.setattr(runs, "ROW_GROUP_BYTES", 8000)
     monkeypatch.setattr(tasks, "_TASK_SECONDS", (0.0005, 0.0005))
     return build(tmp_path, source=write_dump(tmp_path / "dump.json", ENTITIES))
 

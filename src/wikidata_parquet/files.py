@@ -4,8 +4,7 @@ import hashlib
 import os
 import shutil
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -14,12 +13,10 @@ import msgspec
 from msgspec import Struct
 
 from wikidata_parquet.errors import DamageError, UserError
+from wikidata_parquet.threads import THREADS, map_in_shares
 
 T = TypeVar("T")
-R = TypeVar("R")
 S = TypeVar("S", bound="Sealed")
-
-_THREADS = min(os.cpu_count() or 1, 8)
 
 
 class Sealed(Struct, frozen=True):
@@ -52,7 +49,7 @@ def _measure(file: Path) -> tuple[int, str]:
 
 def unsound(local: Mapping[S, Path]) -> list[S]:
     """Those whose file is missing, or has another content."""
-    matching = _in_threads(lambda file: file.matches(local[file]), list(local))
+    matching = map_in_shares(lambda file: file.matches(local[file]), list(local), THREADS)
     return [file for file, matches in zip(local, matching, strict=True) if not matches]
 
 
@@ -64,7 +61,7 @@ def require_sound(local: Mapping[S, Path], scope: str = "") -> None:
 
 def sync(*paths: Path | str) -> None:
     """Many files are best synced together, after all have been written."""
-    _in_threads(_sync, paths)
+    list(map_in_shares(_sync, paths, THREADS))
 
 
 def _sync(path: Path | str) -> None:
@@ -73,16 +70,6 @@ def _sync(path: Path | str) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-
-
-def _in_threads(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """A thread takes several items at a time, as most files are tiny."""
-    if len(items) < 2:
-        return list(map(function, items))
-    step = len(items) // (8 * _THREADS) + 1
-    with ThreadPoolExecutor(_THREADS) as pool:
-        shares = pool.map(lambda start: list(map(function, items[start : start + step])), range(0, len(items), step))
-        return [result for share in shares for result in share]
 
 
 def rename(old: Path, new: Path) -> None:

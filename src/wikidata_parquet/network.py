@@ -1,5 +1,6 @@
 """The one retry policy, for the Hub and for dump servers, and downloads that resume."""
 
+import io
 import json
 import logging
 import re
@@ -96,6 +97,23 @@ def download(
 
         while file.tell() < len(span):
             patiently(f"download {printable(url)}", fetch_rest, MANY_TRIES)
+
+
+class RemoteFile(io.RawIOBase):
+    """What every remote file that is read as if it were local needs, beside the reading."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._position = size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
 
 
 def printable(url: str) -> str:

@@ -6,7 +6,7 @@ import pytest
 
 from support.builds import JobError, build, build_until, contents, follow_advice
 from wikidata_parquet import cli
-from wikidata_parquet.build import merge, parquet, sort
+from wikidata_parquet.build import merge, runs, sort
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.errors import UserError
 
@@ -119,7 +119,7 @@ def test_a_row_that_changes_between_two_steps_stops_the_run(tmp_path, config, st
 )
 def test_a_row_that_changes_within_a_step_stops_the_run(tmp_path, config, monkeypatch, module, slip):
     """No file's hash can show this: only the counts and the checksum."""
-    monkeypatch.setattr(module, "sort_rows", lambda batches: parquet.sort_rows([slip(batches[0]), *batches[1:]]))
+    monkeypatch.setattr(module, "sort_rows", lambda batches: runs.sort_rows([slip(batches[0]), *batches[1:]]))
     with pytest.raises(JobError, match="do not add up|where its sidecars have"):
         build(tmp_path, **config)
     assert not (tmp_path / "published/small").exists()

@@ -8,9 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from support.builds import JobError, build, build_until, contents, manifest, rows
-from support.check_release import assert_faithful
+from support.check_release import assert_faithful, read_entities
 from support.dumps import dump_text, item, item_snak, random_entities, statement, write_dump
-from wikidata_parquet.build import chunk_writer, id_files, merge, parquet, sort, tasks
+from wikidata_parquet.build import chunk_writer, id_files, merge, runs, sort, spill, tasks
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.sources import lines
 
@@ -25,9 +25,9 @@ def test_any_entities_at_any_sizes_give_the_reference_rows(tmp_path, monkeypatch
         (chunk_writer, "SHARED_ROWS", [5, 50]),
         (merge, "SHARED_ROWS", [5, 50]),
         (merge, "BUFFER_BYTES", [2_000, 10**6]),
-        (parquet, "ROW_GROUP_BYTES", [2_000, 50_000]),
-        (sort, "WINDOW_BYTES", [3_000, 100_000]),
-        (sort, "_SAMPLE_EVERY", [3]),
+        (runs, "ROW_GROUP_BYTES", [2_000, 50_000]),
+        (spill, "WINDOW_BYTES", [3_000, 100_000]),
+        (spill, "_SAMPLE_EVERY", [3]),
         (tasks, "_TASK_SECONDS", [(0.005, 0.005), (2, 90)]),
         (id_files, "WINDOW", [20]),
         (id_files, "_SAMPLE_EVERY", [3]),
@@ -43,10 +43,10 @@ def test_any_entities_at_any_sizes_give_the_reference_rows(tmp_path, monkeypatch
 
 def test_a_key_of_any_size_is_sorted_a_bounded_window_at_a_time(tmp_path, monkeypatch):
     windows = []
-    monkeypatch.setattr(sort, "WINDOW_BYTES", 200_000)
-    monkeypatch.setattr(sort, "_SAMPLE_EVERY", 4)
+    monkeypatch.setattr(spill, "WINDOW_BYTES", 200_000)
+    monkeypatch.setattr(spill, "_SAMPLE_EVERY", 4)
     monkeypatch.setattr(
-        sort, "sort_rows", lambda some: windows.append(sum(b.nbytes for b in some)) or parquet.sort_rows(some)
+        sort, "sort_rows", lambda some: windows.append(sum(b.nbytes for b in some)) or runs.sort_rows(some)
     )
     dump = write_dump(tmp_path / "dump.json", random_entities(random.Random(0), 1000))
     build(tmp_path, source=dump, chunk_mb=0.5, tables="claims")
@@ -68,7 +68,7 @@ def test_parts_are_about_part_mb_and_the_manifest_describes_them(tmp_path):
 
 def test_a_key_that_several_tasks_sort_is_one_part_if_it_fits(tmp_path, monkeypatch):
     monkeypatch.setattr(tasks, "_PER_BYTE", 1e-5)
-    monkeypatch.setattr(parquet, "ROW_GROUP_BYTES", 20_000)
+    monkeypatch.setattr(runs, "ROW_GROUP_BYTES", 20_000)
     dump = write_dump(tmp_path / "dump.json", random_entities(random.Random(0), 400))
     ended = []
     release = build(tmp_path, ended.append, cores=4, source=dump)
@@ -80,9 +80,12 @@ def test_a_key_that_several_tasks_sort_is_one_part_if_it_fits(tmp_path, monkeypa
 def test_a_chunk_has_a_file_for_each_table_and_a_group_one_for_each_key(tmp_path, small):
     build_until(tmp_path, Job("partition", 0), **small)
     chunk = tmp_path / "work/small/partitioned/0000"
-    labels = pq.read_table(chunk / "main-labels.parquet").to_pylist()
-    for key, audit in json.loads((chunk / "main-labels.audit.json").read_text()).items():
-        ids = [row["id"] for row in labels if row["language"] == key]
+    held = set(pq.read_table(chunk / "main-entities.parquet")["id"].to_pylist())
+    entities = [entity for entity in read_entities(small["source"]) if entity["id"] in held]
+    audits = json.loads((chunk / "main-labels.audit.json").read_text())
+    assert sum(audit["rows"] for audit in audits.values()) == pq.read_metadata(chunk / "main-labels.parquet").num_rows
+    for key, audit in audits.items():
+        ids = [entity["id"] for entity in entities if key in entity["labels"]]
         assert (audit["rows"], audit["min_id"], audit["max_id"]) == (len(ids), min(ids), max(ids))
     build_until(tmp_path, Job("cleanup", 0), **small)
     (merged,) = tmp_path.glob("published/.build-small/wikidata-labels/_groups/en/*")

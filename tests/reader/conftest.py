@@ -12,7 +12,7 @@ from reader.world import ENTITIES
 from support.builds import build
 from support.dumps import random_entities, write_dump
 from wikidata_parquet import cli, open_release
-from wikidata_parquet.build import parquet
+from wikidata_parquet.build import runs
 
 
 class Done(NamedTuple):
@@ -79,5 +79,5 @@ def scattered(tmp_path_factory):
     entities = json.loads(re.sub(r'"item"(?=, "numeric-id": \d+, "id": "P)', '"property"', text))
     source = write_dump(root / "scattered.json", entities)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(parquet, "ROW_GROUP_BYTES", 150_000)
+        patch.setattr(runs, "ROW_GROUP_BYTES", 150_000)
         return Scattered(entities, source, build(root, source=source, part_mb=0.25))

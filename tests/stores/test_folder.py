@@ -1,5 +1,8 @@
 """Releases side by side in one folder."""
 
+import errno
+import os
+
 import pytest
 
 from support.builds import JobError, build, build_until, contents
@@ -46,3 +49,15 @@ def test_an_abandoned_build_leaves_nothing_in_the_next(tmp_path, small):
 def test_a_destination_that_is_a_file_is_named(tmp_path, small):
     with pytest.raises(JobError, match="is no writable folder"):
         build(tmp_path, destination=small["source"] / "below", **small)
+
+
+def test_a_destination_on_another_disk_gets_copies(tmp_path, small, monkeypatch):
+    refused = []
+
+    def refuse(*paths):
+        refused.append(paths)
+        raise OSError(errno.EXDEV, os.strerror(errno.EXDEV))
+
+    monkeypatch.setattr(os, "link", refuse)
+    assert_faithful(small["source"], build(tmp_path, **small))
+    assert refused

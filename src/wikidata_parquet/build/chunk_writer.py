@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from wikidata_parquet import files
 from wikidata_parquet.build.id_files import write_ids
-from wikidata_parquet.build.parquet import ROW_GROUP_ROWS, Writer, sort_rows
+from wikidata_parquet.build.parquet import Writer
 from wikidata_parquet.build.records import ChunkTable, IdFile, Slice, Span, Tally
+from wikidata_parquet.build.runs import ROW_GROUP_ROWS, sort_rows
 from wikidata_parquet.build.work import LAYOUTS_FILE, table_file
 from wikidata_parquet.files import Sealed
 from wikidata_parquet.tables.catalogue import ALL, IDS, KEY_COLUMNS, MENTIONS, Dataset

@@ -14,7 +14,7 @@ from wikidata_parquet import files
 from wikidata_parquet.build.chunk_writer import SHARED_ROWS
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.id_files import merged_ids, write_ids
-from wikidata_parquet.build.parquet import Run, WorkFile, Writer, sort_rows
+from wikidata_parquet.build.parquet import WorkFile, Writer
 from wikidata_parquet.build.partition import checked_layouts
 from wikidata_parquet.build.records import (
     Group,
@@ -29,6 +29,7 @@ from wikidata_parquet.build.records import (
     Span,
     Tally,
 )
+from wikidata_parquet.build.runs import Run, sort_rows
 from wikidata_parquet.build.work import Job, audit_file, table_file
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.stores.store import GROUPS

@@ -1,7 +1,6 @@
 """PULL: a remote chunk's bytes come into the work folder."""
 
 import fcntl
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ from wikidata_parquet.build.space import CONNECTIONS
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.files import Sealed
+from wikidata_parquet.network import RemoteFile
 from wikidata_parquet.sources.copy import Copy
 from wikidata_parquet.sources.dump import Dump
 from wikidata_parquet.sources.dump_server import fetch_range, open_client
@@ -37,25 +37,16 @@ def pulled_file(build: Build, chunk: int) -> Path:
     return path
 
 
-class PulledDump(io.RawIOBase):
+class PulledDump(RemoteFile):
     """A remote dump as one file. What a reader needs beyond the pulled chunks is fetched then, and only once."""
 
     def __init__(self, build: Build) -> None:
-        self._build, self._position = build, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._build.plan.source.bytes)[whence]
-        return self._position
+        super().__init__(build.plan.source.bytes)
+        self._build = build
 
     def readinto(self, buffer: Any) -> int:
         plan = self._build.plan
-        if self._position >= plan.source.bytes:
+        if self._position >= self._size:
             return 0
         chunk, offset = divmod(self._position, plan.chunk_bytes)
         stop = min(self._position + len(buffer), plan.offset(chunk + 1))

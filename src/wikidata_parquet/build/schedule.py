@@ -5,12 +5,11 @@ timestamps, code or `.snakemake/`, and the graph stays small however many chunks
 """
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from pathlib import Path
 
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.plan_group import round_before
-from wikidata_parquet.build.records import PartsPlan
+from wikidata_parquet.build.records import Wave
 from wikidata_parquet.build.space import pull_window
 from wikidata_parquet.build.work import Job
 
@@ -24,9 +23,9 @@ class Schedule:
         # Taken once: a job that has left its marker during this run may not have been seen to end yet.
         self._finished = {self._marker(*job) for job in build.work.marked_jobs()}
         self._rounds = [build.plan.opening]
+        self._is_planned = False
+        self._waves: list[Wave] = []
         self._catch_up(ended_in_this_run=False)
-        if self._is_planned:
-            build.parts_plan()  # damage is better named now than from inside an input function
 
     def pending(self, markers: Iterable[str]) -> list[str]:
         return [marker for marker in markers if marker not in self._finished or not self._is_running()]
@@ -79,13 +78,13 @@ class Schedule:
         return self._each("publish", [wave - 1]) if wave else self.pending([self._marker("plan_parts")])
 
     def before_sort(self, task: int) -> list[str]:
-        return self._each("fetch", (number for number, wave in enumerate(self._parts.waves) if task in wave.tasks))
+        return self._each("fetch", (number for number, wave in enumerate(self._waves) if task in wave.tasks))
 
     def before_publish(self, wave: int) -> list[str]:
-        return self._each("fetch", [wave]) + self._each("sort", self._parts.waves[wave].tasks)
+        return self._each("fetch", [wave]) + self._each("sort", self._waves[wave].tasks)
 
     def before_promote(self) -> list[str]:
-        return self._each("publish", range(len(self._parts.waves)))
+        return self._each("publish", range(len(self._waves)))
 
     def _each(self, rule: str, numbers: Iterable[int]) -> list[str]:
         return self.pending(self._marker(rule, number) for number in numbers)
@@ -95,19 +94,12 @@ class Schedule:
         """Whether an earlier run has left nothing to do."""
         return self._marker("report") in self._finished
 
-    @property
-    def _is_planned(self) -> bool:
-        return self._marker("plan_parts") in self._finished
-
-    @cached_property
-    def _parts(self) -> PartsPlan:
-        return self._build.parts_plan()
-
     def _catch_up(self, ended_in_this_run: bool = True) -> None:
         """Take in the checkpoints that have ended. In this run, all that they waited for has been seen to end too."""
         while Path(marker := self._marker("plan_group", len(self._rounds) - 1)).exists():
             if ended_in_this_run:
                 self._finished.update([marker, *self.before_round(len(self._rounds) - 1)])
             self._rounds.append(round_before(self._build, len(self._rounds)))
-        if Path(marker := self._marker("plan_parts")).exists():
+        if not self._is_planned and Path(marker := self._marker("plan_parts")).exists():
             self._finished.add(marker)
+            self._is_planned, self._waves = True, self._build.parts_plan().waves

@@ -1,23 +1,24 @@
 """A task of finalise: id ranges of some keys are read from the group files, sorted and written as parts.
 
-Only the row groups that overlap a range are read, each decoded once. A range too large for memory is dealt into
-windows on disk, which are then sorted one by one.
+Only the row groups that overlap a range are read, each decoded once. A range too large for memory is sorted a window
+at a time.
 """
 
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import count, pairwise
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from wikidata_parquet import files
+from wikidata_parquet.build import spill
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.id_files import contains, map_ids
-from wikidata_parquet.build.parquet import ROW_GROUP_ROWS, Run, WorkFile, Writer, sort_rows
-from wikidata_parquet.build.records import IdRange, Input, SortedRange, Tally, Task
+from wikidata_parquet.build.parquet import WorkFile, Writer
+from wikidata_parquet.build.records import IdRange, SortedRange, Tally, Task
+from wikidata_parquet.build.runs import ROW_GROUP_ROWS, Run, sort_rows
 from wikidata_parquet.build.work import task_file
 from wikidata_parquet.key_index import write_index
 from wikidata_parquet.manifest import Part
@@ -25,10 +26,6 @@ from wikidata_parquet.tables.catalogue import KEY_COLUMNS
 from wikidata_parquet.tables.ids import Ordinals, entity_id, ordinals
 from wikidata_parquet.tables.keyed import with_key
 from wikidata_parquet.tables.widen import widen
-
-WINDOW_BYTES = 200_000_000
-_SAMPLE_EVERY = 256
-_SPILL = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 
 def sort(build: Build, number: int) -> list[SortedRange]:
@@ -56,28 +53,34 @@ class _RangeSorter:
 
     def sort(self, folder: Path, names: Iterator[str]) -> SortedRange:
         dataset, key, low = self._range.dataset, self._range.key, self._range.low
-        windows = self._spilled(folder) if self._range.memory > WINDOW_BYTES else [[run.rows for run in self._runs()]]
-        parts = list(self._write_parts(self._row_groups(windows), folder, names))
+        parts = list(self._write_parts(self._row_groups(self._windows(folder)), folder, names))
         if self._quarantined:
             self._write_quarantined()
         return SortedRange(dataset, key, low, parts, self._written, self._withheld)
 
-    def _open(self, source: Input) -> WorkFile:
-        store = self._build.group_store(source.dataset)
-        path = store.readable(self._build.repo(source.dataset), source.path)
-        return WorkFile(path, source.dataset.table, f"group {source.group}")
+    def _windows(self, folder: Path) -> Iterable[list[pa.RecordBatch]]:
+        if self._range.memory <= spill.WINDOW_BYTES:
+            return [[run.rows for run in self._runs()]]
+        bounds = spill.window_bounds(self._range, (rows["id"] for rows in self._read(only_ids=True)))
+        return spill.spilled(self._runs(), bounds, folder)
+
+    def _read(self, only_ids: bool = False) -> Iterator[pa.RecordBatch]:
+        """The row groups that overlap the range. One file is open at a time: footers can be large."""
+        for source in self._range.inputs:
+            path = self._build.group_store(source.dataset).readable(self._build.repo(source.dataset), source.path)
+            file = WorkFile(path, source.dataset.table, f"group {source.group}")
+            yield from (file.read(number, only_ids) for number in source.row_groups)
 
     def _runs(self) -> Iterator[Run]:
-        """The rows to publish, a row group's worth at a time. One file is open at a time: footers can be large."""
-        for source in self._range.inputs:
-            for rows in map(self._open(source).read, source.row_groups):
-                self._rows_read += len(rows)
-                self._memory_read += rows.get_total_buffer_size()
-                if (table := source.dataset.table) in KEY_COLUMNS:
-                    rows = with_key(table, self._range.key, rows)
-                run = self._withhold(Run(rows, ordinals(rows["id"])).within(self._range.low, self._range.high))
-                if len(run.rows):
-                    yield run
+        """The rows to publish, a row group's worth at a time."""
+        for rows in self._read():
+            self._rows_read += len(rows)
+            self._memory_read += rows.get_total_buffer_size()
+            if (table := self._range.dataset.table) in KEY_COLUMNS:
+                rows = with_key(table, self._range.key, rows)
+            run = self._withhold(Run(rows, ordinals(rows["id"])).within(self._range.low, self._range.high))
+            if len(run.rows):
+                yield run
 
     def _withhold(self, run: Run) -> Run:
         if self._mentions is None and not len(self._doubled):
@@ -94,40 +97,6 @@ class _RangeSorter:
             return run.between(0, 0)
         self._withheld += run.where(withheld).tally()
         return run.where(~withheld)
-
-    def _spilled(self, folder: Path) -> Iterator[list[pa.RecordBatch]]:
-        bounds = list(pairwise(self._window_bounds()))
-        places: list[list[tuple[int, int]]] = [[] for _ in bounds]
-        with tempfile.TemporaryFile(dir=folder) as spill:
-            for run in self._runs():
-                for window, (low, high) in zip(places, bounds, strict=True):
-                    if low <= run.ordinals[-1] and run.ordinals[0] < high:
-                        packed = pa.BufferOutputStream()
-                        with pa.ipc.new_stream(packed, run.rows.schema, options=_SPILL) as stream:
-                            stream.write_batch(run.within(low, high).rows)
-                        window.append((spill.tell(), spill.write(packed.getvalue())))
-            for window in places:
-                batches = []
-                for offset, length in window:
-                    spill.seek(offset)
-                    batches.append(pa.ipc.open_stream(spill.read(length)).read_next_batch())
-                yield batches
-
-    def _window_bounds(self) -> list[int]:
-        """From the ids themselves, so that a window's size holds whatever the order of the source."""
-        low, high = self._range.low, self._range.high
-        samples, rows = [], 0
-        for source in self._range.inputs:
-            file = self._open(source)
-            for row_group in source.row_groups:
-                ids = file.read(row_group, only_ids=True)["id"]
-                # The phase moves on from one row group to the next, or equal ones would all sample the same places.
-                samples.append(ordinals(ids.take(np.arange(-rows % _SAMPLE_EVERY, len(ids), _SAMPLE_EVERY))))
-                rows += len(ids)
-        inside = np.sort(np.concatenate(samples))
-        inside = inside[(low <= inside) & (inside < high)]
-        windows = -(-len(inside) * _SAMPLE_EVERY * self._range.memory // (rows * WINDOW_BYTES // 2))
-        return sorted({low, high, *(int(inside[len(inside) * index // windows]) for index in range(1, windows))})
 
     def _row_groups(self, windows: Iterable[list[pa.RecordBatch]]) -> Iterator[Run]:
         for batches in windows:

@@ -17,14 +17,13 @@ from wikidata_parquet.reader.cache import Cache
 from wikidata_parquet.reader.id_sets import Ids, between, union, without
 from wikidata_parquet.reader.parts import PartFile, RowGroup, Stored
 from wikidata_parquet.reader.repos import Repo, folder_repos
-from wikidata_parquet.reader.threads import map_ahead
 from wikidata_parquet.stores.store import HUB
 from wikidata_parquet.tables.catalogue import KEY_COLUMNS, SAFE_KEY, SETS, TABLES, Dataset
+from wikidata_parquet.threads import THREADS, map_ahead, map_in_shares
 
 T = TypeVar("T")
 
 CACHE_BYTES = 200_000_000
-_MOST_THREADS = 8
 _PART_PATH = re.compile(rf"{SAFE_KEY.pattern}/part-[0-9]+-of-[0-9]+\.parquet")
 
 
@@ -36,7 +35,7 @@ class Contents:
 
             repos, self.threads = hub_repos(self.location), CONNECTIONS
         else:
-            repos, self.threads = folder_repos(Path(location).expanduser()), min(pa.cpu_count(), _MOST_THREADS)
+            repos, self.threads = folder_repos(Path(location).expanduser()), THREADS
         self.repos: dict[Dataset, Repo] = {}
         self.manifests: dict[Dataset, Manifest] = {}
         self._take(repos)
@@ -120,17 +119,16 @@ class Contents:
         self, parts: Iterable[Stored], ids: Ids | Mapping[str, Ids], columns: Sequence[str], indexed: bool = False
     ) -> Iterator[pa.RecordBatch]:
         """The rows of the ids, which may be given for each key, in tables that have few rows for each id."""
-        asked = [(stored, ids.get(stored.part.key, ()) if isinstance(ids, Mapping) else ids) for stored in parts]
-        near = [
-            (one, some) for one, some in asked if len(some) and len(between(some, one.part.min_id, one.part.max_id))
-        ]
 
-        def search(share: Sequence[tuple[Stored, Ids]]) -> list[pa.RecordBatch]:
-            return [rows for stored, some in share for rows in PartFile(stored).find_all(some, columns, indexed)]
+        def ids_in(stored: Stored) -> Ids:
+            some = ids.get(stored.part.key, ()) if isinstance(ids, Mapping) else ids
+            return between(some, stored.part.min_id, stored.part.max_id)
 
-        step = len(near) // (16 * self.threads) + 1  # a thread takes several parts, as most are tiny
-        shares = (near[start : start + step] for start in range(0, len(near), step))
-        return chain.from_iterable(map_ahead(search, shares, self.threads))
+        def search(place: tuple[Stored, Ids]) -> list[pa.RecordBatch]:
+            return list(PartFile(place[0]).find_all(place[1], columns, indexed))
+
+        places = [(stored, some) for stored in parts if len(some := ids_in(stored))]
+        return chain.from_iterable(map_in_shares(search, places, self.threads))
 
     def visit(
         self, parts: Iterable[Stored], ids: Ids | None, read: Callable[[PartFile, RowGroup, Ids | None], T]

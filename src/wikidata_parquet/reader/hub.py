@@ -1,6 +1,5 @@
 """The repos of a release on the Hub, each pinned to a commit and read by byte ranges."""
 
-import io
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -13,7 +12,7 @@ from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.manifest import MANIFEST, Part
-from wikidata_parquet.network import FEW_TRIES
+from wikidata_parquet.network import FEW_TRIES, RemoteFile
 from wikidata_parquet.reader.repos import Opened, Repo
 from wikidata_parquet.settings import SAFE_NAME, Selection, Settings
 from wikidata_parquet.stores.folder import LATEST
@@ -40,7 +39,7 @@ class PinnedRepo:
         return {path: file.size for path, file in self._repo.listing(self._commit).items()}
 
     def open(self, part: Part) -> Opened:
-        file = _RemoteFile(self, part)
+        file = _RemotePart(self, part)
         return Opened(file, file.expect)
 
     @contextmanager
@@ -63,12 +62,12 @@ class PinnedRepo:
         return content
 
 
-class _RemoteFile(io.RawIOBase):
+class _RemotePart(RemoteFile):
     """Holds the ranges that were last expected or read. A small file comes whole with its footer."""
 
     def __init__(self, repo: PinnedRepo, part: Part) -> None:
+        super().__init__(part.bytes)
         self._repo, self._part = repo, part
-        self._position = 0
         self._held: dict[range, bytes] = {}
 
     def expect(self, spans: Iterable[range]) -> None:
@@ -93,16 +92,6 @@ class _RemoteFile(io.RawIOBase):
         held, content = self._holding(span)
         self._position = span.stop
         return content[span.start - held.start : span.stop - held.start]
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
-        self._position = offset + (0, self._position, self._part.bytes)[whence]
-        return self._position
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
 
 
 def hub_repos(location: str) -> list[Repo]:

@@ -22,7 +22,10 @@ class Repo(Protocol):
     """One table of one set, as it was when the release was opened."""
 
     name: str
-    folder: Path | None  # where its files can be read in place
+
+    @property
+    def folder(self) -> Path | None:
+        """Where its files can be read in place."""
 
     def manifest(self) -> bytes: ...
 
@@ -37,23 +40,21 @@ class Repo(Protocol):
 
 class FolderRepo:
     def __init__(self, folder: Path) -> None:
-        self.name = str(folder)
-        self.folder: Path | None = folder
-        self._folder = folder
+        self.name, self.folder = str(folder), folder
 
     def manifest(self) -> bytes:
-        return (self._folder / MANIFEST).read_bytes()
+        return (self.folder / MANIFEST).read_bytes()
 
     def sizes(self) -> dict[str, int]:
-        paths = (Path(parent, name) for parent, _, names in os.walk(self._folder, followlinks=True) for name in names)
-        return {path.relative_to(self._folder).as_posix(): path.stat().st_size for path in paths if path.exists()}
+        paths = (Path(parent, name) for parent, _, names in os.walk(self.folder, followlinks=True) for name in names)
+        return {path.relative_to(self.folder).as_posix(): path.stat().st_size for path in paths if path.exists()}
 
     def open(self, part: Part) -> Opened:
         return Opened(pa.OSFile(f"{self.name}/{part.path}"), lambda spans: None)
 
     @contextmanager
     def whole(self, part: Part) -> Iterator[Path]:
-        yield self._folder / part.path
+        yield self.folder / part.path
 
 
 def folder_repos(location: Path) -> list[Repo]:

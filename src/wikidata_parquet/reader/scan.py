@@ -9,9 +9,9 @@ from polars.io.plugins import register_io_source
 
 from wikidata_parquet.reader.parts import PartFile, RowGroup, Stored, damaged, plain
 from wikidata_parquet.reader.pruning import Possible, possible
-from wikidata_parquet.reader.threads import map_ahead
 from wikidata_parquet.tables.catalogue import KEY_COLUMNS
 from wikidata_parquet.tables.schemas import SCHEMAS
+from wikidata_parquet.threads import map_ahead
 
 _THREADS = 4
 

@@ -11,9 +11,9 @@ from wikidata_parquet.manifest import CARD, MANIFEST, Manifest
 from wikidata_parquet.reader.contents import Contents
 from wikidata_parquet.reader.parts import UNREADABLE, Stored
 from wikidata_parquet.reader.progress import Progress
-from wikidata_parquet.reader.threads import map_ahead
 from wikidata_parquet.tables.catalogue import ALL, KEY_COLUMNS
 from wikidata_parquet.tables.schemas import SCHEMAS
+from wikidata_parquet.threads import map_ahead
 
 
 def file_differences(contents: Contents) -> Iterator[str]:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from huggingface_hub import CommitOperation, CommitOperationAdd
+from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.files import Sealed, unsound
@@ -31,6 +32,7 @@ This branch holds unfinished work of wikidata-parquet. Finished releases are on 
 class HubStore:
     def __init__(self, owner: str, edition: Edition, private: bool, mirror: FolderStore) -> None:
         """`mirror` holds the local copies of group files, kept or fetched."""
+        disable_progress_bars()  # a run has its own
         self._owner, self._edition, self._private, self._mirror = owner, edition, private, mirror
         self._branch = f"build-{edition.release}"
         # Its presence says that the branch has been cleared of whatever an abandoned build left.

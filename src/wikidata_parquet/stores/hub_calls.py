@@ -4,18 +4,14 @@ from functools import cache
 
 import httpx2
 from huggingface_hub import HfApi, set_client_factory
-from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 from huggingface_hub.utils._http import default_client_factory
 
-from wikidata_parquet.network import TIMEOUT, patiently
-
-__all__ = ["hub_api", "patiently"]
+from wikidata_parquet.network import TIMEOUT
 
 
 @cache
 def hub_api() -> HfApi:
     set_client_factory(_client)
-    disable_progress_bars()
     return HfApi(library_name="wikidata-parquet")
 
 

@@ -83,10 +83,8 @@ class Promotion:
         listed = self._repo.listing(revision)
         wrong: list[Sealed] = []
         for part in self._expected:
-            if not (found := listed.pop(part.path, None)) or (found.size, listed_hash(found)) != (
-                part.bytes,
-                part.listed,
-            ):
+            found = listed.pop(part.path, None)
+            if not found or (found.size, listed_hash(found)) != (part.bytes, part.listed):
                 wrong.append(part)
         for paper, local in self._papers.items():
             if not (found := listed.pop(paper.path, None)) or not is_copy(found, paper, local):

@@ -177,15 +177,13 @@ def has_hash(local: Path, listed: str) -> bool:
     if kind == "xet":
         return bool(hf_xet.hash_files([str(local)])[0].hash == digest)
     content = local.read_bytes()
-    return (
-        hashlib.new("sha1" if len(digest) == 40 else "sha256", b"blob %d\0%b" % (len(content), content)).hexdigest()
-        == digest
-    )
+    blob = hashlib.new("sha1" if len(digest) == 40 else "sha256", b"blob %d\0%b" % (len(content), content))
+    return blob.hexdigest() == digest
 
 
 def is_copy(listed: RepoFile, file: Sealed, local: Path) -> bool:
     if listed.size != file.bytes:
         return False
-    return (
-        listed.lfs.sha256 == file.sha256 if listed.lfs else file.matches(local) and has_hash(local, listed_hash(listed))
-    )
+    if listed.lfs:
+        return listed.lfs.sha256 == file.sha256
+    return file.matches(local) and has_hash(local, listed_hash(listed))

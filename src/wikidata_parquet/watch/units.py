@@ -7,11 +7,7 @@ def size(count: float) -> str:
 
 
 def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
     minutes = round(seconds / 60)
-    return (
-        f"{seconds:.0f} s"
-        if seconds < 90
-        else f"{minutes} min"
-        if minutes < 90
-        else f"{minutes // 60} h {minutes % 60} min"
-    )
+    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
