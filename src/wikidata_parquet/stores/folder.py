@@ -42,14 +42,13 @@ class FolderStore:
         files.remove(self._building)
 
     def put(self, repo: str, local: Local) -> None:
-        copies = []
-        for file, source in local.items():
-            target = self.readable(repo, file.path)
+        targets = {file: self.readable(repo, file.path) for file in local}
+        for file, target in targets.items():
             target.parent.mkdir(parents=True, exist_ok=True)
             # A group is always copied, so that `verify` has a second one to mend it from.
-            if file.path.startswith(GROUPS) or not _link(source, target):
-                copies.append(shutil.copyfile(source, target))
-        files.sync(*copies)
+            if file.path.startswith(GROUPS) or not _link(local[file], target):
+                shutil.copyfile(local[file], target)
+        files.sync(*targets.values())
 
     def verified(self, repo: str, local: Collection[Sealed]) -> list[Receipt]:
         lost = set(files.unsound({file: self.readable(repo, file.path) for file in local}))
