@@ -63,6 +63,8 @@ def _options(table: str, published: bool) -> dict[str, Any]:
         "max_rows_per_page": ROW_GROUP_ROWS,
         "store_schema": False,
     }
+    if table == "claims" and not published:
+        options["use_dictionary"] = False  # a tenth faster, for 4% more bytes
     if published:
         options |= {
             "write_statistics": ["id", "property"],
