@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from wikidata_parquet.build.runs import ROW_GROUP_ROWS
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.tables.catalogue import KEY_COLUMNS
 from wikidata_parquet.tables.keyed import from_format_1
+from wikidata_parquet.tables.kinds import KIND_LEAVES
 from wikidata_parquet.tables.schemas import SCHEMAS, WORK_SCHEMAS
 
 # Measured on real entities. Every other column repeats enough for a dictionary.
@@ -64,7 +65,7 @@ def _options(table: str, published: bool) -> dict[str, Any]:
         "store_schema": False,
     }
     if table == "claims" and not published:
-        options["use_dictionary"] = False  # a tenth faster, for 4% more bytes
+        options["use_dictionary"] = KIND_LEAVES  # for the others it would save 4% of the bytes, at a tenth more time
     if published:
         options |= {
             "write_statistics": ["id", "property"],
@@ -87,7 +88,10 @@ class WorkFile:
         self._path, self._table, self._scope = path, table, scope
         self._reader = pq.ParquetReader()  # a ParquetFile takes as long to set up as most files take to read
         with self._reading():
-            self._reader.open(pa.OSFile(str(path)), page_checksum_verification=True, pre_buffer=False)
+            open_ = partial(self._reader.open, pa.OSFile(str(path)), page_checksum_verification=True, pre_buffer=False)
+            open_()
+            if table == "claims" and "kind" in self._reader.schema_arrow.names:  # not in work format 1
+                open_(metadata=self._reader.metadata, read_dictionary=KIND_LEAVES)
 
     def read(self, row_group: int, only_ids: bool = False) -> pa.RecordBatch:
         with self._reading():

@@ -22,6 +22,7 @@ from wikidata_parquet.sources.copy_lines import CopyLines
 from wikidata_parquet.sources.lines import ChunkLines
 from wikidata_parquet.tables.catalogue import IDS, INDEXED, KEY_COLUMNS, SETS, Dataset
 from wikidata_parquet.tables.convert import BadLine, Converter
+from wikidata_parquet.tables.kinds import map_snaks, pack
 
 # What carries labels into claims_labels has no claims, so it is of the main set.
 _CARRIED_LABELS = Dataset("main", "labels")
@@ -81,6 +82,7 @@ class _ChunkConverter:
     def __init__(self, build: Build, source: ChunkLines | CopyLines, quarantine: Quarantine) -> None:
         self._selection, self._source, self._quarantine = build.settings.selection, source, quarantine
         self._unindexed = [table for table in INDEXED if table not in build.indexed]
+        self._packs_snaks = build.plan.work_format > 1  # all chunks of a build must have the same columns
         self._carried = [dataset for dataset in build.grouped if dataset.table == "claims_labels"]
         wanted = [dataset for dataset in build.grouped if dataset not in self._carried]
         wanted += [*(Dataset(name, IDS) for name in SETS), *build.mentioning]
@@ -107,6 +109,8 @@ class _ChunkConverter:
     def _chosen(self, dataset: Dataset, rows: pa.RecordBatch) -> tuple[Dataset, pa.RecordBatch]:
         if dataset.table == "entities":
             return dataset, rows.drop_columns(self._unindexed)
+        if dataset.table == "claims":
+            return dataset, map_snaks(rows, pack) if self._packs_snaks else rows
         column = KEY_COLUMNS.get(dataset.table)
         keys = column and self._selection.keys(column)
         return dataset, rows.filter(pc.is_in(rows[column], pa.array(keys))) if keys else rows

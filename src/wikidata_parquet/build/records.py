@@ -11,7 +11,7 @@ from wikidata_parquet.sources.dump import Dump, Seam
 from wikidata_parquet.stores.store import HUB, Receipt
 from wikidata_parquet.tables.catalogue import Dataset
 
-WORK_FORMAT = 2  # a build that was begun in format 1 goes on in it, which is the same without the key index
+WORK_FORMAT = 2  # format 1 has the same records, but other columns in its Parquet files
 
 
 class Tally(Struct, frozen=True, array_like=True):

@@ -37,11 +37,11 @@ def _content(array: pa.Array) -> int:
     array = array.drop_null() if array.null_count else array
     if not len(array):
         return 0
-    if pa.types.is_string(array.type):
+    if array.type in (pa.string(), pa.binary()):
         offsets, text = string_buffers(array)
         total = pc.sum(pa.array(text[offsets[0] : offsets[-1]], pa.uint8())).as_py() or 0
     elif pa.types.is_dictionary(array.type):
-        sums = np.array([sum(word.encode()) for word in array.dictionary.to_pylist()])
+        sums = np.array(list(map(sum, array.dictionary.view(pa.binary()).to_pylist())))
         total = int(np.bincount(array.indices, minlength=len(sums)) @ sums)
     elif pa.types.is_struct(array.type):
         total = 0

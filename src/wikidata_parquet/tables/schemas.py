@@ -77,7 +77,6 @@ def _claims(snak: pa.DataType) -> pa.Schema:
     )
 
 
-REFERENCE = _reference(SNAK)
 TERMS = pa.schema({"id": TEXT, "language": TEXT, "value": TEXT})
 
 SCHEMAS: dict[str, pa.Schema] = {
@@ -101,7 +100,7 @@ SCHEMAS: dict[str, pa.Schema] = {
     "claims": _claims(SNAK),
 }
 
-# What rows are like until they are published. details.py and keyed.py say why.
+# Rows as they are made. details.py and keyed.py say why they differ, and kinds.py how snaks are packed for work files.
 NARROW_SNAK = pa.struct(
     dict.fromkeys(("property", "value", "value_type", "datatype", "snaktype", "details", "hash"), TEXT)
 )

@@ -9,6 +9,7 @@ from wikidata_parquet.tables import schemas
 from wikidata_parquet.tables.catalogue import KEY_COLUMNS
 from wikidata_parquet.tables.details import DATE, split_details, spread
 from wikidata_parquet.tables.ids import entity_ids, ordinals
+from wikidata_parquet.tables.kinds import Snaks, map_snaks, unpack
 
 
 def widen(table: str, rows: pa.RecordBatch) -> pa.RecordBatch:
@@ -16,47 +17,29 @@ def widen(table: str, rows: pa.RecordBatch) -> pa.RecordBatch:
         return rows.set_column(0, "id", entity_ids(ordinals(rows["id"])))
     if table == "entities":
         return rows.select(schemas.SCHEMAS[table].names)
-    references = rows["refs"].flatten()
-    reference_fields = [references.field("hash"), _snak_lists(references.field("snaks"))]
-    columns = [
-        rows["id"],
-        *_snaks(rows.to_struct_array()).flatten(),
-        *(rows[name] for name in ("rank", "truthy", "position", "statement_id")),
-        _snak_lists(rows["qualifiers"]),
-        _refilled(rows["refs"], pa.StructArray.from_arrays(reference_fields, type=schemas.REFERENCE)),
-    ]
-    return pa.RecordBatch.from_arrays(columns, schema=schemas.SCHEMAS[table])
+    return map_snaks(rows, lambda snaks: _snaks(unpack(snaks)))
 
 
-def _snak_lists(lists: pa.Array) -> pa.Array:
-    return _refilled(lists, _snaks(lists.flatten()))
+def _snaks(snaks: Snaks) -> Snaks:
+    types, values, details = snaks["value_type"].dictionary_encode(), snaks["value"], snaks["details"]
 
+    def are(value_type: str) -> pa.Array:
+        return pc.equal(types.indices, types.dictionary.index(value_type).cast(pa.int32()))
 
-def _refilled(lists: pa.Array, elements: pa.Array) -> pa.Array:
-    offsets = pc.subtract(lists.offsets, lists.offsets[0])
-    return pa.ListArray.from_arrays(offsets, elements, schemas.list_of(elements.type))
-
-
-def _snaks(snaks: pa.StructArray) -> pa.StructArray:
-    types, values, details = map(snaks.field, ("value_type", "value", "details"))
-
-    def struct(name: str, read: Callable[[pa.Array, pa.Array], list[pa.Array]], kind: pa.DataType) -> pa.Array:
-        if not (is_of_type := pc.equal(types, name)).true_count:
-            return pa.nulls(len(snaks), kind)
-        chosen = pc.indices_nonzero(is_of_type)
+    def struct(value_type: str, read: Callable[[pa.Array, pa.Array], list[pa.Array]], kind: pa.DataType) -> pa.Array:
+        if not len(values) or not len(chosen := pc.indices_nonzero(are(value_type))):
+            return pa.nulls(len(values), kind)
         fields = read(values.take(chosen), details.take(chosen))
         typed = [one.cast(field.type) for one, field in zip(fields, kind, strict=True)]
-        return spread(pa.StructArray.from_arrays(typed, type=kind), chosen, len(snaks))
+        return spread(pa.StructArray.from_arrays(typed, type=kind), chosen, len(values))
 
-    columns = [
-        *map(snaks.field, ("property", "value", "value_type", "datatype", "snaktype")),
-        pc.if_else(pc.equal(types, "monolingualtext"), details, None),
-        struct("quantity", _quantity, schemas.QUANTITY),
-        struct("time", _time, schemas.TIME),
-        struct("globecoordinate", _coordinate, schemas.COORDINATE),
-        snaks.field("hash"),
-    ]
-    return pa.StructArray.from_arrays(columns, type=schemas.SNAK)
+    snaks |= {
+        "language": pc.if_else(are("monolingualtext"), details, None),
+        "quantity": struct("quantity", _quantity, schemas.QUANTITY),
+        "time": struct("time", _time, schemas.TIME),
+        "coordinate": struct("globecoordinate", _coordinate, schemas.COORDINATE),
+    }
+    return {name: snaks[name] for name in schemas.SNAK.names}
 
 
 def _quantity(amounts: pa.Array, details: pa.Array) -> list[pa.Array]:
