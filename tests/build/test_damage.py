@@ -15,7 +15,8 @@ WORK, STORE = "work/small", "published/.build-small"
 
 @pytest.fixture(scope="module")
 def config(small):
-    return small | {"tables": "claims,labels,claims_labels", "languages": "en"}
+    """The claims are a wave of their own, and the labels follow."""
+    return small | {"tables": "claims,labels,claims_labels", "languages": "en", "group_min_gb": 4e-5}
 
 
 @pytest.fixture(scope="module")
