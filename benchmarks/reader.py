@@ -5,7 +5,6 @@ Look-ups are timed in this process. Commands are timed as processes, start-up in
 
 import argparse
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -28,8 +27,9 @@ def time_look_ups(location: str, ids: pl.Series, title: str) -> None:
             started = time.perf_counter()
             release.get(id_)
             times.append(time.perf_counter() - started)
-    figures = (f"median {statistics.median(times):.2f} s, worst {max(times):.2f}" for times in (first, again))
-    print(f"{title}: {'; again: '.join(figures)}")
+    for name, times in (("first", sorted(first)), ("again", sorted(again))):
+        median, high, worst = (times[round(share * (len(times) - 1))] for share in (0.5, 0.95, 1))
+        print(f"{title}, {name}: median {median:.2f} s, 95% within {high:.2f}, worst {worst:.2f}")
 
 
 def time_process(title: str, arguments: list[str], stdin: Path) -> None:

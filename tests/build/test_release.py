@@ -22,8 +22,9 @@ def test_any_entities_at_any_sizes_give_the_reference_rows(tmp_path, monkeypatch
     for module, name, sizes in [
         (lines, "BATCH_BYTES", [30_000, 10**6]),
         (chunk_writer, "BUFFER_BYTES", [50_000, 10**6]),
-        (chunk_writer, "SHARED_ROWS", [5, 50]),
-        (merge, "SHARED_ROWS", [5, 50]),
+        (chunk_writer, "SMALL_ROWS", [5, 50]),
+        (merge, "SMALL_ROWS", [5, 50]),
+        (sort, "SMALL_ROWS", [5, 5000]),
         (merge, "BUFFER_BYTES", [2_000, 10**6]),
         (runs, "ROW_GROUP_BYTES", [2_000, 50_000]),
         (spill, "WINDOW_BYTES", [3_000, 100_000]),

@@ -12,7 +12,7 @@ from wikidata_parquet import files
 from wikidata_parquet.build.id_files import write_ids
 from wikidata_parquet.build.parquet import Writer
 from wikidata_parquet.build.records import ChunkTable, IdFile, Slice, Span, Tally
-from wikidata_parquet.build.runs import ROW_GROUP_ROWS, sort_rows
+from wikidata_parquet.build.runs import ROW_GROUP_ROWS, SMALL_ROWS, sort_rows
 from wikidata_parquet.build.work import LAYOUTS_FILE, table_file
 from wikidata_parquet.files import Sealed
 from wikidata_parquet.tables.catalogue import ALL, IDS, KEY_COLUMNS, MENTIONS, Dataset
@@ -21,8 +21,6 @@ from wikidata_parquet.tables.ids import entity_id, ordinals
 from wikidata_parquet.tables.keyed import without_key
 
 BUFFER_BYTES = 100_000_000
-# Most keys have a few rows, and a row group costs as much as a thousand rows. Small keys share one.
-SHARED_ROWS = 4096
 
 
 class ChunkWriter:
@@ -82,7 +80,7 @@ class _TableFile:
         return ChunkTable(sealed.path, sealed.bytes, sealed.sha256, self._dataset, self._tally)
 
     def _write_by_key(self, rows: pa.RecordBatch) -> None:
-        """In the order of keys only. `merge` decodes these rows anyway, and sorts them by id."""
+        """In the order of keys only. Small keys share a row group. `merge` decodes it anyway, and sorts by id."""
         ids = ordinals(rows["id"])
         self._tally += Tally(len(rows), checksum(rows, ids))
         encoded, rows = rows[KEY_COLUMNS[self._dataset.table]], without_key(rows)
@@ -99,7 +97,7 @@ class _TableFile:
             for start, stop in pairwise([*range(first, end, ROW_GROUP_ROWS), end]):
                 some = ids[start:stop]
                 shared.append((key, Span(int(some.min()), int(some.max()), len(some), round(len(some) * row_bytes))))
-                if stop - written >= SHARED_ROWS or stop == len(rows):
+                if stop - written >= SMALL_ROWS or stop == len(rows):
                     self._write_row_group(rows.take(order[written:stop]), shared)
                     written, shared = stop, []
 

@@ -11,7 +11,6 @@ import pq_glue
 import pyarrow as pa
 
 from wikidata_parquet import files
-from wikidata_parquet.build.chunk_writer import SHARED_ROWS
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.id_files import merged_ids, write_ids
 from wikidata_parquet.build.parquet import WorkFile, Writer
@@ -29,7 +28,7 @@ from wikidata_parquet.build.records import (
     Span,
     Tally,
 )
-from wikidata_parquet.build.runs import Run, sort_rows
+from wikidata_parquet.build.runs import SMALL_ROWS, Run, sort_rows
 from wikidata_parquet.build.work import Job, audit_file, table_file
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.stores.store import GROUPS
@@ -126,7 +125,7 @@ def _write_key(path: Path, table: str, key: str, batches: Iterator[pa.RecordBatc
             if table == "claims_labels":
                 run, dropped = Run(with_key(table, key, run.rows), run.ordinals).distinct()
                 run, repeats = Run(without_key(run.rows), run.ordinals), repeats + dropped
-            for piece in run.narrow_row_groups() if len(run.rows) > SHARED_ROWS else [run]:
+            for piece in run.narrow_row_groups() if len(run.rows) > SMALL_ROWS else [run]:
                 writer.write_row_group(piece.rows)
                 spans.append(piece.span())
     return spans, repeats

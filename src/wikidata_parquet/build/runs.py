@@ -14,6 +14,7 @@ from wikidata_parquet.tables.ids import PER_LETTER, Ordinals, ordinals
 # As Arrow, before claims are widened. A look-up decodes a row group, and a footer grows with their number.
 ROW_GROUP_BYTES = 18_000_000
 ROW_GROUP_ROWS = 131_072
+SMALL_ROWS = 4096  # fewer are not worth a row group of their own, which costs as much as a thousand rows
 
 
 class Run(NamedTuple):

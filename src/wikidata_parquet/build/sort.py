@@ -18,7 +18,7 @@ from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.id_files import contains, map_ids
 from wikidata_parquet.build.parquet import WorkFile, Writer
 from wikidata_parquet.build.records import IdRange, SortedRange, Tally, Task
-from wikidata_parquet.build.runs import ROW_GROUP_ROWS, Run, sort_rows
+from wikidata_parquet.build.runs import ROW_GROUP_ROWS, SMALL_ROWS, Run, sort_rows
 from wikidata_parquet.build.work import task_file
 from wikidata_parquet.key_index import write_index
 from wikidata_parquet.manifest import Part
@@ -106,10 +106,16 @@ class _RangeSorter:
                     run, repeats = run.distinct()
                     self._withheld += repeats
                 self._written += run.tally()
-                # A part ends between row groups, so a small part needs small ones.
-                row_bytes = self._memory_read / self._rows_read * self._range.bytes / self._range.memory
-                fitting = self._build.settings.part_mb * 1e6 / 4 / row_bytes
-                yield from run.row_groups(int(min(max(fitting, 1), ROW_GROUP_ROWS)))
+                yield from run.row_groups(self._row_group_rows())
+
+    def _row_group_rows(self) -> int:
+        # A part ends between row groups, so a small part needs small ones.
+        row_bytes = self._memory_read / self._rows_read * self._range.bytes / self._range.memory
+        most = min(self._build.settings.part_mb * 1e6 / 4 / row_bytes, ROW_GROUP_ROWS)
+        if self._range.dataset.table != "claims":
+            # A look-up decodes a footer and a row group in each of many keys, so both grow with the root of its rows.
+            most = min(most, max(32 * self._rows_read**0.5, SMALL_ROWS))
+        return max(int(most), 1)
 
     def _write_parts(self, row_groups: Iterator[Run], folder: Path, names: Iterator[str]) -> Iterator[Part]:
         table, run = self._range.dataset.table, next(row_groups, None)
