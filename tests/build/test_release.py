@@ -78,6 +78,17 @@ def test_a_key_that_several_tasks_sort_is_one_part_if_it_fits(tmp_path, monkeypa
     assert_faithful(dump, release)
 
 
+def test_the_statistics_by_which_readers_skip_row_groups_are_those_of_their_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(runs, "ROW_GROUP_BYTES", 3000)
+    release = build(tmp_path, source=write_dump(tmp_path / "dump.json", random_entities(random.Random(0), 100)))
+    part = pq.ParquetFile(next(release.glob("wikidata-claims/all/*")))
+    assert part.num_row_groups > 5
+    for number in range(part.num_row_groups):
+        for place, column in enumerate(part.read_row_group(number, ["id", "property"]).to_pydict().values()):
+            stated = part.metadata.row_group(number).column(place).statistics
+            assert (stated.min, stated.max, stated.null_count) == (min(column), max(column), 0)
+
+
 def test_a_chunk_has_a_file_for_each_table_and_a_group_one_for_each_key(tmp_path, small):
     build_until(tmp_path, Job("partition", 0), **small)
     chunk = tmp_path / "work/small/partitioned/0000"

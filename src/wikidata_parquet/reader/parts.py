@@ -55,7 +55,7 @@ class PartFile:
         self._file: tuple[Opened, pq.ParquetReader] | None = None
 
     def _open(self) -> tuple[Opened, pq.ParquetReader]:
-        """Not as a ParquetFile, whose set-up costs as much as reading a small file: a look-up opens thousands."""
+        """Not as a ParquetFile, whose set-up costs as much as reading a small file: a look-up opens hundreds."""
         if self._file is None:
             opened, reader = self._stored.repo.open(self._stored.part), pq.ParquetReader()
             reader.open(
