@@ -23,7 +23,6 @@ class Schedule:
         # Taken once: a job that has left its marker during this run may not have been seen to end yet.
         self._finished = {self._marker(*job) for job in build.work.marked_jobs()}
         self._rounds = [build.plan.opening]
-        self._is_planned = False
         self._waves: list[Wave] = []
         self._catch_up(ended_in_this_run=False)
 
@@ -94,12 +93,16 @@ class Schedule:
         """Whether an earlier run has left nothing to do."""
         return self._marker("report") in self._finished
 
+    @property
+    def _is_planned(self) -> bool:
+        return self._marker("plan_parts") in self._finished
+
     def _catch_up(self, ended_in_this_run: bool = True) -> None:
         """Take in the checkpoints that have ended. In this run, all that they waited for has been seen to end too."""
         while Path(marker := self._marker("plan_group", len(self._rounds) - 1)).exists():
             if ended_in_this_run:
                 self._finished.update([marker, *self.before_round(len(self._rounds) - 1)])
             self._rounds.append(round_before(self._build, len(self._rounds)))
-        if not self._is_planned and Path(marker := self._marker("plan_parts")).exists():
+        if Path(marker := self._marker("plan_parts")).exists():
             self._finished.add(marker)
-            self._is_planned, self._waves = True, self._build.parts_plan().waves
+            self._waves = self._waves or self._build.parts_plan().waves
