@@ -224,3 +224,8 @@ def test_a_bad_line_is_given_back_whole_with_its_reason(entity, reason):
     assert reason in bad.reason
     assert bad.line == (entity if isinstance(entity, bytes) else json.dumps(entity).encode())
     assert [row["id"] for row in found["entities"]] == ["Q2", "Q4"]
+
+
+def test_an_unsafe_language_is_refused_even_if_it_has_no_aliases():
+    _, (bad,) = run([{"type": "item", "id": "Q1", "aliases": {"../en": []}}])
+    assert "no safe folder name" in bad.reason

@@ -93,13 +93,14 @@ def _keyed_columns(entities: pa.StructArray, table: str) -> tuple[Indices, list[
     """For terms and sitelinks: the entity of each row, and the columns after `id`."""
     entries = _entries(entities, table)
     owners, keys, records = entries.parents(), entries.elements.field("key"), entries.elements.field("value")
-    if table == "aliases":
-        aliases = _list(records)
-        owners, keys, records = owners[aliases.parents()], keys.take(aliases.parents()), aliases.elements
     key_column, encoded = KEY_COLUMNS[table], keys.dictionary_encode()
     for key in encoded.dictionary.to_pylist():
         if not SAFE_KEY.fullmatch(key):
             raise MisfitError(f"has the {key_column} {key!r:.80} in its {table}, which is no safe folder name")
+    if table == "aliases":
+        aliases = _list(records)
+        parents, records = aliases.parents(), aliases.elements
+        owners, keys, encoded = owners[parents], keys.take(parents), encoded.take(parents)
     _require_same(keys, records.field(key_column), key_column)
     if table == "links":
         badges = _list(records.field("badges"))
