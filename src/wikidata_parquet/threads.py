@@ -3,8 +3,8 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -14,17 +14,20 @@ THREADS = min(os.cpu_count() or 1, 8)  # for local files
 
 
 def map_ahead(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """The work starts at once, before the first result is asked for."""
     pool = ThreadPoolExecutor(threads)
-    pending: deque[Future[R]] = deque()
-    try:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
+    futures = (pool.submit(function, item) for item in items)
+    pending = deque(islice(futures, 2 * threads))
+
+    def results() -> Iterator[R]:
+        try:
+            while pending:
+                pending.extend(islice(futures, 1))
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    return results()
 
 
 def map_in_shares(function: Callable[[T], R], items: Sequence[T], threads: int) -> Iterator[R]:

@@ -62,6 +62,24 @@ def rebuild(contents: Contents, ids: Ids, chosen_set: str | None, keys: Keys) ->
     return heapq.merge(*streams, key=lambda pair: pair[1]["id"])
 
 
+class _TooManyRowsError(Exception):
+    """For one window. It is raised before any of the window's entities is given out."""
+
+
+class _Budget:
+    def __init__(self, size: float) -> None:
+        self.left = size
+
+    def hold(self, pieces: Iterable[pa.RecordBatch]) -> list[pa.RecordBatch]:
+        held = []
+        for rows in pieces:
+            self.left -= rows.get_total_buffer_size()
+            if self.left < 0:
+                raise _TooManyRowsError
+            held.append(rows)
+        return held
+
+
 class _SetReader:
     def __init__(self, contents: Contents, set_name: str, keys: Keys) -> None:
         self._contents, self._set, self._keys = contents, set_name, keys
@@ -70,54 +88,54 @@ class _SetReader:
     def _parts(self, table: str) -> list[Stored]:
         return self._contents.parts([Dataset(self._set, table)], self._keys.get(KEY_COLUMNS.get(table, "")))
 
+    def _find(self, table: str, ids: Ids | Mapping[str, Ids], indexed: bool = False) -> Iterator[pa.RecordBatch]:
+        return self._contents.find(self._parts(table), ids, SCHEMAS[table].names[1:], indexed)
+
     def entities(self, ids: Ids) -> Iterator[tuple[str, Json]]:
         size = WINDOW_IDS
         while len(ids):
             window = ids[:size]
-            held = self._hold(window)
-            if held is None:
+            budget = _Budget(WINDOW_BYTES if len(window) > 1 else math.inf)
+            try:
+                yield from self._assemble(self._read(window, budget))
+            except _TooManyRowsError:
                 size = len(window) // 2
                 continue
-            yield from self._assemble(held, window)
             ids = ids[len(window) :]
-            if sum(rows.nbytes for rows in held.values()) < WINDOW_BYTES // 4:
+            if budget.left > WINDOW_BYTES * 3 // 4:
                 size = min(2 * size, WINDOW_IDS)
 
-    def _hold(self, window: Ids) -> dict[str, pa.RecordBatch] | None:
-        """The rows of each table but `claims`, in id order. None if they are too many."""
-        held: dict[str, pa.RecordBatch] = {}
-        index, budget = None, WINDOW_BYTES if len(window) > 1 else math.inf
-        for table in (table for table in self._tables if table != "claims"):
-            ids = window if index is None or table not in index.column_names else _ids_by_key(index, table)
-            pieces = []
-            for rows in self._contents.find(self._parts(table), ids, SCHEMAS[table].names[1:], table == "entities"):
-                pieces.append(rows)
-                if (budget := budget - rows.get_total_buffer_size()) < 0:
-                    return None
-            if table == "entities":
-                if not pieces:
-                    break
-                index = pa.concat_batches(pieces) if len({rows.schema for rows in pieces}) == 1 else None
-                pieces = [rows.select(SCHEMAS[table].names) for rows in pieces]
-                window = union(rows["id"] for rows in pieces)
-            if pieces:
-                rows = pa.concat_batches(pieces)
-                held[table] = rows.take(pc.sort_indices(rows["id"]))
-        return held
-
-    def _assemble(self, held: dict[str, pa.RecordBatch], window: Ids) -> Iterator[tuple[str, Json]]:
+    def _read(self, window: Ids, budget: _Budget) -> dict[str, Iterable[pa.RecordBatch | None]]:
+        """The rows of each table, in id order. Statements are decoded while the many small files are read."""
+        tables: dict[str, Iterable[pa.RecordBatch | None]] = {}
+        index = None
         if "entities" in self._tables:
-            if not held:
-                return
-            window = union([held["entities"]["id"]])
-        streams = [_by_entity(table, [rows]) for table, rows in held.items()]
+            if not (pieces := budget.hold(self._find("entities", window, indexed=True))):
+                return {}
+            index = pa.concat_batches(pieces) if len({rows.schema for rows in pieces}) == 1 else None
+            tables["entities"] = _in_order([rows.select(SCHEMAS["entities"].names) for rows in pieces])
+            window = union(rows["id"] for rows in pieces)
         if "claims" in self._tables:
-            streams.append(_by_entity("claims", self._contents.visit(self._parts("claims"), window, _statements)))
+            tables["claims"] = self._contents.visit(self._parts("claims"), window, _statements)
+        for table in (table for table in self._tables if table in KEY_COLUMNS):
+            ids = window if index is None or table not in index.column_names else _ids_by_key(index, table)
+            tables[table] = _in_order(budget.hold(self._find(table, ids)))
+        return tables
+
+    def _assemble(self, tables: dict[str, Iterable[pa.RecordBatch | None]]) -> Iterator[tuple[str, Json]]:
+        streams = [_by_entity(table, pieces) for table, pieces in tables.items()]
         for id_, found in groupby(heapq.merge(*streams, key=itemgetter(0)), itemgetter(0)):
             rows: dict[str, list[Json]] = {table: [] for table in self._tables}
             for _, table, some in found:
                 rows[table] += some
             yield self._set, wikibase.entity(id_, rows)
+
+
+def _in_order(pieces: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
+    if not pieces:
+        return []
+    rows = pa.concat_batches(pieces)
+    return [rows.take(pc.sort_indices(rows["id"]))]
 
 
 def _ids_by_key(index: pa.RecordBatch, table: str) -> dict[str, Ids]:

@@ -135,7 +135,7 @@ class PartFile:
             pieces.append(read(stored))
         if indexed:
             pieces.append(self._remembered(group.number, ids, lambda: self._read_index(group)))
-        found = [pick(column) for piece in pieces for column in piece.columns]
+        found = [plain(column) for piece in pieces for column in pick(piece).columns]
         if key_column in columns:
             found.insert(1, _repeated(self._stored.part.key, len(found[0])))
         return pa.RecordBatch.from_arrays(found, ["id", *columns, *(pieces[-1].column_names if indexed else ())])
@@ -147,13 +147,13 @@ class PartFile:
                 yield rows
 
 
-def _picker(column: pa.Array, ids: Ids) -> Callable[[pa.Array], pa.Array] | None:
-    """What copies out of any column the rows in which this one has the ids. None if there are none."""
+def _picker(column: pa.Array, ids: Ids) -> Callable[[pa.RecordBatch], pa.RecordBatch] | None:
+    """What copies out of other columns the rows in which this one has the ids. None if there are none."""
     if len(ids) > 1:
         taken = pc.indices_nonzero(pc.is_in(column, ids))
-        return (lambda other: plain(other.take(taken))) if len(taken) else None
+        return (lambda rows: rows.take(taken)) if len(taken) else None
     found = places(column, ids[0].as_py(), ids[0].as_py())
-    return (lambda other: pa.concat_arrays([plain(other[found])])) if found.start < found.stop else None
+    return (lambda rows: pa.concat_batches([rows[found]])) if found.start < found.stop else None
 
 
 def _repeated(key: str, count: int) -> pa.Array:
@@ -176,10 +176,11 @@ def _span(chunk: pq.ColumnChunkMetaData) -> range:
 
 
 @cache
-def _repetitive(table: str) -> list[str]:
-    if table == "claims":
-        return ["property", "value_type", "datatype", "snaktype", "rank"]
-    return [KEY_COLUMNS[table], *["value"] * (table == "descriptions")] if table in KEY_COLUMNS else []
+def _repetitive(table: str) -> list[int]:
+    """By number: to find a name, Arrow would list all the columns of each file."""
+    names = {"claims": ["property", "value_type", "datatype", "snaktype", "rank"], "descriptions": ["value"]}
+    leaves = _leaves(table)
+    return [leaves[name].start for name in (*names.get(table, ()), KEY_COLUMNS.get(table)) if name]
 
 
 @cache

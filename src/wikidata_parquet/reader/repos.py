@@ -6,11 +6,13 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-import pyarrow as pa
+from pyarrow.fs import LocalFileSystem
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.manifest import MANIFEST, Part
 from wikidata_parquet.stores.folder import LATEST
+
+_FILES = LocalFileSystem()
 
 
 class Opened(NamedTuple):
@@ -50,7 +52,7 @@ class FolderRepo:
         return {path.relative_to(self.folder).as_posix(): path.stat().st_size for path in paths if path.exists()}
 
     def open(self, part: Part) -> Opened:
-        return Opened(pa.OSFile(f"{self.name}/{part.path}"), lambda spans: None)
+        return Opened(_FILES.open_input_file(f"{self.name}/{part.path}"), lambda spans: None)
 
     @contextmanager
     def whole(self, part: Part) -> Iterator[Path]:
