@@ -18,7 +18,6 @@ from wikidata_parquet.reader.progress import Progress, log
 from wikidata_parquet.reader.release import Release
 from wikidata_parquet.reader.subset import Conditions, matching
 from wikidata_parquet.reader.wikibase import SECTIONS, Json
-from wikidata_parquet.stores.store import HUB
 
 # So many of a subset's ids are chosen before their entities are read.
 BATCH_IDS = 1_000_000
@@ -29,11 +28,12 @@ def run(action: Callable[[Contents, Namespace], int], options: Namespace) -> int
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
-    # Searching the many small objects of entities for cycles takes a sixth of the time. Reading a folder makes none.
-    if not options.release.startswith(HUB):
-        gc.set_threshold(1_000_000)
     try:
-        return action(Contents(options.release), options)
+        contents = Contents(options.release)
+        # Searching the many small objects of entities for cycles takes a sixth of the time. A folder makes no cycles.
+        if not contents.is_on_hub:
+            gc.set_threshold(1_000_000)
+        return action(contents, options)
     finally:
         log.removeHandler(handler)
         log.propagate = True

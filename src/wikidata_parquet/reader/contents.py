@@ -30,7 +30,7 @@ _PART_PATH = re.compile(rf"{SAFE_KEY.pattern}/part-[0-9]+-of-[0-9]+\.parquet")
 class Contents:
     def __init__(self, location: str | os.PathLike[str]) -> None:
         self.location = os.fspath(location)
-        if self.location.startswith(HUB):
+        if self.is_on_hub:
             from wikidata_parquet.reader.hub import CONNECTIONS, hub_repos  # the client is slow to import
 
             repos, self.threads = hub_repos(self.location), CONNECTIONS
@@ -43,10 +43,14 @@ class Contents:
         self.selection = self.edition.settings.selection
         self._cache = Cache(CACHE_BYTES)
 
+    @property
+    def is_on_hub(self) -> bool:
+        return self.location.startswith(HUB)
+
     def _take(self, repos: list[Repo]) -> None:
         manifests = [(repo, _read_manifest(repo)) for repo in repos]
         # Any release displaces the sample, which then stays on `main` of the repos that the release has no use for.
-        if self.location.startswith(HUB):
+        if self.is_on_hub:
             manifests = [pair for pair in manifests if not pair[1].source.sample] or manifests
         first_repo, first = manifests[0]
         for repo, manifest in manifests:
