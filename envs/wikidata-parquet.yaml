@@ -10,8 +10,8 @@ dependencies:
       - huggingface-hub==2.9.0
       - hf-xet==1.8.2
       - httpx2==2.18.4
-      - indexed-bzip2==2.1.0
       - isal==1.9.1
+      - mibz2==0.5.39
       - msgspec==0.23.0
       - numpy==2.4.6
       - pandas==3.1.2

@@ -9,11 +9,10 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
-from itertools import islice, pairwise, product
+from itertools import islice, product
 from typing import BinaryIO, NamedTuple
 
-import indexed_bzip2
+import mibz2
 import numpy as np
 
 from wikidata_parquet.sources.units import READ_BYTES, Piece, damaged
@@ -24,7 +23,6 @@ _END_MARK = 0x177245385090
 _MARK_BITS = 80  # with the CRC that follows
 _MAX_BLOCK_BITS = 8 * 2_500_000  # 900,000 symbols of at most 20 bits, and the tables
 _MAX_CHANCE_MARKS = 3  # in one block; a whole dump has one such mark in about 170 dumps
-_RUN_BLOCKS = 8  # setting a decoder up takes a tenth of the time of a block
 
 
 class Mark(NamedTuple):
@@ -43,9 +41,9 @@ def unpack_bzip2(file: BinaryIO, start: int, end: int) -> Iterator[Piece]:
         mark = marks.pop(at_least=expected or 0)
         if expected is None and (mark is None or mark.bit >= 8 * end):
             return
-        units = _read_units(file, size, end, mark, marks) if mark and expected in (None, mark.bit) else None
-        if mark and units:
-            text, expected = units
+        unit = _read_unit(file, size, mark, marks) if mark and expected in (None, mark.bit) else None
+        if mark and unit:
+            text, expected = unit
             yield Piece(mark.bit, text)
         elif expected is not None:
             raise damaged(expected // 8, "no sound bzip2 block follows")
@@ -102,31 +100,18 @@ class _Marks:
         return bool(data)
 
 
-def _read_units(file: BinaryIO, size: int, end: int, mark: Mark, marks: _Marks) -> tuple[bytes, int] | None:
-    """The text of the unit at a mark, with that of some after it, and the bit at which the next begins. Or None."""
+def _read_unit(file: BinaryIO, size: int, mark: Mark, marks: _Marks) -> tuple[bytes, int] | None:
+    """Returns the text of the unit at a mark and the bit at which the next unit begins, or None for a chance mark."""
     if mark.crc is None:
         following = -(-(mark.bit + _MARK_BITS) // 8)
         if following == size:
             return b"", 8 * size
         file.seek(following)
         return (b"", 8 * (following + len(_HEADER))) if re.match(rb"(?s)BZh[1-9].", file.read(5)) else None
-    for run in _guesses(mark, marks, end):
-        streams = b"".join(_as_stream(file, block, following.bit) for block, following in pairwise(run))
-        with suppress(RuntimeError, ValueError), indexed_bzip2.open(io.BytesIO(streams), 1) as blocks:
-            return b"".join(iter(partial(blocks.read, _RUN_BLOCKS * READ_BYTES), b"")), run[-1].bit
+    for stop in islice(marks.ahead(mark.bit), 1 + _MAX_CHANCE_MARKS):
+        with suppress(mibz2.DecodeError):
+            return mibz2.decompress(_as_stream(file, mark, stop.bit), threads=1), stop.bit
     return None
-
-
-def _guesses(first: Mark, marks: _Marks, end: int) -> Iterator[list[Mark]]:
-    """Marks that may enclose blocks: a run that stays in the chunk, or else one block with some chance marks in it."""
-    run = [first]
-    for mark in islice(marks.ahead(first.bit), _RUN_BLOCKS):
-        if run[-1].crc is None or mark.bit > 8 * end:
-            break
-        run.append(mark)
-    if len(run) > 2:
-        yield run
-    yield from ([first, mark] for mark in islice(marks.ahead(first.bit), 1 + _MAX_CHANCE_MARKS))
 
 
 def _as_stream(file: BinaryIO, mark: Mark, stop_bit: int) -> bytes:

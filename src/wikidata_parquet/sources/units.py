@@ -11,7 +11,7 @@ READ_BYTES = 1 << 20
 
 
 class Piece(NamedTuple):
-    """Text of the unit that begins at bit `unit`. It may run on into later units that begin in the same chunk."""
+    """Some or all of the text of the unit that begins at bit `unit`."""
 
     unit: int
     text: bytes
