@@ -69,19 +69,6 @@ class Edition(Struct, frozen=True):
     source: Origin
     settings: Choices
 
-    @property
-    def is_complete(self) -> bool:
-        return not (self.source.sample or self.settings.limit_chunks) and self.settings.selection == Selection()
-
-    def displaces(self, newest: "Edition | None") -> bool:
-        """Whether to become the release that users get by default, in place of the one that is."""
-        if self.settings.limit_chunks:
-            return False
-        if newest is None or newest.source.sample:
-            return True
-        is_earlier = self.source.date and newest.source.date and self.source.date < newest.source.date
-        return not (self.source.sample or is_earlier) and self.settings.selection.covers(newest.settings.selection)
-
 
 class Manifest(Edition, frozen=True):
     set: str

@@ -13,6 +13,7 @@ import pyarrow as pa
 from wikidata_parquet import files
 from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.id_files import merged_ids, write_ids
+from wikidata_parquet.build.intake import Intake
 from wikidata_parquet.build.parquet import WorkFile, Writer
 from wikidata_parquet.build.partition import checked_layouts
 from wikidata_parquet.build.records import (
@@ -20,7 +21,6 @@ from wikidata_parquet.build.records import (
     GroupFile,
     GroupTable,
     IdFile,
-    Intake,
     KeyAudit,
     Merged,
     Processed,

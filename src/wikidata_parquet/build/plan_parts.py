@@ -9,9 +9,10 @@ import msgspec
 from wikidata_parquet import files
 from wikidata_parquet.build.census import Census, count_ids
 from wikidata_parquet.build.context import Build
+from wikidata_parquet.build.intake import Intake
 from wikidata_parquet.build.jobs import log
 from wikidata_parquet.build.pinning import has_been_edited
-from wikidata_parquet.build.records import Intake, PartsPlan, Tally, Task, Wave
+from wikidata_parquet.build.records import PartsPlan, Tally, Task, Wave
 from wikidata_parquet.build.tasks import Stored, sort_tasks
 from wikidata_parquet.build.work import Job, task_file
 from wikidata_parquet.errors import DamageError, UserError

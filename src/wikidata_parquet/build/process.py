@@ -12,10 +12,11 @@ import pyarrow.compute as pc
 from wikidata_parquet import files
 from wikidata_parquet.build.chunk_writer import ChunkWriter
 from wikidata_parquet.build.context import Build
+from wikidata_parquet.build.intake import Intake
 from wikidata_parquet.build.jobs import log
 from wikidata_parquet.build.pinning import is_same, pin_local, range_crc
 from wikidata_parquet.build.quarantine import Quarantine
-from wikidata_parquet.build.records import Intake, Processed
+from wikidata_parquet.build.records import Processed
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.sources.copy import Copy
 from wikidata_parquet.sources.copy_lines import CopyLines

@@ -1,9 +1,8 @@
 """What each step leaves for the next: work folder format 2."""
 
-from collections import Counter
+from msgspec import Struct
 
-from msgspec import Struct, field
-
+from wikidata_parquet.build.intake import Intake
 from wikidata_parquet.files import Sealed
 from wikidata_parquet.manifest import Choices, Counts, Edition, Manifest, Part
 from wikidata_parquet.sources.copy import Copy
@@ -114,26 +113,6 @@ class ChunkTable(Sealed, frozen=True):
     tally: Tally
 
 
-class Intake(Struct, frozen=True):
-    """What became of the lines of some chunks."""
-
-    lines: int = 0
-    entities: dict[str, int] = field(default_factory=dict)  # by set
-    quarantined: int = 0
-    bare_labels: int = 0
-    ignore_fields: frozenset[str] = frozenset()  # the setting may change from one run to the next
-
-    def __add__(self, other: "Intake") -> "Intake":
-        entities = dict(Counter(self.entities) + Counter(other.entities))
-        return Intake(
-            self.lines + other.lines,
-            entities,
-            self.quarantined + other.quarantined,
-            self.bare_labels + other.bare_labels,
-            self.ignore_fields | other.ignore_fields,
-        )
-
-
 class Processed(Struct, frozen=True):
     intake: Intake
     seam: Seam | None
@@ -234,6 +213,7 @@ class Promoted(Struct, frozen=True):
     is_newest: bool
     rows: int
     bytes: int
+    held_back: str = ""  # why it did not become the newest release, with the command that makes it so
 
 
 class Usage(Struct, frozen=True):

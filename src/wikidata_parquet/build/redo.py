@@ -44,6 +44,7 @@ def _redo_build(work: Work) -> str:
     else:
         if build.is_done(Job("plan_parts")) and build.destination.is_taken():
             raise _published(build)
+        build.destination.discard()
     # Moved first, so that an interruption cannot leave half a build in place.
     doomed = work.root.with_name(f".{work.root.name}.removed")
     files.remove(doomed)

@@ -10,6 +10,7 @@ from wikidata_parquet import files
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.files import Sealed
 from wikidata_parquet.manifest import MANIFEST, Edition, read_edition
+from wikidata_parquet.newest import displaces
 from wikidata_parquet.stores.store import GROUPS, Local, Receipt
 
 LATEST = "latest"
@@ -39,6 +40,9 @@ class FolderStore:
         return self._released.exists()
 
     def begin(self) -> None:
+        files.remove(self._building)
+
+    def discard(self) -> None:
         files.remove(self._building)
 
     def put(self, repo: str, local: Local) -> None:
@@ -76,12 +80,12 @@ class FolderStore:
             files.rename(self._building, self._released)
         elif (released := _edition_in(self._released)) is None or released.build != self._edition.build:
             raise UserError(f"{self.location} has been made by something else meanwhile. Move it away, and resume.")
-        if displaces := self._edition.displaces(_edition_in(self._root / LATEST)):
+        if is_newest := displaces(self._edition, _edition_in(self._root / LATEST)):
             link = self._root / f".{LATEST}-{self._edition.release}"
             link.unlink(missing_ok=True)
             link.symlink_to(self._released.name, target_is_directory=True)
             files.rename(link, self._root / LATEST)
-        return displaces
+        return is_newest
 
     def _check_final(self, repo: str, expected: Sequence[Sealed]) -> None:
         """The repo holds these files and no others, however long ago they were verified."""

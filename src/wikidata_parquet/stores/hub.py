@@ -72,6 +72,10 @@ class HubStore:
         for repo in self._repos(self._edition.settings.selection):
             repo.create(self._private)
 
+    def discard(self) -> None:
+        for repo in self._repos(self._edition.settings.selection):
+            repo.delete_branch(self._branch)
+
     def put(self, repo: str, local: Local) -> None:
         hub = self._repo(repo)
         opening: dict[str, Path | bytes] = {}

@@ -8,6 +8,7 @@ from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperation
 from wikidata_parquet.errors import DamageError, UserError
 from wikidata_parquet.files import Sealed
 from wikidata_parquet.manifest import CARD, MANIFEST, Edition, read_edition
+from wikidata_parquet.newest import displaces, is_complete
 from wikidata_parquet.stores.hub_repo import HubRepo, is_copy, listed_hash
 from wikidata_parquet.stores.store import Local, Receipt
 
@@ -38,9 +39,9 @@ class Promotion:
         if MANIFEST in held:
             newest = read_edition(self._repo.read(self._former_main, MANIFEST), f"{self._repo.id}/{MANIFEST}")
             if newest is not None:
-                return self._edition.displaces(newest)
+                return displaces(self._edition, newest)
         is_empty = not held.keys() - {CARD}
-        return self._edition.displaces(None) and (is_empty or self._edition.is_complete)
+        return displaces(self._edition, None) and (is_empty or is_complete(self._edition))
 
     def finish(self, displace: bool) -> None:
         if not self._tagged:

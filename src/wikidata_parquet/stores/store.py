@@ -34,6 +34,9 @@ class Store(Protocol):
     def begin(self) -> None:
         """Make way for a new build."""
 
+    def discard(self) -> None:
+        """Remove what this build has stored and not released, so that it can begin again."""
+
     def put(self, repo: str, local: Local) -> None:
         """Store local files, each under its path in the repo."""
 
