@@ -2,6 +2,7 @@
 # Change them here, in a file of your own (--configfile), or with --config KEY=VALUE.
 
 source: sample
+excerpt: false
 dumps_url: https://dumps.wikimedia.org/wikidatawiki/entities
 contact: null
 
@@ -27,4 +28,5 @@ keep_min_free_gb: 150
 part_mb: 500
 
 bad_entities: stop
-ignore_fields: [sitelinks.*.url, redirects]
+max_bad_percent: 1
+ignore_fields: []

@@ -23,6 +23,10 @@ def test_a_list_may_be_typed_in_any_usual_way(entry):
     assert typed(f"languages={entry}").selection.languages == ("en", "mul", "nan", "no")
 
 
+def test_ignore_fields_adds_to_the_defaults():
+    assert typed("ignore_fields=_id,redirects").ignore_fields == ("sitelinks.*.url", "redirects", "_id")
+
+
 def test_words_survive_being_retyped():
     assert typed("languages=nan").languages == ("nan",)
     assert parse_settings(yaml.safe_load("languages: no")).languages == ("no",)
@@ -52,6 +56,10 @@ def test_words_survive_being_retyped():
         ("destination=s3://bucket", "Give a folder"),
         ("source=20261341", "no date"),
         ("bad_entities=skip", "`stop`, or `quarantine`"),
+        ("source=-", "is a pipe"),
+        ("ignore_fields=references", "'references', which the tables hold"),
+        ("ignore_fields=claims.*.mainsnak.hash", "which the tables hold"),
+        ("max_bad_percent=101", "`max_bad_percent` cannot be 101"),
         ("group_min_gb=30", "above `group_max_gb`"),
     ],
 )

@@ -41,11 +41,17 @@ class Choices(Struct, frozen=True):
     limit_chunks: int | None
     bad_entities: str
     ignore_fields: tuple[str, ...]
+    excerpt: bool = False  # the setting was given, or the source is an array that lacks its end
 
     @classmethod
     def of(cls, settings: Settings) -> "Choices":
         return cls(
-            settings.name, settings.selection, settings.limit_chunks, settings.bad_entities, settings.ignore_fields
+            name=settings.name,
+            selection=settings.selection,
+            limit_chunks=settings.limit_chunks,
+            bad_entities=settings.bad_entities,
+            ignore_fields=settings.ignore_fields,
+            excerpt=settings.excerpt,
         )
 
 
@@ -58,6 +64,8 @@ class Counts(Struct, frozen=True):
     quarantined: int
     left_out: int
     bare_labels: int = 0  # labels in the Parquet copy's claims that were left out, having lost their language
+    missing: int = 0  # lines that only say that an id has no entity; they are part of `left_out`
+    unparsed: int = 0  # values of main snaks, qualifiers and references that are kept as JSON text
 
 
 class Edition(Struct, frozen=True):

@@ -10,11 +10,15 @@ import msgspec
 from msgspec import Meta, Struct
 
 from wikidata_parquet.errors import UserError, nearest
+from wikidata_parquet.sources.dump import pipe_error
 from wikidata_parquet.tables.catalogue import SAFE_KEY, SETS, TABLES, Dataset, SetName, TableName
+from wikidata_parquet.tables.shape import declared_paths
 
 # Names become folders, repos, branches and tags: this is what all of those accept.
 SAFE_NAME = re.compile(r"(?!.*(\.\.|--|\.lock$|\.git$))[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?")
 _RESERVED_RELEASE = re.compile(r"latest|main|(build|before)-.*")
+_PIPE = re.compile(r"-|/dev/stdin|/(dev|proc/self)/fd/\d+")
+_ALWAYS_IGNORED = ("sitelinks.*.url", "redirects")
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Count = Annotated[int, Meta(ge=1)]
@@ -48,10 +52,13 @@ class Settings(Struct, frozen=True, kw_only=True):
     source: Annotated[
         str,
         _doc(
-            "`sample`; a dump with one entity a line (plain, gzip or bzip2), by its path or URL; a dump's date, or "
+            "`sample`; a dump or saved API responses (plain, gzip or bzip2), by its path or URL; a dump's date, or "
             "`latest`; or the Parquet copy, as `hf://datasets/OWNER/NAME` or a folder."
         ),
     ] = "sample"
+    excerpt: Annotated[
+        bool, _doc("Whether the source was cut on purpose. Its whole lines are built, and the manifest says so.")
+    ] = False
     dumps_url: Annotated[str, _doc("Where dates and `latest` are looked up: Wikimedia's server, or a mirror.")] = (
         "https://dumps.wikimedia.org/wikidatawiki/entities"
     )
@@ -104,10 +111,17 @@ class Settings(Struct, frozen=True, kw_only=True):
         Literal["stop", "quarantine"],
         _doc("`stop`, or `quarantine` to set bad lines aside with their reasons and count them in the manifest."),
     ] = "stop"
+    max_bad_percent: Annotated[
+        Annotated[float, Meta(ge=0, le=100)],
+        _doc("The share of lines that may be in quarantine, and of values that may be unparsed. Ten always may."),
+    ] = 1
     ignore_fields: Annotated[
         tuple[str, ...],
-        _doc("Source fields to leave out: a path as an error gives it, or a bare name for that field anywhere."),
-    ] = ("sitelinks.*.url", "redirects")
+        _doc(
+            "Unknown source fields to leave out, besides `sitelinks.*.url` and `redirects`: a path as an error gives "
+            "it, or a bare name for that field anywhere."
+        ),
+    ] = _ALWAYS_IGNORED
 
     @property
     def source_moves(self) -> bool:
@@ -155,12 +169,14 @@ def _restore(key: str, value: Any) -> Any:
         return _restore_list(key, value)
     if value in _UNSET or (key == "chunk_mb" and value == "auto"):
         return None
+    if key == "source" and value in ([""], [None]):  # YAML reads a dash as a list
+        return "-"
     if key == "source" and re.fullmatch(r"\d{4}-?\d\d-?\d\d", str(value)):
         try:
             return f"{date.fromisoformat(str(value)):%Y%m%d}"
         except ValueError as error:
             raise UserError(f"`source` cannot be {value}, which is no date. For a file, write ./{value}.") from error
-    if key == "private" and value in ("yes", "no"):
+    if key in ("private", "excerpt") and value in ("yes", "no"):
         return value == "yes"
     if key == "destination" and isinstance(value, str) and value.startswith("hf://"):
         return "hf://" + value.removeprefix("hf://").removeprefix("datasets/").strip("/")
@@ -180,7 +196,7 @@ def _restore_list(key: str, value: Any) -> list[str] | None:
     words = ["no" if item is False else "nan" if _is_nan(item) else str(item) for item in items]
     words = [word for text in words for word in re.split(r"[\s,]+", text) if word]
     if key == "ignore_fields":
-        return words
+        return list(dict.fromkeys([*_ALWAYS_IGNORED, *words]))
     if isinstance(value, list | tuple) and not words:
         raise UserError(f"`{key}` is an empty list. Name some, or say `all`.")
     if words in ([], ["all"]):
@@ -197,6 +213,14 @@ def _is_nan(value: Any) -> bool:
 
 
 def _check(settings: Settings) -> None:
+    if _PIPE.fullmatch(settings.source):
+        raise pipe_error(settings.source)
+    for path in declared_paths():
+        if held := {path, path.rpartition(".")[2]}.intersection(settings.ignore_fields):
+            raise UserError(
+                f"`ignore_fields` has {min(held)!r}, which the tables hold. It is only for unknown fields: give the "
+                "whole path that the error names. To publish less, choose `tables`, `languages` or `sites`."
+            )
     for key, name in (("release", settings.release), ("name", settings.name)):
         if name is not None and not SAFE_NAME.fullmatch(name):
             raise UserError(f"`{key}` cannot be {name!r}. Use up to 64 letters and digits, with . _ - between them.")

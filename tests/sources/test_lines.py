@@ -3,19 +3,23 @@
 import bz2
 import gzip
 import io
+import json
 import os
 import random
 import shutil
 import subprocess
+import tracemalloc
+import zlib
 from itertools import pairwise
 
+import msgspec
 import pyarrow as pa
 import pytest
 
 from support.dumps import pack
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.sources import bzip2, lines
-from wikidata_parquet.sources.dump import NOTHING_READ, check_whole, join, pin
+from wikidata_parquet.sources.dump import NOTHING_READ, Seam, Served, check_whole, join, pin
 from wikidata_parquet.sources.lines import ChunkLines
 
 # FUZZ_SEEDS=300 makes a fuzz run of the seeded tests.
@@ -59,14 +63,14 @@ def random_lines(rng):
     return [b'{"%d":"%b"}' % (number, rng.randbytes(length).hex().encode()) for number, length in enumerate(lengths)]
 
 
-def read(packed, chunk_bytes, name="dump.json"):
+def read(packed, chunk_bytes, name="dump.json", excerpt=False):
     file = io.BytesIO(packed)
     dump, seam, found = pin(file, name), NOTHING_READ, []
     for start in range(0, len(packed), chunk_bytes):
-        chunk = ChunkLines(file, dump.packing, start, min(start + chunk_bytes, len(packed)))
+        chunk = ChunkLines(file, dump.packing, start, min(start + chunk_bytes, len(packed)), excerpt)
         found += [line for batch in chunk for line in batch.view(pa.binary()).to_pylist()]
         seam = join(seam, chunk.seam)
-    check_whole(dump, seam)
+    check_whole(dump, seam, excerpt)
     return found
 
 
@@ -148,6 +152,91 @@ def test_an_official_dump_must_end_in_a_bracket():
     assert read(cut, 10, "excerpt.json.gz") == [b'{"a":1}']
     with pytest.raises(UserError, match="does not end in `]`"):
         read(cut, 10, "wikidata-20260928-all.json.gz")
+
+
+def test_a_remote_array_must_end_in_a_bracket_unless_it_is_an_excerpt():
+    dump = msgspec.structs.replace(pin(io.BytesIO(b"[\n{}"), "any.json"), served=Served("url", None, None))
+    unclosed = Seam(0, 32, closed=False, opened=True)
+    with pytest.raises(UserError, match="excerpt=true"):
+        check_whole(dump, unclosed)
+    check_whole(dump, unclosed, excerpt=True)
+
+
+def text_before_the_cut(packed):
+    """Returns what the standard library can unpack."""
+    text, is_bzip2 = b"", packed.startswith(b"BZh")
+    if packed.startswith(b"["):
+        return packed
+    while packed:
+        unpacker = bz2.BZ2Decompressor() if is_bzip2 else zlib.decompressobj(31)
+        text += unpacker.decompress(packed)
+        while is_bzip2 and not unpacker.eof and (more := unpacker.decompress(b"")):
+            text += more
+        packed = unpacker.unused_data
+    return text
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("packer", PACKERS)
+def test_an_excerpt_gives_its_whole_lines_at_any_chunk_size(packer, seed):
+    rng = random.Random(f"{packer} {seed}")
+    expected = random_lines(rng)
+    packed = PACKERS[packer](as_array(expected), rng)
+    cut = packed[: rng.randrange(len(packed) // 2, len(packed) - 200)]
+    for chunks in (1, 2, 7, 40):
+        chunk_bytes = len(cut) // chunks + 1
+        assert read(cut, chunk_bytes, excerpt=True) == expected[: text_before_the_cut(cut).count(b"}")]
+        with pytest.raises(UserError, match=r"cut short.*excerpt=true"):
+            read(cut, chunk_bytes, "wikidata-20260928-all.json")
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".bz2"])
+def test_damage_before_the_end_of_an_excerpt_is_refused(suffix):
+    packed = pack(as_array(random_lines(random.Random(0))), suffix)
+    with pytest.raises(UserError, match="corrupt"):
+        read(packed[:900] + bytes(20) + packed[920:], len(packed), excerpt=True)
+
+
+A, B = {"id": "Q1", "title": "a }\n ü"}, {"id": "Q2", "lastrevid": 2}
+RESPONSE = {"entities": {"Q1": A, "Q2": B}, "success": 1}
+FIRST, SECOND = (json.dumps({"entities": {one["id"]: one}}) for one in (A, B))
+SEVERAL = {
+    "one response": json.dumps(RESPONSE),
+    "warnings first": json.dumps({"warnings": {"main": {"*": "x"}}} | RESPONSE),
+    "one a line": f'\ufeff{FIRST}\r\n{{"entities":[]}}\r\n{SECOND}\r\n',
+    "appended by curl": FIRST + SECOND,
+    "after an entity": f"{json.dumps(A)}\n{SECOND}",
+    "an array of responses": f"[\n{FIRST},\n{SECOND}]",
+    "a list of responses": f"[{FIRST}, {SECOND}]",
+    "two lists": json.dumps([A]) + json.dumps([B]),
+    "CR only": f"[\r{json.dumps(A)},\r{json.dumps(B)}\r]\r",
+}
+
+
+@pytest.mark.parametrize("form", SEVERAL)
+@pytest.mark.parametrize("chunk_bytes", [7, 1000])
+def test_responses_and_lists_give_a_line_for_each_entity(form, chunk_bytes):
+    assert list(map(json.loads, read(SEVERAL[form].encode(), chunk_bytes))) == [A, B]
+
+
+def test_pretty_printed_text_keeps_its_digits_and_must_be_whole(monkeypatch):
+    text = b'{\n  "entities": {\n    "Q1": {\n "a": 1.10\n}}}\n[\n {\n "b": 2\n }\n]'
+    assert read(text, 1000) == [b'{"a":1.10}', b'{"b":2}']
+    with pytest.raises(UserError, match="pretty-printed, but is not whole JSON"):
+        read(text[:-1], 1000)
+    monkeypatch.setattr(lines, "MAX_LINE_BYTES", 30)
+    with pytest.raises(UserError, match="pretty-printed and over"):
+        read(text, 1000)
+
+
+def test_blank_lines_take_no_more_memory_than_their_text():
+    packed = bz2.compress(b'{"a":1}' + b"\n" * 10**7 + b",\r\n" * 10**5 + b'{"b":2}\n')
+    tracemalloc.start()
+    found = read(packed, len(packed))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found == [b'{"a":1}', b'{"b":2}']
+    assert peak < 5 * 10**7
 
 
 def test_an_endless_line_is_refused_without_being_read_to_its_end():

@@ -1,9 +1,10 @@
 """The wrong kind of file is named before any chunk is processed."""
 
+import bz2
 import gzip
 import io
-import json
 import lzma
+import os
 import tarfile
 
 import pytest
@@ -33,8 +34,11 @@ def tar():
         (b"@prefix wd: <http://www.wikidata.org/entity/> .\n", "RDF"),
         (gzip.compress(b"<http://example.org/a> <http://example.org/b> <http://example.org/c> .\n"), "RDF"),
         (b"<!DOCTYPE html><title>404</title>", "XML or HTML"),
-        (json.dumps([item("Q1")], indent=2).encode(), "pretty-printed"),
-        (json.dumps({"entities": {"Q1": item("Q1")}}).encode(), "API response"),
+        (b"\x50\x2a\x4d\x18\x04\0\0\0\x18\x01\0\0\x28\xb5\x2f\xfd", "zstd"),
+        (b"\x04\x22\x4d\x18\x64\x40", "lz4"),
+        (b"\x8b\x03\x80\x01\xf0", "is not text"),
+        (gzip.compress(gzip.compress(GOOD)), "packed twice"),
+        (GOOD.decode().encode("utf-32"), "UTF-32"),
         (GOOD.decode().encode("utf-16"), "UTF-16"),
         (lzma.compress(GOOD), "xz"),
         (gzip.compress(tar()), "tar archive"),
@@ -48,6 +52,21 @@ def test_the_wrong_kind_of_file_is_named(tmp_path, content, named):
         build(tmp_path, ended.append, source="dump.json")
     assert not ended
     assert not (tmp_path / "published").exists()
+
+
+@pytest.mark.parametrize("source", ["-", [""], "/dev/stdin", "/dev/fd/63", "fifo"])
+def test_a_pipe_is_named_without_being_opened(tmp_path, source):
+    os.mkfifo(tmp_path / "fifo")
+    with pytest.raises(UserError, match=r"is a pipe.*Save it to a file"):
+        build(tmp_path, source=source)
+
+
+def test_a_line_over_the_limit_is_refused_before_any_chunk(tmp_path):
+    (tmp_path / "dump.json").write_bytes(bz2.compress(b'[\n{"id":"') + bz2.compress(b"x" * 10**7) * 30)
+    ended = []
+    with pytest.raises(JobError, match="longer than 256 MB"):
+        build(tmp_path, ended.append, source="dump.json")
+    assert not ended
 
 
 @needs_shared

@@ -1,8 +1,10 @@
 """Odd entities give the rows that the plain reference gives, and bad ones a reason."""
 
 import json
+import os
 import random
 
+import polars_genson
 import pyarrow as pa
 import pytest
 
@@ -176,7 +178,7 @@ def with_snak(one):
 
 DRIFT = {
     "colour": item("Q1", colour="red"),
-    "labels.*.for-language": item("Q1", labels={"en": term("en", "x") | {"for-language": "de"}}),
+    "labels.*.script": item("Q1", labels={"en": term("en", "x") | {"script": "Latn"}}),
     "claims.*.mainsnak.origin": with_snak(item_snak("P1", "Q5") | {"origin": {"deep": [1]}}),
     "claims.*.mainsnak.datavalue.value.era": with_snak(snak("P1", "time", TIME | {"era": "CE"})),
     "claims.*.mainsnak.datavalue.value.unit": with_snak(snak("P1", "time", TIME | {"unit": "1"})),
@@ -201,7 +203,7 @@ def test_a_field_that_the_schema_lacks_is_named_and_can_be_ignored(path):
     ("entity", "reason"),
     [
         (b'{"id":"Q1","labels":{"en', 'the line that starts \'{"id":"Q1","labels":{"en\' is not JSON'),
-        (b'{"id":"Q1","title":"\xff"}', "is not JSON"),
+        (b'{"id":"Q1","title":"\xff"}', "is not UTF-8"),
         (b'{"id":"Q1","title":"\\ud83d"}', "is not JSON"),
         (b'{"id":"Q1"}{"id":"Q3"}', "is not JSON"),
         (b'"text"', "is not a JSON object"),
@@ -212,8 +214,8 @@ def test_a_field_that_the_schema_lacks_is_named_and_can_be_ignored(path):
         (item("L1", type="lexeme"), "L1 is of type 'lexeme'"),
         (item("Q1", labels={"../up": term("../up", "x")}), "'../up' in its labels, which is no safe folder name"),
         (item("Q1", sitelinks={"": {"title": "x"}}), "no safe folder name"),
-        (item("Q1", labels={"en": term("de", "x")}), "files the language 'de' under 'en'"),
-        (item("Q1", labels={"en": "x"}), 'has "x" at labels.*, where an object belongs'),
+        (item("Q1", labels={"en": term("de", "x")}), "under the key 'en' whose language is 'de'"),
+        (item("Q1", labels={"en": 5}), "has 5 at labels.*, where an object belongs"),
         (item("Q1", lastrevid=2**63), "at lastrevid, where a 64-bit integer belongs"),
         (item("Q1", modified="Monday"), "has a `modified` that is no time"),
     ],
@@ -224,6 +226,50 @@ def test_a_bad_line_is_given_back_whole_with_its_reason(entity, reason):
     assert reason in bad.reason
     assert bad.line == (entity if isinstance(entity, bytes) else json.dumps(entity).encode())
     assert [row["id"] for row in found["entities"]] == ["Q2", "Q4"]
+
+
+OTHER_KINDS = {
+    "is a redirect to 'Q1'": {"entity": "Q3", "redirect": "Q1"},
+    "language fallback": item("Q1", labels={"fr": term("en", "x") | {"for-language": "fr"}}),
+    "languagefallback": item("Q1", labels={"sr-el": term("sr-el", "x") | {"source-language": "sr"}}),
+    "REST API": {"type": "item", "id": "Q1", "labels": {}, "statements": {}},
+    "simplified entity": {"id": "Q1", "type": "item", "labels": {"en": "one"}},
+    "in place of objects": {"id": "Q1", "claims": {"P31": ["Q5"]}},
+    "is a lexeme": {"id": "L1", "lemmas": {}},
+    "error response of the API ({'code': 'no-such-entity'": {"error": {"code": "no-such-entity"}, "servedby": "x"},
+    "is no entity": {"id": "Q1", "match": {"text": "of a search"}},
+    "marked as missing, but has content": item("Q1", missing=""),
+}
+
+
+@pytest.mark.parametrize("kind", OTHER_KINDS)
+def test_another_kind_of_line_is_named_and_cannot_be_ignored_into_an_entity(kind):
+    marks = ["missing", "entity", "redirect", "for-language", "labels.*.source-language", "statements", "lemmas"]
+    for ignored in (IGNORED, marks):
+        found, (bad,) = run([item("Q2"), OTHER_KINDS[kind]], ignored)
+        assert kind in bad.reason
+        assert "ignore_fields" not in bad.reason
+        assert [row["id"] for row in found["entities"]] == ["Q2"]
+
+
+def test_the_nulls_of_a_data_frame_are_no_fields():
+    found, bad = run([item("Q1", missing=None, redirect=None, colour=None, datatype=None, lastrevid=7.0)])
+    assert not bad
+    assert [(row["id"], row["lastrevid"]) for row in found["entities"]] == [("Q1", 7)]
+
+
+def test_batches_stay_apart_where_dev_fd_shares_the_files_position(monkeypatch):
+    def as_on_macos(path, *arguments, real=polars_genson.normalise_from_parquet, **options):
+        stream = real(path, *arguments, **options)
+        os.lseek(int(path.removeprefix("/dev/fd/")), -8, os.SEEK_END)
+        return stream
+
+    monkeypatch.setattr(polars_genson, "normalise_from_parquet", as_on_macos)
+    entities = Dataset("main", "entities")
+    converter = Converter([entities], IGNORED)
+    for id_ in ("Q1", "Q2", "Q3"):
+        (result,) = converter.convert(pa.array([json.dumps(item(id_))]))
+        assert result[entities]["id"].to_pylist() == [id_]
 
 
 def test_an_unsafe_language_is_refused_even_if_it_has_no_aliases():

@@ -6,8 +6,10 @@ from functools import cache
 from itertools import accumulate
 
 from wikidata_parquet.build.context import Build
+from wikidata_parquet.build.intake import Intake
 from wikidata_parquet.build.jobs import log
-from wikidata_parquet.build.records import Group, PartitionSizes, Plan, Round
+from wikidata_parquet.build.quarantine import check_intake
+from wikidata_parquet.build.records import Group, PartitionSizes, Plan, Processed, Round
 from wikidata_parquet.build.space import check_space, projected_bytes, threshold
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.settings import Settings
@@ -31,7 +33,12 @@ def plan_group(build: Build, number: int) -> Round:
     def sizes(chunk: int) -> PartitionSizes:
         return build.read(Job("partition", chunk), PartitionSizes, f"chunk {chunk}")
 
-    result = next_round(build.plan, build.settings, build.cores, round_before(build, number), sizes)
+    last = round_before(build, number)
+    result = next_round(build.plan, build.settings, build.cores, last, sizes)
+    # Only when the number of chunks has doubled, so that all rounds together read each record a few times at most.
+    if result.measured.bit_length() > last.measured.bit_length() and result.measured < build.plan.chunks:
+        records = (build.read(Job("process", n), Processed, f"chunk {n}") for n in build.work.numbers("process"))
+        check_intake(build, sum((record.intake for record in records), Intake()), is_whole=False)
     log.info("%s", result)
     check_space(build, result)
     return result
@@ -45,7 +52,7 @@ def next_round(
         measured_bytes += sizes(chunk).bytes
         read = join(read, sizes(chunk).seam)
     if isinstance(plan.source, Dump) and plan.offset(measured) == plan.source.bytes:
-        check_whole(plan.source, read)
+        check_whole(plan.source, read, settings.excerpt)
     limit = threshold(settings, projected_bytes(plan, measured, measured_bytes))
 
     group = None

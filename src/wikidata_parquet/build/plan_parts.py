@@ -12,6 +12,7 @@ from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.intake import Intake
 from wikidata_parquet.build.jobs import log
 from wikidata_parquet.build.pinning import has_been_edited
+from wikidata_parquet.build.quarantine import check_intake
 from wikidata_parquet.build.records import PartsPlan, Tally, Task, Wave
 from wikidata_parquet.build.tasks import Stored, sort_tasks
 from wikidata_parquet.build.work import Job, task_file
@@ -46,7 +47,13 @@ def plan_parts(build: Build) -> PartsPlan:
             waves.append(Wave(expected, reads, list(range(first_task, first_task := first_task + len(tasks)))))
 
     intake = sum((merged.intake for merged in groups), Intake())
-    settings = msgspec.structs.replace(Choices.of(build.settings), ignore_fields=tuple(sorted(intake.ignore_fields)))
+    # A trial stops before the end of its source, so it cannot tell whether that is cut.
+    is_cut = build.rounds()[-1].read.is_excerpt and not build.settings.limit_chunks
+    settings = msgspec.structs.replace(
+        Choices.of(build.settings),
+        ignore_fields=tuple(sorted(intake.ignore_fields)),
+        excerpt=build.settings.excerpt or is_cut,
+    )
     return PartsPlan(waves, _counts(build, intake, census), settings)
 
 
@@ -54,9 +61,24 @@ def _counts(build: Build, intake: Intake, census: Census) -> Counts:
     entities = Counter(intake.entities) - census.doubled_by_set
     published = sum(entities[name] for name in build.settings.selection.sets)
     quarantined = intake.quarantined + census.doubled_by_set.total()
+    if not intake.lines:
+        raise UserError("there is nothing to publish: the source holds no whole entity. Give a longer one.")
     if not entities.total():
-        raise UserError(f"there is nothing to publish: {intake.lines} lines were read, {quarantined} of them bad.")
-    return Counts(0, intake.lines, published, quarantined, entities.total() - published, intake.bare_labels)
+        raise UserError(
+            f"there is nothing to publish: {intake.lines:,} lines were read, {quarantined:,} of them bad "
+            f"and {intake.missing:,} marked as missing."
+        )
+    check_intake(build, msgspec.structs.replace(intake, quarantined=quarantined), is_whole=True)
+    return Counts(
+        rows=0,
+        lines=intake.lines,
+        published=published,
+        quarantined=quarantined,
+        left_out=entities.total() - published + intake.missing,
+        bare_labels=intake.bare_labels,
+        missing=intake.missing,
+        unparsed=intake.unparsed,
+    )
 
 
 def _warn_of_unmatched_keys(build: Build, stored: dict[Dataset, list[Stored]]) -> None:

@@ -20,10 +20,11 @@ from wikidata_parquet.build.records import Processed
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.sources.copy import Copy
 from wikidata_parquet.sources.copy_lines import CopyLines
-from wikidata_parquet.sources.lines import ChunkLines
+from wikidata_parquet.sources.lines import ChunkLines, is_pretty_printed
 from wikidata_parquet.tables.catalogue import IDS, INDEXED, KEY_COLUMNS, SETS, Dataset
 from wikidata_parquet.tables.convert import BadLine, Converter
 from wikidata_parquet.tables.kinds import map_snaks, pack
+from wikidata_parquet.tables.rows import all_snaks
 
 # What carries labels into claims_labels has no claims, so it is of the main set.
 _CARRIED_LABELS = Dataset("main", "labels")
@@ -50,11 +51,21 @@ def process(build: Build, chunk: int) -> Processed:
 
     entities: dict[str, int] = {name: converted[Dataset(name, IDS)] for name in SETS}
     written = Counter({table.dataset: table.tally.rows for table in tables})
-    if sum(entities.values()) + quarantine.count != lines or any(written[d] != converted[d] for d in build.grouped):
+    accounted_for = sum(entities.values()) + quarantine.count + converter.missing
+    if accounted_for != lines or any(written[d] != converted[d] for d in build.grouped):
         raise AssertionError(f"{lines} lines gave {dict(converted)}, of which {dict(written)} were written")
     log.info("%d lines: %s, %d in quarantine", lines, entities, quarantine.count)
-    bare_labels = source.bare_labels if isinstance(source, CopyLines) else 0
-    counts = Intake(lines, entities, quarantine.count, bare_labels, frozenset(build.settings.ignore_fields))
+    counts = Intake(
+        lines=lines,
+        entities=entities,
+        quarantined=quarantine.count,
+        bare_labels=source.bare_labels if isinstance(source, CopyLines) else 0,
+        ignore_fields=frozenset(build.settings.ignore_fields),
+        missing=converter.missing,
+        values=converter.values,
+        unparsed=converter.unparsed,
+        unparsed_example=converter.unparsed_example,
+    )
     return Processed(counts, source.seam, range_crc(build, chunk), tables, id_files, layouts)
 
 
@@ -74,7 +85,11 @@ def _open_chunk(build: Build, chunk: int) -> Iterator[ChunkLines | CopyLines]:
         yield CopyLines(path, build.settings.ignore_fields)
     else:
         with BufferedReader(PulledDump(build)) if plan.is_remote else path.open("rb") as file:
-            yield ChunkLines(file, plan.source.packing, plan.offset(chunk), plan.offset(chunk + 1))
+            start, end = plan.offset(chunk), plan.offset(chunk + 1)
+            if not plan.is_remote and is_pretty_printed(file, plan.source.packing):
+                # The first chunk reads all of it, and the others nothing.
+                start, end = plan.source.bytes if chunk else 0, plan.source.bytes
+            yield ChunkLines(file, plan.source.packing, start, end, build.settings.excerpt)
 
 
 class _ChunkConverter:
@@ -89,6 +104,12 @@ class _ChunkConverter:
         wanted += [*(Dataset(name, IDS) for name in SETS), *build.mentioning]
         self._entities = Converter(wanted, build.settings.ignore_fields)
         self._labels = Converter([_CARRIED_LABELS], build.settings.ignore_fields)
+        self.values = self.unparsed = 0
+        self.unparsed_example = ""
+
+    @property
+    def missing(self) -> int:
+        return self._entities.missing
 
     def rows(self, lines: pa.Array) -> Iterator[tuple[Dataset, pa.RecordBatch]]:
         for result in self._entities.convert(lines):
@@ -111,7 +132,18 @@ class _ChunkConverter:
         if dataset.table == "entities":
             return dataset, rows.drop_columns(self._unindexed)
         if dataset.table == "claims":
+            self._count_values(rows)
             return dataset, map_snaks(rows, pack) if self._packs_snaks else rows
         column = KEY_COLUMNS.get(dataset.table)
         keys = column and self._selection.keys(column)
         return dataset, rows.filter(pc.is_in(rows[column], pa.array(keys))) if keys else rows
+
+    def _count_values(self, claims: pa.RecordBatch) -> None:
+        for snaks in all_snaks(claims):
+            types = snaks.field("value_type")
+            is_unparsed = pc.equal(types, "unparsed")
+            self.values += len(types) - types.null_count
+            self.unparsed += is_unparsed.true_count
+            if is_unparsed.true_count and not self.unparsed_example:
+                snak = snaks[pc.index(is_unparsed, True).as_py()]
+                self.unparsed_example = f"of {snak['property'].as_py()!r:.40}: {snak['value'].as_py():.200}"

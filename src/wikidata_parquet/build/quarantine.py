@@ -1,9 +1,16 @@
 """Where a chunk's bad lines go: as they were into one file, and their reasons line for line into another."""
 
 from wikidata_parquet import files
-from wikidata_parquet.build.context import Build
+from wikidata_parquet.build.context import Build, redo_command
+from wikidata_parquet.build.intake import Intake, check_limits
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.tables.convert import BadLine
+
+
+def check_intake(build: Build, intake: Intake, *, is_whole: bool) -> None:
+    """Raises UserError if more lines are bad, or more values unparsed, than the settings allow."""
+    percent = build.settings.max_bad_percent
+    check_limits(intake, percent, build.work.quarantine, redo_command(build.release), is_whole=is_whole)
 
 
 class Quarantine:

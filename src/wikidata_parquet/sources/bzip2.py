@@ -15,7 +15,7 @@ from typing import BinaryIO, NamedTuple
 import mibz2
 import numpy as np
 
-from wikidata_parquet.sources.units import READ_BYTES, Piece, damaged
+from wikidata_parquet.sources.units import READ_BYTES, CutShortError, Piece, damaged
 
 _HEADER = b"BZh9"
 _BLOCK_MARK = 0x314159265359
@@ -46,7 +46,10 @@ def unpack_bzip2(file: BinaryIO, start: int, end: int) -> Iterator[Piece]:
             text, expected = unit
             yield Piece(mark.bit, text)
         elif expected is not None:
-            raise damaged(expected // 8, "no sound bzip2 block follows")
+            is_last = mark is None or (mark.bit == expected and not any(marks.ahead(mark.bit)))
+            if is_last and 8 * size - expected < _MAX_BLOCK_BITS:
+                raise CutShortError(expected // 8, "the last bzip2 block does not end")
+            raise damaged(expected // 8, "no valid bzip2 block follows")
 
 
 # Whatever its shift, a mark covers a whole aligned pair of bytes within its first 32 bits. For each such pair, how many

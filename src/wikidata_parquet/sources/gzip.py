@@ -7,7 +7,7 @@ from typing import BinaryIO
 from isal import igzip_lib
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.sources.units import READ_BYTES, Piece, damaged
+from wikidata_parquet.sources.units import READ_BYTES, CutShortError, Piece, damaged
 
 MAGIC = b"\x1f\x8b\x08"
 _INPUT_BYTES = 1 << 16
@@ -34,8 +34,9 @@ def _member(file: BinaryIO, start: int) -> Generator[Piece, None, int]:
         except igzip_lib.IsalError as error:  # type: ignore[misc]  # its stub is no exception
             raise damaged(file.tell(), f"gzip: {error}") from error
         if not (data or text or inflater.eof or not inflater.needs_input):
-            raise damaged(file.tell(), "the last gzip member does not end")
-        yield Piece(8 * start, text)
+            raise CutShortError(file.tell(), "the last gzip member does not end")
+        if text or inflater.eof:
+            yield Piece(8 * start, text)
     return file.tell() - len(inflater.unused_data)
 
 
@@ -54,6 +55,8 @@ def _inflates(file: BinaryIO, start: int) -> bool:
         for piece in _member(file, start):
             if (inflated := inflated + len(piece.text)) >= _TRIAL_BYTES:
                 break
+    except CutShortError:
+        return inflated > 0
     except UserError:
         return False
     return True

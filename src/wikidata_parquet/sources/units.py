@@ -17,6 +17,15 @@ class Piece(NamedTuple):
     text: bytes
 
 
+class CutShortError(UserError):
+    """The source ends too early. All that comes before its end may be whole."""
+
+    def __init__(self, byte: int, detail: str) -> None:
+        super().__init__(
+            f"{damaged(byte, detail)} If it was cut on purpose, run with excerpt=true to build its whole lines."
+        )
+
+
 def damaged(byte: int, detail: str) -> UserError:
     return UserError(
         f"the source is cut short or corrupt near byte {byte:,} ({detail}). "

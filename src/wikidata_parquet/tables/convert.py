@@ -10,7 +10,7 @@ from wikidata_parquet.tables.catalogue import Dataset
 from wikidata_parquet.tables.decode import Decoder
 from wikidata_parquet.tables.repair import repair
 from wikidata_parquet.tables.rows import entity_rows
-from wikidata_parquet.tables.shape import MisfitError
+from wikidata_parquet.tables.shape import MisfitError, MissingEntityError
 
 Rows = dict[Dataset, pa.RecordBatch]
 
@@ -34,9 +34,10 @@ class Converter:
         self._wanted = wanted
         self._ignore_fields = ignore_fields
         self._decoder = Decoder(ignore_fields)
+        self.missing = 0  # lines so far that only say that an id has no entity
 
     def convert(self, lines: pa.Array) -> Iterator[Rows | BadLine]:
-        """Every line ends up in exactly one of the results."""
+        """Every line ends up in exactly one of the results, or is counted in `missing`."""
         if len(lines) > 1 and lines.nbytes > _REPAIR_BYTES:
             try:
                 yield self._rows(lines)
@@ -55,6 +56,8 @@ class Converter:
             for line in lines.view(pa.binary()).to_pylist():
                 try:
                     repaired.append((line, repair(line, self._ignore_fields)))
+                except MissingEntityError:
+                    self.missing += 1
                 except MisfitError as error:
                     yield _blame(line, error)
             yield from self._convert_repaired(repaired)

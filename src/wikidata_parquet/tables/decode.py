@@ -28,7 +28,7 @@ class Decoder:
         self._schema = json.dumps(_avro(ENTITY, "", ignore_fields))
         self._maps_are_lists = False
         # genson reads only files. This one stays in the page cache, and has no name to leave behind.
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
 
     def decode(self, lines: pa.Array) -> pa.StructArray:
         """One entity for each line. Raises MisfitError unless every line fits."""
@@ -48,6 +48,8 @@ class Decoder:
     def _decode(self, text: pl.Series) -> pa.StructArray:
         lines = text.to_arrow(compat_level=pl.CompatLevel.newest())
         column = pa.chunked_array([pa.array([_TRIPWIRE], pa.string_view()), lines])
+        # On macOS, /dev/fd/N shares its position with this file, so genson's reading has moved it.
+        self._file.seek(0)
         pq.write_table(
             pa.table({"json": column}),
             self._file,

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from wikidata_parquet.tables.line_kinds import is_missing, other_kind
 from wikidata_parquet.tables.shape import (
     DATAVALUE,
     ENTITY,
@@ -16,6 +17,7 @@ from wikidata_parquet.tables.shape import (
     List,
     Map,
     MisfitError,
+    MissingEntityError,
     Record,
     Shape,
     drift,
@@ -34,14 +36,20 @@ def repair(line: bytes, ignore_fields: Collection[str]) -> bytes:
     try:
         entity = _parse(line)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise MisfitError(f"is not JSON ({str(error).removeprefix('JSON is malformed: ')})") from error
+        problem = str(error).removeprefix("JSON is malformed: ")
+        if "utf-8" in problem.lower():
+            raise MisfitError("is not UTF-8. Save the source as UTF-8") from error
+        advice = ". Each entity needs a line of its own, ended by LF or CRLF" if "trailing char" in problem else ""
+        raise MisfitError(f"is not JSON ({problem}){advice}") from error
     except RecursionError as error:
         raise MisfitError(_TOO_DEEP) from error
     if not isinstance(entity, dict):
         raise MisfitError("is not a JSON object")
-    if entity.get("type") not in (None, "item", "property"):
-        raise MisfitError(f"is of type {entity['type']!r:.40}, and only items and properties are converted")
     _check_depth(entity)
+    if is_missing(entity):
+        raise MissingEntityError
+    if kind := other_kind(entity):
+        raise MisfitError(kind)
     return msgspec.json.encode(_fit(entity, ENTITY, "", ignore_fields))
 
 
@@ -96,7 +104,7 @@ def _is_scalar(value: Any, shape: Shape) -> bool:
 
 def _extra_field(record: dict[str, Any], known: Collection[str], path: str, ignore_fields: Collection[str]) -> str:
     unknown = record.keys() - known
-    unknown = unknown and unknown - ignored_at(path, ignore_fields)
+    unknown = unknown and {name for name in unknown - ignored_at(path, ignore_fields) if record[name] is not None}
     return path + min(unknown) if unknown else ""
 
 

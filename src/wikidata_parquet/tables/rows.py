@@ -144,13 +144,13 @@ def _snak_lists(parents: pa.StructArray, name: str) -> pa.Array:
     return snaks.as_lists(flatten_snaks(snaks.elements))
 
 
+def all_snaks(claims: pa.RecordBatch) -> list[pa.StructArray]:
+    """Returns the main snaks, the qualifiers and the references' snaks of these statements."""
+    return [claims.to_struct_array(), claims["qualifiers"].flatten(), claims["refs"].flatten().field("snaks").flatten()]
+
+
 def _mentions(claims: pa.RecordBatch) -> pa.RecordBatch:
-    snaks = [
-        claims.to_struct_array(),
-        claims["qualifiers"].flatten(),
-        claims["refs"].flatten().field("snaks").flatten(),
-    ]
-    named = pa.chunked_array([ids for some in snaks for ids in mentioned_ids(some)]).unique()
+    named = pa.chunked_array([ids for some in all_snaks(claims) for ids in mentioned_ids(some)]).unique()
     return pa.record_batch([named.filter(is_entity_id(named))], schema=schemas.WORK_SCHEMAS[MENTIONS])
 
 
@@ -177,4 +177,4 @@ def _require_same(keys: pa.Array, repeated: pa.Array, name: str) -> None:
     """The source says these twice and the tables once, so a difference would be lost."""
     if (differs := pc.not_equal(keys, repeated)).true_count:
         key, other = (column.filter(differs)[0].as_py() for column in (keys, repeated))
-        raise MisfitError(f"files the {name} {other!r:.80} under {key!r:.80}")
+        raise MisfitError(f"has an entry under the key {key!r:.80} whose {name} is {other!r:.80}")

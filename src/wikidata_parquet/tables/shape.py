@@ -1,6 +1,6 @@
 """The declared shape of an entity in the source's JSON. The decoder and the repair of odd lines both follow it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -24,6 +24,10 @@ class List:
 
 class MisfitError(Exception):
     """Some line cannot become rows as it stands. The message completes a sentence that starts with its id."""
+
+
+class MissingEntityError(MisfitError):
+    """The line only says that an id has no entity."""
 
 
 # genson puts a scalar that stands in place of a record into the field whose name ends in the scalar's type.
@@ -94,10 +98,29 @@ ENTITY = Record(
 )
 
 
+# These fields mark a line as something other than an entity. Ignoring them would publish that line as if it were one.
+FALLBACK_FIELDS = ("for-language", "source-language")
+_MARKS_OF_OTHER_LINES = ("missing", "redirect", "statements", "lemmas")
+
+
 def ignored_at(path: str, ignore_fields: Collection[str]) -> set[str]:
     """The ignored names in the record at `path`, which is empty or ends in a dot. A bare name applies everywhere."""
     split = (field.rpartition(".") for field in ignore_fields)
-    return {name for parent, dot, name in split if parent + dot in ("", path)}
+    names = {name for parent, dot, name in split if parent + dot in ("", path)}
+    return names.difference(FALLBACK_FIELDS if path else _MARKS_OF_OTHER_LINES)
+
+
+def declared_paths(shape: Shape = ENTITY, path: str = "") -> Iterator[str]:
+    """Yields the path of each field that the tables hold, down to a snak's datavalue."""
+    match shape:
+        case Record(fields) if shape is not DATAVALUE:
+            for name, field in fields.items():
+                yield path + name
+                yield from declared_paths(field, f"{path}{name}.")
+        case Map(values):
+            yield from declared_paths(values, f"{path}*.")
+        case List(items):
+            yield from declared_paths(items, path)
 
 
 def drift(path: str) -> MisfitError:
