@@ -13,7 +13,7 @@ from wikidata_parquet.build.intake import Intake
 from wikidata_parquet.build.jobs import log
 from wikidata_parquet.build.pinning import has_been_edited
 from wikidata_parquet.build.quarantine import check_intake
-from wikidata_parquet.build.records import PartsPlan, Tally, Task, Wave
+from wikidata_parquet.build.records import PartsPlan, Published, Tally, Task, Wave
 from wikidata_parquet.build.tasks import Stored, sort_tasks
 from wikidata_parquet.build.work import Job, task_file
 from wikidata_parquet.errors import DamageError, UserError
@@ -90,7 +90,17 @@ def _warn_of_unmatched_keys(build: Build, stored: dict[Dataset, list[Stored]]) -
 
 
 def _waves(build: Build, stored: dict[Dataset, list[Stored]]) -> Iterator[list[Dataset]]:
-    """As few waves as keep each within the size of the largest table, or of a smallest group if that is more."""
+    """Yields the waves that are published, and then as few as hold the rest.
+
+    None of the rest is larger than the largest table, or than a smallest group if that is more.
+    """
+    # After `redo finalise`, the settings may be other than those that the published waves were planned with.
+    finished: list[Dataset] = []
+    for number in sorted(build.work.numbers("publish")):
+        datasets = [manifest.dataset for manifest in build.read(Job("publish", number), Published).manifests]
+        finished += datasets
+        yield datasets
+
     # The labels and all that is made from them go together, so that their group files are needed once.
     units: dict[object, list[Dataset]] = defaultdict(list)
     for dataset in build.published:
@@ -104,9 +114,10 @@ def _waves(build: Build, stored: dict[Dataset, list[Stored]]) -> Iterator[list[D
     ordered = sorted(units.values(), key=size, reverse=True)
     budget = max(size(ordered[0]), min(build.settings.group_min_gb, build.settings.group_max_gb) * 1e9)
     wave: list[Dataset] = []
-    for unit in ordered:
+    for unit in (unit for unit in ordered if unit[0] not in finished):
         if size(wave + unit) > budget:
             yield wave
             wave = []
         wave = wave + unit
-    yield wave
+    if wave:
+        yield wave
