@@ -38,7 +38,7 @@ def test_every_section_of_recipes_has_a_test():
 
 def test_the_polars_recipes():
     made = run(RECIPES["Polars"])
-    assert made["about"].row(0) == ("P31", "instance of", "en", "Q5", "human", "en")
+    assert made["about"].row(0) == ("P31", "instance of", "en", "Q5", "human", "en", "wikibase-entityid")
     assert made["largest"].rows() == [("Q64", "Berlin", "de", 3_800_000), ("Q1726", "München", "de", 1_500_000)]
     assert made["history"].rows() == [(2010, 3_400_000), (2024, 3_800_000)]
     assert made["places"].rows() == [("Q64", 52.516666666667, 13, "Q2", "Q64 on enwiki")]
@@ -46,6 +46,11 @@ def test_the_polars_recipes():
 
 def test_the_duckdb_recipes():
     made = run(RECIPES["DuckDB"])
+    assert made["about"][:3] == [
+        ("P31", "Q5", "human"),
+        ("P19", "Q350", "Cambridge"),
+        ("P569", "+1952-03-11T00:00:00Z", None),
+    ]
     assert made["born"] == [("Q42", "Douglas Adams", 1952)]
     assert made["db"].sql("SELECT label FROM labels WHERE id IN ('Q79', 'Q900') ORDER BY id").fetchall() == [
         ("street",),
@@ -57,8 +62,9 @@ def test_the_duckdb_recipes():
 
 def test_the_pandas_recipes():
     made = run(RECIPES["pandas"])
-    assert list(made["names"][["Q42", "Q79"]]) == ["Douglas Adams", "street"]
+    assert list(made["names"][["Q42", "Q79", "Q900"]]) == ["Douglas Adams", "street", "On Berlin"]
     assert list(made["countries"]["name"]) == ["Munich", "Cambridge", "Berlin"]
+    assert made["countries"]["country"].iloc[0] == "Germany"
     assert list(made["mine"]["item_label"]) == ["Douglas Adams", "München"]
 
 
@@ -66,6 +72,7 @@ def test_the_datasets_recipes(hub, folder):
     upload(folder, "v1", only="wikidata-claims")
     made = run(RECIPES["datasets"], hub.owner)
     assert made["german"][0] == {"id": "Q1726", "language": "de", "value": "München"}
+    assert made["for_all_languages"][0]["value"] == "Douglas Adams"
     assert made["birthplaces"] == [{"id": "Q42", "value": "Q350"}]
 
 
@@ -73,6 +80,8 @@ def test_the_recipe_for_a_local_copy(hub, folder):
     upload(folder, "v1", only="*-labels")
     made = run(RECIPES["A local copy of some tables"], hub.owner)
     assert made["copied"]["label"].to_list() == ["Douglas Adams", "Berlin"]
+    assert made["differences"] == []
+    assert made["english"].equals(made["open_release"](folder).scan("labels", languages="en").collect())
 
 
 def test_the_python_example():

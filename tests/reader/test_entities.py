@@ -71,7 +71,7 @@ def test_a_chosen_set_has_only_its_own_entities(release):
 def test_languages_and_sites_can_be_narrowed(command, folder):
     (entity,) = parsed(command("get", folder, "Q42", "--language", "ru,fr", "--site", "dewiki").out)
     keys = {name: list(entity[name]) for name in ("labels", "descriptions", "aliases", "sitelinks")}
-    assert keys == {"labels": ["ru"], "descriptions": [], "aliases": ["fr"], "sitelinks": ["dewiki"]}
+    assert keys == {"labels": ["mul", "ru"], "descriptions": [], "aliases": ["fr"], "sitelinks": ["dewiki"]}
     assert entity["claims"] == BY_ID["Q42"]["claims"]
 
 

@@ -61,7 +61,6 @@ def test_an_unknown_language_is_refused_unless_its_base_is_known(command, folder
     assert "has no language 'deu'. Did you mean de?" in done.err
     done = command("labels", folder, "-l", "de-at", "Q5")
     assert done[:2] == (0, "Q5\tMensch\tde\n")
-    assert "nothing in de-at" in done.err
     assert "built with only de, mul" in command("labels", built(tables="labels", languages="de"), "-l", "fr", "Q5").err
 
 

@@ -38,7 +38,8 @@ def test_both_sets_scan_as_one_unless_one_is_chosen(release):
 
 
 def test_languages_and_sites_choose_the_files(release):
-    assert release.scan("labels", languages=["it", "RU"]).collect()["value"].to_list() == ["Pompei", "Дуглас Адамс"]
+    labels = release.scan("labels", languages=["it", "RU"]).collect()["value"].to_list()
+    assert labels == ["Pompei", "Дуглас Адамс", "Douglas Adams", "via"]
     assert release.scan("links", sites="enwiki").collect()["id"].to_list() == ["Q350", "Q42", "Q64"]
 
 
@@ -82,9 +83,9 @@ def test_a_partial_copy_answers_what_it_can_and_never_half_of_an_answer(copy):
     assert release.labels("Q5", set="main")["label"].to_list() == ["human"]
     with pytest.raises(UserError, match="lacks wikidata-scholar-labels"):
         release.scan("labels")
-    with pytest.raises(UserError, match=r"fr/part-.* is missing or damaged"):
+    with pytest.raises(UserError, match="is a partial copy: it lacks the folder fr"):
         release.scan("labels", set="main")
-    with pytest.raises(UserError, match=r"fr/part-.* is missing or damaged"):
+    with pytest.raises(UserError, match="is a partial copy: it lacks the folder fr"):
         release.get("Q1726", set="main")
 
 

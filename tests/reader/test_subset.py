@@ -1,5 +1,6 @@
 import json
 
+import polars as pl
 import pytest
 
 from reader.world import BY_ID
@@ -120,6 +121,32 @@ def test_a_dump_is_one_json_array_even_when_empty(command, folder):
 def test_the_workflow_builds_from_a_subset(command, folder, tmp_path):
     command("subset", folder, "--instance-of", "Q515", "-o", source := tmp_path / "cities.json.gz")
     assert list(open_release(build(tmp_path, source=source)).entities(CITIES)) == [BY_ID[id_] for id_ in CITIES]
+
+
+@pytest.mark.parametrize(("name", "read"), [("h.parquet", pl.read_parquet), ("h.csv", pl.read_csv)])
+def test_a_subset_can_be_a_table_that_is_read_back_as_ids(command, folder, tmp_path, name, read):
+    command("subset", folder, "--instance-of", "Q515", "-o", tmp_path / name)
+    assert read(tmp_path / name)["id"].to_list() == CITIES
+    assert command("subset", folder, "--ids", tmp_path / name).out.split() == CITIES
+    command("subset", folder, "--property", "P17=Q5", "-o", tmp_path / f"empty-{name}")
+    assert read(tmp_path / f"empty-{name}").shape == (0, 1)
+
+
+@pytest.mark.parametrize("arguments", ["h", "h.txt", "h.tsv", "h.dat --format ids"])
+def test_other_names_give_a_list_of_ids(command, folder, tmp_path, arguments):
+    name, *more = arguments.split()
+    command("subset", folder, "--instance-of", "Q515", "-o", tmp_path / name, *more)
+    assert (tmp_path / name).read_text().split() == CITIES
+
+
+@pytest.mark.parametrize(
+    "arguments", ["h.xlsx", "h.dat", "h.json.zst --format dump", "h.parquet.gz", "h.parquet --format ids"]
+)
+def test_an_ending_that_cannot_be_written_is_refused(command, folder, tmp_path, arguments):
+    name, *more = arguments.split()
+    done = command("subset", folder, "--set", "main", "-o", tmp_path / name, *more)
+    assert (done.status, list(tmp_path.iterdir())) == (1, [])
+    assert name in done.err
 
 
 def test_an_output_never_replaces_a_file(command, folder, tmp_path):

@@ -73,6 +73,33 @@ def test_wrong_rows_are_found_though_the_hash_fits(copy, change, options, messag
     assert message in difference
 
 
+@pytest.mark.parametrize("path", ["other-claims/_groups/0/a.parquet", "notes.txt", "wikidata-labels/de/.a.parquet"])
+def test_a_foreign_file_is_found_anywhere_in_the_release(copy, path):
+    (copy / path).parent.mkdir(parents=True, exist_ok=True)
+    (copy / path).touch()
+    (copy / ".DS_Store").touch()
+    (difference,) = differences(copy)
+    assert difference.startswith(f"{copy / path}: is ")
+
+
+def test_a_partial_copy_is_named_as_such_and_what_it_has_is_checked(command, copy):
+    for name in ("wikidata-claims", "wikidata-labels/fr", "wikidata-labels/it"):
+        shutil.rmtree(copy / name)
+    done = command("verify", copy)
+    assert (done.status, len(done.out.splitlines())) == (1, 2)
+    assert "wikidata-labels: is missing the folders fr, it" in done.out
+    assert "--partial" in done.err
+    assert command("verify", copy, "--partial")[:2] == (0, "")
+    (copy / PART).unlink()
+    assert command("verify", copy, "--partial")[:2] == (1, f"{copy / PART}: is missing\n")
+
+
+def test_the_line_for_a_missing_id_and_a_saved_response_are_no_differences(tmp_path):
+    lines = [BY_ID["Q5"], {"id": "Q9", "missing": ""}, {"entities": {"Q64": BY_ID["Q64"], "Q42": BY_ID["Q42"]}}]
+    (source := tmp_path / "api.ndjson").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    assert differences(build(tmp_path, source=source), source) == []
+
+
 def test_a_manifest_must_agree_with_itself_and_the_others(copy):
     manifest = json.loads((path := copy / "wikidata-entities" / "manifest.json").read_text())
     manifest["files"] *= 2

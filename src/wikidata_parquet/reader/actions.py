@@ -17,6 +17,7 @@ from wikidata_parquet.reader.id_sets import Ids, gathered, id_set
 from wikidata_parquet.reader.progress import Progress, log
 from wikidata_parquet.reader.release import Release
 from wikidata_parquet.reader.subset import Conditions, matching
+from wikidata_parquet.reader.verify import gaps
 from wikidata_parquet.reader.wikibase import SECTIONS, Json
 
 # So many of a subset's ids are chosen before their entities are read.
@@ -49,20 +50,22 @@ def get(contents: Contents, options: Namespace) -> int:
 
 
 def labels(contents: Contents, options: Namespace) -> int:
-    asked, languages = _asked_ids(options), options.language or ["en"]
-    found = Release(contents).labels(asked, languages, fallback=not options.no_fallback, set=options.set)
+    form = output.format_of(options.output, options.format, output.LABEL_FORMATS)
+    asked = _asked_ids(options)
+    found = Release(contents).labels(asked, options.language, fallback=not options.no_fallback, set=options.set)
     unknown = contents.absent(id_set(found.filter(pl.col("label").is_null())["id"]), options.set)
-    output.write_labels(sys.stdout.buffer, found, options.format)
+    with output.destination(options.output) as out:
+        output.write_rows(out, found.columns, [found], form)
     return _account_for(unknown.to_pylist(), contents, options)
 
 
 def subset(contents: Contents, options: Namespace) -> int:
-    listed = None if options.ids is None else id_set(read_ids(options.ids))
+    listed = None if options.ids is None else id_set(read_ids(options.ids, options.column))
     properties = _properties(options.property)
     conditions = Conditions(
         options.instance_of, not options.no_subclasses, properties, options.sitelink, listed, options.set
     )
-    form = options.format or output.format_of(options.output)
+    form = output.format_of(options.output, options.format, output.SUBSET_FORMATS)
     count = 0
 
     def entities(chosen: Iterator[Ids]) -> Iterator[Json]:
@@ -73,15 +76,19 @@ def subset(contents: Contents, options: Namespace) -> int:
                 count += 1
                 yield entity
 
+    def frames(chosen: Iterator[Ids]) -> Iterator[pl.DataFrame]:
+        nonlocal count
+        for ids in gathered(chosen, BATCH_IDS) if form == "parquet" else chosen:
+            count += len(ids)
+            yield pl.DataFrame({"id": ids})
+
     with output.destination(options.output) as out:
         chosen = matching(contents, conditions)
-        if form == "ids":
-            for ids in chosen:
-                out.write(pl.DataFrame({"id": ids}).write_csv(include_header=False).encode())
-                count += len(ids)
-        else:
+        if form in ("dump", "ndjson"):
             _warn_if_partial(contents)
             (output.write_dump if form == "dump" else output.write_ndjson)(out, entities(chosen))
+        else:
+            output.write_rows(out, ["id"], frames(chosen), form)
     log.info("Entities in the subset: %s.", f"{count:,}")
     return _account_for([] if listed is None else contents.absent(listed, options.set).to_pylist(), contents, options)
 
@@ -90,12 +97,15 @@ def verify(contents: Contents, options: Namespace) -> int:
     if options.every != 1 and not options.source:
         raise UserError("--every chooses among the entities of a dump. Name that with --source.")
     count = 0
-    for difference in Release(contents).differences(options.source, every=options.every):
+    for difference in Release(contents).differences(options.source, every=options.every, partial=options.partial):
         print(difference, flush=True)
         count += 1
     if count:
-        raise UserError(f"{contents.location} failed verification. Differences: {count:,}.")
-    parts = contents.parts(contents.manifests)
+        advice = ""
+        if not options.partial and not contents.is_on_hub and gaps(contents):
+            advice = " If you copied only some repos, languages or sites, check those with --partial."
+        raise UserError(f"{contents.location} failed verification. Differences: {count:,}.{advice}")
+    parts = [stored for stored in contents.parts(contents.manifests) if not stored.is_left_out]
     rows = sum(stored.part.rows for stored in parts)
     log.info("%s", f"Release {contents.edition.release}: {len(parts):,} files and {rows:,} rows, with no differences.")
     return 0
@@ -105,8 +115,10 @@ def _asked_ids(options: Namespace) -> list[str]:
     if not options.id and options.ids is None and sys.stdin.isatty():
         raise UserError("no ids were given. Name some, such as Q42, or use --ids FILE or a pipe.")
     words = [word for text in options.id for word in text.replace(",", " ").split()]
-    named = [id_ for word in words for id_ in (read_ids(word) if word == "-" else parse_ids([word]))]
-    return named + read_ids(options.ids or "-") if options.ids is not None or not options.id else named
+    named = [id_ for word in words for id_ in (read_ids(word, options.column) if word == "-" else parse_ids([word]))]
+    if options.ids is not None or not options.id:
+        named += read_ids(options.ids or "-", options.column)
+    return named
 
 
 def _properties(conditions: Sequence[str]) -> dict[str, Sequence[str] | None]:

@@ -22,10 +22,12 @@ from wikidata_parquet.reader.entities import WINDOW_IDS, entity_tables, rebuild
 from wikidata_parquet.reader.id_sets import id_set
 from wikidata_parquet.reader.normal_form import normal_form, selected, set_of
 from wikidata_parquet.reader.progress import Progress, log
+from wikidata_parquet.reader.temporary import temporary_space
 from wikidata_parquet.reader.wikibase import SECTIONS, Json
 from wikidata_parquet.sources.dump import NOTHING_READ, Dump, check_whole, join, pin_file
 from wikidata_parquet.sources.lines import ChunkLines
 from wikidata_parquet.sources.peek import peek
+from wikidata_parquet.tables.line_kinds import is_missing
 
 _FIELDS = (*SECTIONS.values(), "its own fields")
 _PEEK_BYTES = 100_000
@@ -41,6 +43,7 @@ def pin_dump(path: Path) -> Dump:
 
 def entity_differences(contents: Contents, path: Path, dump: Dump, every: int) -> Iterator[str]:
     with (
+        temporary_space("a digest of each entity", ", or compare a sample with --every 1000"),
         tempfile.TemporaryDirectory(prefix="wikidata-verify-") as folder,
         closing(sqlite3.connect(Path(folder) / "digests.sqlite")) as database,
     ):
@@ -95,6 +98,8 @@ class _Comparison:
                 continue
             try:
                 entity = msgspec.json.decode(line, type=dict)
+                if is_missing(entity):
+                    continue
                 id_, set_name = str(entity["id"]), set_of(entity)
                 digest = _digest(selected(entity, self._contents.selection))
             except (msgspec.DecodeError, AttributeError, KeyError, TypeError, ValueError, RecursionError):

@@ -75,8 +75,8 @@ class Contents:
         for dataset in datasets:
             if dataset not in self.manifests:
                 raise UserError(
-                    f"{self.location} lacks {dataset.repo(self.edition.settings.name)}, which is part of the release. "
-                    "Fetch it or get access to it, or choose a set that is there."
+                    f"{self.location} lacks {dataset.repo(self.edition.settings.name)}, which is part of the release "
+                    "and is needed for this. Download it or get access to it, or choose a set that is there."
                 )
         return datasets
 
@@ -119,6 +119,11 @@ class Contents:
             if keys is None or part.key in keys
         ]
 
+    def held_parts(self, table: str) -> list[Stored]:
+        """Returns the parts of a table in whichever sets are there, without the keys that a partial copy lacks."""
+        parts = self.parts(dataset for dataset in self.manifests if dataset.table == table)
+        return [stored for stored in parts if not stored.is_left_out]
+
     def find(
         self, parts: Iterable[Stored], ids: Ids | Mapping[str, Ids], columns: Sequence[str], indexed: bool = False
     ) -> Iterator[pa.RecordBatch]:
@@ -150,11 +155,16 @@ class Contents:
         return map_ahead(lambda place: read(PartFile(place[0]), place[1], place[2]), places(), self.threads)
 
     def absent(self, ids: Ids, chosen_set: str | None) -> Ids:
-        """Those that are no entity of the release, as far as that can be told: it takes the table `entities`."""
-        if not self.has("entities", chosen_set):
-            return ids[:0]
-        found = self.find(self.parts(self.datasets("entities", chosen_set)), ids, [])
-        return without(ids, union(rows["id"] for rows in found))
+        """Returns the ids that are not in the table `entities` or, where that is not there, in any other table."""
+        if self.has("entities", chosen_set):
+            tables = ["entities"]
+        else:
+            tables = [table for table in self.selection.tables if table != "claims_labels"] or ["claims_labels"]
+        repos = [repo for dataset, repo in self.repos.items() if dataset.set in self.sets(chosen_set)]
+        for table in tables:
+            parts = [stored for stored in self.held_parts(table) if stored.repo in repos]
+            ids = without(ids, union(rows["id"] for rows in self.find(parts, ids, [])))
+        return ids
 
     def require_ids(self, ids: Ids, chosen_set: str | None) -> None:
         if len(absent := self.absent(ids, chosen_set)):
@@ -163,10 +173,10 @@ class Contents:
     def unknown_ids(self, ids: Sequence[str], chosen_set: str | None) -> UserError:
         where = f"the {chosen_set} set of {self.location}" if chosen_set else self.location
         more = f" and {len(ids) - 10:,} more" if len(ids) > 10 else ""
-        return UnknownIdError(
-            f"{where} has no {', '.join(ids[:10])}{more}. "
-            "An id that was deleted or merged into another is not in a dump, nor is a lexeme."
-        )
+        reason = "An id that was deleted or merged into another is not in a dump, nor is a lexeme."
+        if not self.has("entities", chosen_set):
+            reason += " Without the table entities, an entity is known only if it has rows in another table."
+        return UnknownIdError(f"{where} has no {', '.join(ids[:10])}{more}. {reason}")
 
 
 class UnknownIdError(UserError):

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from wikidata_parquet.reader import wikibase
 from wikidata_parquet.reader.contents import Contents
 from wikidata_parquet.reader.id_sets import Ids, union
+from wikidata_parquet.reader.languages import with_mul
 from wikidata_parquet.reader.parts import PartFile, RowGroup, Stored
 from wikidata_parquet.reader.wikibase import SECTIONS, Json
 from wikidata_parquet.tables.catalogue import KEY_COLUMNS, Dataset
@@ -39,7 +40,8 @@ def entities_of(
     skip_unknown: bool,
 ) -> Iterator[Json]:
     """In id order. Unknown ids are raised after the last entity, and every other mistake at once."""
-    keys = {"language": contents.known_keys("language", languages), "site": contents.known_keys("site", sites)}
+    codes = None if languages is None else with_mul(contents, list(languages))
+    keys = {"language": codes, "site": contents.known_keys("site", sites)}
     rebuilt = rebuild(contents, ids, chosen_set, keys)
 
     def accounted() -> Iterator[Json]:

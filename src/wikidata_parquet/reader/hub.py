@@ -14,6 +14,7 @@ from wikidata_parquet.errors import UserError
 from wikidata_parquet.manifest import MANIFEST, Part
 from wikidata_parquet.network import FEW_TRIES, RemoteFile
 from wikidata_parquet.reader.repos import Opened, Repo
+from wikidata_parquet.reader.temporary import temporary_space
 from wikidata_parquet.settings import SAFE_NAME, Selection, Settings
 from wikidata_parquet.stores.folder import LATEST
 from wikidata_parquet.stores.hub_repo import HubRepo
@@ -44,7 +45,8 @@ class PinnedRepo:
 
     @contextmanager
     def whole(self, part: Part) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(prefix="wikidata-part-") as folder:
+        purpose = f"a file of {part.bytes / 1e6:,.1f} MB, of which {CONNECTIONS} are downloaded at a time"
+        with temporary_space(purpose), tempfile.TemporaryDirectory(prefix="wikidata-part-") as folder:
             copy = Path(folder) / "part.parquet"
             self._repo.download(self._commit, part.path, part.bytes, copy, is_sound=lambda: True)  # the caller judges
             yield copy

@@ -1,10 +1,16 @@
 """Ids as people write them: on a command line, or in a file from an editor, a spreadsheet or a query service."""
 
 import csv
+import io
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
+from itertools import dropwhile, islice
 from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import msgspec
+import polars as pl
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.reader.progress import log
@@ -13,11 +19,26 @@ from wikidata_parquet.reader.progress import log
 ID_PREFIX = r"(?:(?:https?://)?[\w.]*wikidata\.org/(?:entity/|wiki/(?:\w+:)?(?:EntityData/)?|prop/(?:direct/)?)|wdt?:)"
 ID = r"[QPL][1-9][0-9]*"
 
-_WRITTEN = re.compile(rf"""["'<]?{ID_PREFIX}?({ID})(?:\.json|/|[#?]\S*)?["'>]?""", re.IGNORECASE | re.ASCII)
+_WRITTEN = re.compile(rf"""["']?<?{ID_PREFIX}?({ID})(?:\.json|/|[#?]\S*)?>?["']?""", re.IGNORECASE | re.ASCII)
 _BETWEEN_WORDS = re.compile(r"[\s,;|]+")
-_MISTAKE = re.compile(r"^\W*\w?[0-9]|://|\0")
-_MOST_HEADER_LINES = 3
-_ADVICE = " Give UTF-8 text with an id first on each line, or a table with a header."
+_LIKE_AN_ID = re.compile(r"\b[QPL]\W?[0-9]|wikidata\.org", re.IGNORECASE)
+_LIKE_DATA = re.compile(rf"{_LIKE_AN_ID.pattern}|^\W*\w?[0-9]|://", re.IGNORECASE)
+_ID_HEADING = re.compile(r"\W*(q|(wikidata|wd|item|entity)?[ _-]?(q?ids?|items?|entity|ur[il])|wikidata)\W*", re.I)
+# What spreadsheets, R, pandas and databases write where a look-up found nothing.
+_EMPTY = re.compile(r"|-|#?N/?A|#NV|#(VALUE|REF|NAME|NULL|ERROR)[!?]|<NA>|NaN|NULL|None|\\N", re.IGNORECASE)
+_OTHER_FILES = {
+    (b"\xff\xfe", b"\xfe\xff"): "is UTF-16. Save it as UTF-8",
+    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "is a spreadsheet or a zip file. Save it as CSV",
+    (b"\x1f\x8b", b"BZh", b"\x28\xb5\x2f\xfd"): "is compressed. Unpack it first",
+    (b"<?xml", b"<!DOCTYPE", b"<html"): "is XML or HTML. Save it as CSV",
+}
+_SAMPLE_LINES = 200
+_ADVICE = " Give text with an id first on each line, or a table with a header."
+
+
+class _Row(NamedTuple):
+    number: int  # of its line, counted from 1
+    cells: Sequence[str]
 
 
 def id_in(text: str) -> str | None:
@@ -29,68 +50,236 @@ def parse_ids(texts: Iterable[str]) -> list[str]:
     return [id_in(text) or _refuse(text, "") for text in texts]
 
 
-def read_ids(name: str) -> list[str]:
-    """From a file, or from standard input if the name is a dash."""
+def read_ids(name: str, column: str | None = None) -> list[str]:
+    """Reads a file, or standard input if the name is a dash. `column` names the column of a table to take."""
     where = "standard input" if name == "-" else name
     try:
         content = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
-    except OSError as error:
-        raise UserError(f"{where} cannot be read: {error.strerror}.") from error
+        if content.startswith(b"PAR1"):
+            content = pl.read_parquet(io.BytesIO(content)).select(pl.col(pl.String)).write_csv().encode()
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise UserError(f"{where} cannot be read: {getattr(error, 'strerror', None) or error}.") from error
+    for starts, message in _OTHER_FILES.items():
+        if content.startswith(starts):
+            raise UserError(f"{where} {message}.")
+    if b"\0" in content:
+        raise UserError(f"{where} has NUL bytes, so it is UTF-16 or is not text. Save it as UTF-8.")
     # Ids are ASCII, and the encoding of what stands beside them does not matter.
-    return list(_listed(content.decode("utf-8-sig", "replace"), where))
+    text = content.decode("utf-8", "replace").replace("\ufeff", "")
+    if text.lstrip().startswith(("[", "{")):
+        return _from_json(text, where, column)
+    return _from_text(re.split(r"\r\n?|\n", text), where, column)
 
 
-def _listed(text: str, where: str) -> Iterator[str]:
-    numbered = enumerate(re.split(r"\r\n?|\n", text.replace("\ufeff", "")), 1)
-    filled = [(number, line) for number, line in numbered if _words(line)]
-    lines = [(number, line) for number, line in filled if not line.lstrip().startswith("#")]
-    start = next((at for at, (_, line) in enumerate(lines[: _MOST_HEADER_LINES + 1]) if _is_data(line)), None)
-    if start is None:
-        start = 1 if len(lines) == 1 else 0  # a header without rows, or no list of ids at all
-    if not start:
-        return _from_lines(lines, where)
-    number, header = lines[start - 1]
-    log.info("%s, line %d: taking %.60r for a header", where, number, header)
-    delimiter = max(",;\t|", key=header.count)
-    if delimiter not in header:
-        return _from_lines(lines[start:], where)
-    return _from_table([line for line in filled if line[0] > number], delimiter, where)
+def _from_json(text: str, where: str, column: str | None) -> list[str]:
+    """Reads the Query Service's two JSON formats, and an array of ids."""
+    try:
+        records: Any = msgspec.json.decode(text)
+        if isinstance(records, dict):
+            bindings = records["results"]["bindings"]
+            records = [{name: cell["value"] for name, cell in binding.items()} for binding in bindings]
+        records = [{"id": record} if isinstance(record, str) else record for record in records]
+        header = list(dict.fromkeys(name for record in records for name in record))
+        cells = [[str(record.get(name, "")) for name in header] for record in records]
+    except (msgspec.DecodeError, AttributeError, KeyError, TypeError, RecursionError) as error:
+        raise UserError(
+            f"{where} starts like JSON, but is neither an array of ids nor a result of the Query Service.{_ADVICE}"
+        ) from error
+    rows = [_Row(number, row) for number, row in enumerate(cells, 1)]
+    return _from_table(header, rows, where, column, unit="result") if rows else []
+
+
+def _from_text(lines: list[str], where: str, column: str | None) -> list[str]:
+    if declared := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE):
+        lines[0] = ""
+    delimiter = declared[1] if declared else _delimiter(lines)
+    header = _header(lines, delimiter)
+    if header is not None:
+        log.info("%s, line %d: taking %.60r for the header.", where, header.number, lines[header.number - 1])
+    start = header.number if header else 0
+    if header is not None and (len(header.cells) > 1 or column is not None):
+        return _from_table(header.cells, _rows(lines, start, delimiter, where), where, column)
+    if column is not None:
+        raise UserError(f"{where} has no header, so it has no column {column!r}. Leave out --column.")
+    rows = [_Row(number, _words(line)) for number, line in enumerate(lines[start:], start + 1)]
+    rows = [row for row in rows if row.cells and not _is_comment(row.cells[0])]
+    headings = _words(lines[start - 1]) if header else []
+    if len(headings) > 1 and rows and all(len(row.cells) == len(headings) for row in rows):
+        return _from_table(headings, rows, where, column)  # its columns are set apart by spaces
+    starts_empty = {row.number for row in rows if lines[row.number - 1].startswith(delimiter)}
+    if len(starts_empty) < len(rows) and any(len(row.cells) > 1 for row in rows):
+        rows = [_Row(row.number, ["", *row.cells]) if row.number in starts_empty else row for row in rows]
+    return _from_lines(rows, where)
 
 
 def _words(line: str) -> list[str]:
-    return [word for word in _BETWEEN_WORDS.split(line) if word.strip("\"'")]
+    return [word for word in _BETWEEN_WORDS.split(line.partition(" # ")[0]) if word.strip("\"'")]
 
 
-def _is_data(line: str) -> bool:
-    """Neither a mistyped id nor the start of a cell of several lines must pass for a header."""
-    return any(map(id_in, _words(line))) or bool(_MISTAKE.search(_words(line)[0])) or line.count('"') % 2 == 1
+def _is_empty(cell: str) -> bool:
+    return bool(_EMPTY.fullmatch(cell.strip().strip('"')))
 
 
-def _from_lines(lines: list[tuple[int, str]], where: str) -> Iterator[str]:
-    """A line gives all its words if they are ids, and otherwise its first."""
-    for number, line in lines:
-        first, *others = _words(line)
-        yield id_in(first) or _refuse(first, f"{where}, line {number}: ", _ADVICE)
-        if others and all(map(id_in, others)):
-            yield from parse_ids(others)
+def _is_comment(first_cell: str) -> bool:
+    return first_cell.lstrip().startswith("#") and not _is_empty(first_cell)
 
 
-def _from_table(lines: list[tuple[int, str]], delimiter: str, where: str) -> Iterator[str]:
-    """The column is the first that begins with an id. Before it, a cell such as #MeToo starts no comment."""
-    texts = (line for _, line in lines)
-    rows = csv.reader(texts, delimiter=delimiter, quotechar=None if delimiter == "\t" else '"', strict=True)
-    column = None
+def _delimiter(lines: Sequence[str]) -> str:
+    """Returns the delimiter that leaves most ids in cells of their own."""
+    sample = list(islice(dropwhile(lambda line: not any(map(id_in, _words(line))), lines), _SAMPLE_LINES))
+
+    def score(delimiter: str) -> int:
+        if not sample:
+            return lines[0].count(delimiter)
+        return sum(bool(id_in(cell)) for line in sample for cell in line.split(delimiter))
+
+    return max("\t,;|", key=score)
+
+
+def _rows(lines: Sequence[str], start: int, delimiter: str, where: str) -> list[_Row]:
+    """Parses the lines after the first `start`, and leaves out blank rows."""
+    # The Query Service's TSV has quotes that are not those of CSV.
+    quote = None if delimiter == "\t" else '"'
+    reader = csv.reader(lines[start:], delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True)
     try:
-        for cells in rows:
-            place = next((at for at, cell in enumerate(cells) if id_in(cell)), 0) if column is None else column
-            if id_ := id_in(cell := "".join(cells[place : place + 1])):
-                column = place
-                yield id_
-            elif not cells[0].lstrip().startswith("#"):
-                _refuse(cell, f"{where}, line {lines[rows.line_num - 1][0]}, column {place + 1}: ")
+        return [_Row(start + reader.line_num, cells) for cells in reader if "".join(cells).strip()]
     except csv.Error as error:
-        raise UserError(f"{where}, line {lines[rows.line_num - 1][0]}: the quotes are amiss ({error}).") from error
+        raise UserError(f"{where}, line {start + reader.line_num}: the quotes do not match ({error}).") from error
 
 
-def _refuse(text: str, place: str, advice: str = "") -> str:
+def _header(lines: Sequence[str], delimiter: str) -> _Row | None:
+    """Finds the header among the lines before the first id. Lines above the header are titles."""
+    above: list[_Row] = []
+    for number, line in enumerate(lines[:_SAMPLE_LINES], 1):
+        cells = [cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=delimiter), [])]
+        words = _words(line)
+        is_named = any(map(_ID_HEADING.fullmatch, cells))
+        if not words or (_is_comment(words[0]) and not is_named and not any(map(id_in, cells[1:]))):
+            continue
+        ids = [id_ for id_ in map(id_in, [*cells, words[0]]) if id_]
+        if ids and _is_comment(words[0]) and not above:
+            continue
+        # A column of statements is often headed by its property, as in qid,P31.
+        may_be_header = is_named or _heads_items(cells, lines[number : number + 1], delimiter)
+        if ids and not (may_be_header and all(id_.startswith("P") for id_ in ids)):
+            break
+        above.append(_Row(number, cells))
+    else:
+        # No id was seen, so only a first line that is clearly a header counts as one.
+        above = [row for row in above[:1] if len(lines) > _SAMPLE_LINES or any(map(_is_query_heading, row.cells))]
+    return _likeliest_header(above, lines)
+
+
+def _is_query_heading(cell: str) -> bool:
+    return bool(_ID_HEADING.fullmatch(cell)) or cell.startswith("?") or cell.endswith("Label")
+
+
+def _heads_items(cells: Sequence[str], next_lines: Sequence[str], delimiter: str) -> bool:
+    """Tells whether the next line has an item's id below a cell that is a plain word."""
+    below = next_lines[0].split(delimiter) if next_lines else []
+    pairs = zip(cells, below, strict=False)
+    return any((id_in(under) or "").startswith("Q") and not _LIKE_DATA.search(cell) for cell, under in pairs)
+
+
+def _likeliest_header(above: Sequence[_Row], lines: Sequence[str]) -> _Row | None:
+    """Prefers a row that names an id column, then the widest row, then the first row after a blank line.
+
+    A row that lacks its id, or has a mistyped one, must not be taken for the header or for a title.
+    """
+
+    def is_heading(cell: str) -> bool:
+        is_property = re.fullmatch(r"P[0-9]+", cell)
+        return bool(is_property) or not re.search(r"(?i)^\W*[QPL]\W?[0-9]|://", cell)
+
+    def width(row: _Row) -> int:
+        return sum(not _is_empty(cell) for cell in row.cells)
+
+    rows = [row for row in above if width(row) and all(map(is_heading, row.cells))]
+    if not rows:
+        return None
+    if named := [row for row in rows if any(map(_ID_HEADING.fullmatch, row.cells))]:
+        header = max(named, key=width)
+    elif max(map(width, rows)) > 1:
+        header = max(rows, key=width)
+    else:
+        after_blank = [row for row in rows if row.number == 1 or not _words(lines[row.number - 2])]
+        header = after_blank[-1] if after_blank else rows[0]
+    if any(_ID_HEADING.fullmatch(cell) for cell in header.cells):
+        return header
+    first_cells = [row.cells[0] for row in above if row.number <= header.number]
+    if width(header) == 1:
+        return None if any(map(_LIKE_DATA.search, first_cells)) else header
+    return None if re.match(r"\W*[0-9]", header.cells[0]) else header
+
+
+def _from_lines(rows: Sequence[_Row], where: str) -> list[str]:
+    """Takes every word if the lines hold nothing but ids, and otherwise the first word of each line."""
+    longer = [row for row in rows if len(row.cells) > 1]
+    only_ids = [
+        row for row in longer if all(_LIKE_AN_ID.match(word) or id_in(word) for word in filter(None, row.cells))
+    ]
+    takes_all = len(only_ids) == len(longer)
+    if only_ids and not takes_all and any(len(row.cells) > 2 for row in only_ids):
+        raise UserError(
+            f"{where}, line {only_ids[0].number}: has several ids, but other lines have an id and text.{_ADVICE}"
+        )
+    cells = [(row.number, word) for row in rows for word in (row.cells if takes_all else row.cells[:1])]
+    return _ids_of(cells, where, "line", "", _ADVICE)
+
+
+def _from_table(
+    header: Sequence[str], rows: Sequence[_Row], where: str, column: str | None, unit: str = "line"
+) -> list[str]:
+    names = [cell.strip().strip('"').removeprefix("?") for cell in header]
+    rows = [row for row in rows if list(row.cells) != list(header)]  # two exports joined into one file
+    if column is not None and column.removeprefix("?") not in names:
+        raise UserError(f"{where} has no column {column!r}. It has {', '.join(names):.300}.")
+    if not rows:
+        return []
+    place = _id_column(names, rows, where) if column is None else names.index(column.removeprefix("?"))
+    cells = []
+    for row in rows:
+        cell = "".join(row.cells[place : place + 1])
+        if id_in(cell) or not _is_comment(row.cells[0]) or (place and len(row.cells) == len(names)):
+            if len(row.cells) <= place:
+                raise UserError(f"{where}, {unit} {row.number}: has no cell in the column {names[place]!r:.80}.")
+            cells.append((row.number, cell))
+    return _ids_of(cells, where, unit, f", column {names[place]!r:.80}", " To take another column, use --column NAME.")
+
+
+def _id_column(names: Sequence[str], rows: Sequence[_Row], where: str) -> int:
+    """Chooses by whole columns, so that neither a name such as Q7 nor a typing mistake changes the choice."""
+    with_ids, mostly_ids = [], []
+    for place, name in enumerate(names):
+        cells = [row.cells[place] for row in rows if place < len(row.cells) and not _is_empty(row.cells[place])]
+        if any(map(id_in, cells)) or (not cells and _ID_HEADING.fullmatch(name)):
+            with_ids.append(place)
+            if 2 * sum(bool(_LIKE_AN_ID.search(cell)) for cell in cells) > len(cells):
+                mostly_ids.append(place)
+    named = [place for place in with_ids if _ID_HEADING.fullmatch(names[place])]
+    places = named or mostly_ids or with_ids
+    places = [place for place in places if not id_in(names[place])] or places
+    if not places:
+        raise UserError(f"{where} has no column of ids such as Q42. Its columns are {', '.join(names):.300}.")
+    if len(places) > 1:
+        choices = " and ".join(repr(names[place]) for place in places)
+        raise UserError(f"{where} has ids in the columns {choices:.300}. Choose one with --column NAME.")
+    if len(with_ids) > 1:
+        log.info("%s: taking the ids in the column %.80r.", where, names[places[0]])
+    return places[0]
+
+
+def _ids_of(cells: Sequence[tuple[int, str]], where: str, unit: str, column: str, advice: str) -> list[str]:
+    ids = []
+    for number, cell in cells:
+        if id_ := id_in(cell):
+            ids.append(id_)
+        elif not _is_empty(cell):
+            _refuse(cell, f"{where}, {unit} {number}{column}: ", advice)
+    if empty := len(cells) - len(ids):
+        log.warning("%s: passed over %s empty %s.", where, f"{empty:,}", "cell" if empty == 1 else "cells")
+    return ids
+
+
+def _refuse(text: str, place: str, advice: str = "") -> NoReturn:
     raise UserError(f"{place}{text!r:.80} is no id such as Q42 or P31.{advice}")

@@ -8,27 +8,11 @@ import pyarrow as pa
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.reader.contents import Contents
 from wikidata_parquet.reader.id_lists import ID, ID_PREFIX
-from wikidata_parquet.reader.id_sets import id_set, union, without
+from wikidata_parquet.reader.id_sets import id_set, without
 from wikidata_parquet.reader.progress import log
+from wikidata_parquet.reader.value_types import entities_only
 from wikidata_parquet.tables.catalogue import SETS, Dataset
 from wikidata_parquet.tables.schemas import TERMS
-
-_LAST_RESORTS = ("mul", "en")
-
-
-def language_chain(contents: Contents, asked: Sequence[str], fallback: bool) -> list[str]:
-    """A variant that no entity has a term in is still a fair question, if its base language has some."""
-    if not fallback:
-        return contents.known_keys("language", asked) or []
-    asked = [language.lower().replace("_", "-") for language in asked]
-    bases = [language.partition("-")[0] for language in asked]
-    known = contents.keys["language"]
-    for language, base in zip(asked, bases, strict=True):
-        if language not in known and language not in _LAST_RESORTS:
-            if base not in known:
-                raise contents.unknown_key("language", language)
-            log.warning("%s has nothing in %s, so %s stands in for it.", contents.location, language, base)
-    return list(dict.fromkeys([*asked, *bases, *_LAST_RESORTS]))
 
 
 def label_sources(contents: Contents, chosen_set: str | None) -> list[Dataset]:
@@ -43,13 +27,24 @@ def label_sources(contents: Contents, chosen_set: str | None) -> list[Dataset]:
 def best_labels(contents: Contents, ids: pl.Series, chain: Sequence[str], sources: Sequence[Dataset]) -> pl.DataFrame:
     """The columns `id`, `label` and `language`, with a row for each of the ids, in their order."""
     remaining = id_set(ids)
-    found = []
+    built_with = contents.selection.languages
+    found = [pl.DataFrame(pa.Table.from_batches([], TERMS))]
+    passed_over = []
     for language in chain:
+        if len(remaining) and built_with is not None and language not in built_with:
+            passed_over.append(language)
         for dataset in sources:
-            pieces = list(contents.find(contents.parts([dataset], [language]), remaining, ["language", "value"]))
-            remaining = without(remaining, union(rows["id"] for rows in pieces))
-            found += pieces
-    labels = pl.DataFrame(pa.Table.from_batches(found, TERMS)).select("id", label="value", language="language")
+            pieces = contents.find(contents.parts([dataset], [language]), remaining, ["language", "value"])
+            rows = pl.DataFrame(pa.Table.from_batches(list(pieces), TERMS)).filter(pl.col("value") != "")
+            remaining = without(remaining, id_set(rows["id"]))
+            found.append(rows)
+    if passed_over:
+        log.warning(
+            "%s was built without %s, where some of these ids may have a better label. For those, build it with them.",
+            contents.location,
+            ", ".join(passed_over),
+        )
+    labels = pl.concat(found).select("id", label="value", language="language")
     return ids.to_frame("id").join(labels.unique("id", keep="first"), on="id", how="left", maintain_order="left")
 
 
@@ -71,9 +66,12 @@ def labelled_schema(schema: pl.Schema, columns: Sequence[str]) -> pl.Schema:
 def add_labels(
     contents: Contents, frame: pl.DataFrame, columns: Sequence[str], chain: Sequence[str], sources: Sequence[Dataset]
 ) -> pl.DataFrame:
-    """Lower case is not forgiven here: a column such as `value` holds other text too, and p53 is no property."""
+    """Adds the label columns. Ids must be in upper case here, since p53 in a column of names is no property."""
     order = labelled_schema(frame.schema, columns).names()
-    ids = [frame[column].cast(pl.String).str.extract(rf"^{ID_PREFIX}?({ID})$").alias("id") for column in columns]
+    ids = []
+    for column in columns:
+        written = frame[column].cast(pl.String).str.extract(rf"^{ID_PREFIX}?({ID})$")
+        ids.append(entities_only(contents, frame, column, written).alias("id"))
     labels = best_labels(contents, pl.concat(ids), chain, sources).drop("id")
     for number, column in enumerate(columns):
         some = labels.slice(number * len(frame), len(frame))

@@ -4,31 +4,53 @@ import bz2
 import gzip
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
 import msgspec
 import polars as pl
+import pyarrow.parquet as pq
 
 from wikidata_parquet import files
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.reader.temporary import temporary_space
 from wikidata_parquet.reader.wikibase import Json
 
 _PACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": lambda file: gzip.GzipFile("", "wb", 6, file, mtime=0),
     ".bz2": lambda file: bz2.BZ2File(file, "wb"),
 }
-_FORMATS = {".json": "dump", ".ndjson": "ndjson", ".jsonl": "ndjson"}
+_ROW_FORMATS = {".tsv": "tsv", ".csv": "csv", ".parquet": "parquet", ".ndjson": "ndjson", ".jsonl": "ndjson"}
+# The format that each ending stands for. The empty ending gives the default.
+LABEL_FORMATS = {"": "tsv", ".txt": "tsv"} | _ROW_FORMATS
+SUBSET_FORMATS = {"": "ids", ".txt": "ids", ".ids": "ids", ".json": "dump"} | _ROW_FORMATS
+# Other programs would take a file with one of these endings for something that is never written here.
+_FOREIGN_ENDINGS = {".7z", ".arrow", ".db", ".duckdb", ".feather", ".lz4", ".ods", ".sqlite", ".tar", ".tgz"}
+_FOREIGN_ENDINGS |= {".xls", ".xlsx", ".xz", ".zip", ".zst"}
 _SPOOL_BYTES = 50_000_000
 _SLICE_ROWS = 100_000
 
 
-def format_of(path: Path | None) -> str:
-    """What a subset's file is meant to hold, by its name."""
-    unpacked = path.with_suffix("") if path and path.suffix.lower() in _PACKERS else path
-    return _FORMATS.get(unpacked.suffix.lower(), "ids") if unpacked else "ids"
+def format_of(path: Path | None, asked: str | None, formats: Mapping[str, str]) -> str:
+    """Returns the format that was asked for, or else the one that the file's ending stands for."""
+    if path is None or path == Path("-"):
+        if asked == "parquet" and sys.stdout.isatty():
+            raise UserError("Parquet cannot be shown on a terminal. Name a file with --output.")
+        return asked or formats[""]
+    is_packed = path.suffix.lower() in _PACKERS
+    ending = (path.with_suffix("") if is_packed else path).suffix.lower()
+    form = asked or formats.get(ending)
+    if form is None or ending in _FOREIGN_ENDINGS:
+        known = ", ".join(filter(None, formats))
+        raise UserError(f"{path}: cannot write a {ending} file. End the name with one of {known}.")
+    if ending == ".parquet" and form != "parquet":
+        raise UserError(f"{path} is named as Parquet, but the format is {form}. Leave out --format.")
+    if is_packed and form == "parquet":
+        raise UserError(f"{path}: Parquet is compressed already. Leave out {path.suffix}.")
+    return form
 
 
 @contextmanager
@@ -66,23 +88,49 @@ def write_dump(out: IO[bytes], entities: Iterable[Json]) -> None:
 
 
 def write_in_order(out: IO[bytes], entities: Iterable[Json], order: Sequence[str]) -> list[str]:
-    """Entities are read in id order, so they wait in a temporary file. Returns the ids that had none."""
-    with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
-        places = {entity["id"]: (spool.tell(), spool.write(msgspec.json.encode(entity) + b"\n")) for entity in entities}
-        for start, length in (places[id_] for id_ in order if id_ in places):
-            spool.seek(start)
-            out.write(spool.read(length))
-    return [id_ for id_ in dict.fromkeys(order) if id_ not in places]
+    """Writes entities, which come in id order, in the order asked. Returns the ids that had no entity."""
+    lines = ((entity["id"], msgspec.json.encode(entity) + b"\n") for entity in entities)
+    is_sorted = all(one < other for one, other in pairwise(order))
+    written = set()
+    for id_, line in lines if is_sorted else _reordered(lines, order):
+        out.write(line)
+        written.add(id_)
+    return [id_ for id_ in dict.fromkeys(order) if id_ not in written]
 
 
-def write_labels(out: IO[bytes], labels: pl.DataFrame, form: str) -> None:
-    """Python does the writing, so that a closed pipe is the error that it always is."""
+def _reordered(lines: Iterable[tuple[str, bytes]], order: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+    with (
+        temporary_space("the entities that wait for their turn", ", or sort the ids with `LC_ALL=C sort -u`"),
+        tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool,
+    ):
+        places = {id_: (spool.tell(), spool.write(line)) for id_, line in lines}
+        for id_ in order:
+            if id_ in places:
+                start, length = places[id_]
+                spool.seek(start)
+                yield id_, spool.read(length)
+
+
+def write_rows(out: IO[bytes], columns: Sequence[str], frames: Iterable[pl.DataFrame], form: str) -> None:
+    """Writes frames of text columns. Python does the writing, so that a closed pipe raises BrokenPipeError."""
+    if form == "parquet":
+        schema = pl.DataFrame(schema=dict.fromkeys(columns, pl.String)).to_arrow().schema
+        with pq.ParquetWriter(out, schema, compression="zstd") as writer:
+            for frame in frames:
+                writer.write_table(frame.to_arrow())
+        return
     if form == "csv":
-        out.write(labels.clear().write_csv().encode())
-    for rows in labels.iter_slices(_SLICE_ROWS):
-        if form == "tsv":
-            one_line = rows.with_columns(pl.col("label").str.replace_all(r"[\t\r\n]", " "))
-            text = one_line.write_csv(separator="\t", include_header=False, quote_style="never")
-        else:
-            text = rows.write_csv(include_header=False) if form == "csv" else rows.write_ndjson()
-        out.write(text.encode())
+        out.write(",".join(columns).encode() + b"\n")
+    for frame in frames:
+        for rows in frame.iter_slices(_SLICE_ROWS):
+            out.write(_as_text(rows, form).encode())
+
+
+def _as_text(rows: pl.DataFrame, form: str) -> str:
+    if form == "ndjson":
+        return rows.write_ndjson()
+    if form == "csv":
+        # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+        return rows.select(pl.all().str.replace(r"^(\s*[=+@-]|[\t\r])", "'${1}")).write_csv(include_header=False)
+    one_line = rows.select(pl.all().str.replace_all(r"[\t\r\n]", " "))
+    return one_line.write_csv(separator="\t", include_header=False, quote_style="never")

@@ -44,6 +44,11 @@ class Stored(NamedTuple):
     def __str__(self) -> str:
         return f"{self.repo.name}/{self.part.path}"
 
+    @property
+    def is_left_out(self) -> bool:
+        """Tells whether the whole folder of the part's key is absent, as after a download of only some languages."""
+        return self.repo.folder is not None and not (self.repo.folder / self.part.key).exists()
+
 
 class PartFile:
     """For one thread and a short time. The file is opened only if the cache does not have the answer."""
@@ -163,6 +168,14 @@ def _repeated(key: str, count: int) -> pa.Array:
 
 
 def damaged(stored: Stored, error: Exception) -> UserError:
+    """Returns the error for a part that cannot be read."""
+    if stored.is_left_out:
+        column = KEY_COLUMNS.get(stored.table)
+        other_way = f", or ask only for {column}s that are there" if column else ""
+        return UserError(
+            f"{stored.repo.name} is a partial copy: it lacks the folder {stored.part.key}, which is needed for this. "
+            f"Download that{other_way}."
+        )
     return UserError(f"{stored} is missing or damaged ({error}). `wikidata-parquet verify` lists all such files.")
 
 

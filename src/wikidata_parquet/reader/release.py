@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,8 +16,9 @@ from wikidata_parquet.reader.contents import Contents
 from wikidata_parquet.reader.entities import entities_of
 from wikidata_parquet.reader.id_lists import parse_ids
 from wikidata_parquet.reader.id_sets import id_set, union
-from wikidata_parquet.reader.labels import add_labels, best_labels, label_sources, labelled_schema, language_chain
-from wikidata_parquet.reader.scan import scan_parts
+from wikidata_parquet.reader.labels import add_labels, best_labels, label_sources, labelled_schema
+from wikidata_parquet.reader.languages import language_chain
+from wikidata_parquet.reader.scan import scan_languages, scan_parts
 from wikidata_parquet.reader.subset import Conditions, matching
 from wikidata_parquet.reader.verify import file_differences
 from wikidata_parquet.reader.wikibase import Json
@@ -23,6 +26,7 @@ from wikidata_parquet.tables.catalogue import KEY_COLUMNS, SetName, TableName
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 Some = str | Iterable[str]  # one or several
+Value = str | int | float | Decimal | date
 
 
 def open_release(location: str | os.PathLike[str]) -> "Release":
@@ -68,13 +72,18 @@ class Release:
     def scan(
         self, table: TableName, *, languages: Some | None = None, sites: Some | None = None, set: SetName | None = None
     ) -> pl.LazyFrame:
-        """The rows of a table. A filter on `id` reads only the row groups that can pass it."""
+        """Scans a table. A filter on `id` reads only the row groups that can pass it.
+
+        `languages` brings along the aliases in `mul`, and the `mul` label of each entity that lacks one of them.
+        """
         datasets = self._contents.datasets(table, set)
         chosen = {"language": _listed(languages), "site": _listed(sites)}
         column = KEY_COLUMNS.get(table, "")
         for other, keys in chosen.items():
             if keys is not None and other != column:
                 raise UserError(f"{table} is not split by {other}. Leave out `{other}s`.")
+        if chosen["language"] is not None:
+            return scan_languages(self._contents, datasets, chosen["language"])
         return scan_parts(table, self._contents.parts(datasets, self._contents.known_keys(column, chosen.get(column))))
 
     def get(
@@ -98,31 +107,35 @@ class Release:
         return entities_of(self._contents, wanted, set, _listed(languages), _listed(sites), skip_unknown)
 
     def labels(
-        self, ids: Some, languages: Some = "en", *, fallback: bool = True, set: SetName | None = None
+        self, ids: Some, languages: Some | None = None, *, fallback: bool = True, set: SetName | None = None
     ) -> pl.DataFrame:
         """`id`, `label` and `language` for each id, in their order, and null where there is no label.
 
-        A label is the first that exists in: the languages, their base languages, `mul`, `en`.
+        A label is the first that exists in: the languages, their fallback and base languages, `mul`, `en`.
+        The default is English, or the languages of a release that was built without English.
         """
         sources = label_sources(self._contents, set)
-        chain = language_chain(self._contents, _listed(languages) or [], fallback)
+        chain = language_chain(self._contents, _listed(languages), fallback)
         return best_labels(self._contents, pl.Series(parse_ids(_listed(ids) or ()), dtype=pl.String), chain, sources)
 
     def with_labels(
         self,
         frame: Frame,
         columns: Some = "id",
-        languages: Some = "en",
+        languages: Some | None = None,
         *,
         fallback: bool = True,
         set: SetName | None = None,
     ) -> Frame:
-        """The frame with `{column}_label` and `{column}_label_language` after each of the columns of ids."""
+        """The frame with `{column}_label` and `{column}_label_language` after each of the columns of ids.
+
+        The labels are null where a statement's `value` is no entity, even if it is text such as "Q90".
+        """
         if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
             raise UserError("with_labels takes a Polars frame. For one of pandas, pass polars.from_pandas(frame).")
         names = list(dict.fromkeys(_listed(columns) or ()))
         sources = label_sources(self._contents, set)
-        chain = language_chain(self._contents, _listed(languages) or [], fallback)
+        chain = language_chain(self._contents, _listed(languages), fallback)
 
         def add(rows: pl.DataFrame) -> pl.DataFrame:
             return add_labels(self._contents, rows, names, chain, sources) if names else rows
@@ -142,7 +155,7 @@ class Release:
         *,
         instance_of: Some | None = None,
         subclasses: bool = True,
-        properties: Some | Mapping[str, Some | None] | None = None,
+        properties: Some | Mapping[str, Value | Iterable[Value] | None] | None = None,
         sitelinks: Some | None = None,
         ids: Some | None = None,
         set: SetName | None = None,
@@ -161,15 +174,22 @@ class Release:
         conditions = Conditions(_listed(instance_of), subclasses, by_property, _listed(sitelinks), listed, set)
         return pl.Series("id", union(matching(self._contents, conditions)))
 
-    def differences(self, source: str | os.PathLike[str] | None = None, *, every: int = 1) -> Iterator[str]:
-        """How the files differ from the manifests and, given a dump, the entities from its every `every`th line."""
+    def differences(
+        self, source: str | os.PathLike[str] | None = None, *, every: int = 1, partial: bool = False
+    ) -> Iterator[str]:
+        """Yields how the files differ from the manifests and, given a dump, the entities from every `every`th line.
+
+        With `partial`, the repos, languages and sites that a copy lacks altogether are no differences.
+        """
         if every < 1:
             raise UserError("`every` must be 1 or more.")
         dump = None if source is None else pin_dump(Path(source))
-        yield from file_differences(self._contents)
+        yield from file_differences(self._contents, partial)
         if source is not None and dump is not None:
             yield from entity_differences(self._contents, Path(source), dump, every)
 
 
-def _listed(some: Some | None) -> list[str] | None:
-    return None if some is None else [some] if isinstance(some, str) else list(map(str, some))
+def _listed(some: Value | Iterable[Value] | None) -> list[str] | None:
+    if some is None:
+        return None
+    return [str(some)] if isinstance(some, str) or not isinstance(some, Iterable) else list(map(str, some))

@@ -1,15 +1,17 @@
 """The parts of a table as one Polars LazyFrame."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
 import polars as pl
 import pyarrow as pa
 from polars.io.plugins import register_io_source
 
+from wikidata_parquet.reader.contents import Contents
+from wikidata_parquet.reader.languages import MUL, known_codes, with_mul
 from wikidata_parquet.reader.parts import PartFile, RowGroup, Stored, damaged, plain
 from wikidata_parquet.reader.pruning import Possible, possible
-from wikidata_parquet.tables.catalogue import KEY_COLUMNS
+from wikidata_parquet.tables.catalogue import KEY_COLUMNS, Dataset
 from wikidata_parquet.tables.schemas import SCHEMAS
 from wikidata_parquet.threads import map_ahead
 
@@ -30,6 +32,26 @@ def scan_parts(table: str, parts: Sequence[Stored]) -> pl.LazyFrame:
         except OSError as error:
             raise damaged(stored, error) from error
     return pl.scan_parquet(paths, schema=schema, glob=False, hive_partitioning=False)
+
+
+def scan_languages(contents: Contents, datasets: Sequence[Dataset], asked: Sequence[str]) -> pl.LazyFrame:
+    """Scans the terms in some languages and in `mul`.
+
+    A `mul` label comes only where it stands in for a missing one, so that one language still has one row for each id.
+    """
+    table = datasets[0].table
+
+    def scan(codes: Collection[str]) -> pl.LazyFrame:
+        return scan_parts(table, contents.parts(datasets, codes))
+
+    languages = [known_codes(contents, typed) for typed in asked]
+    if table not in ("labels", "claims_labels") or not asked or [MUL] in languages:
+        return scan(with_mul(contents, asked))
+    named = scan([code for codes in languages for code in codes])
+    in_all = scan([MUL]).select("id")
+    for codes in languages:
+        in_all = scan(codes).filter(pl.col("value").is_not_null()).select("id").join(in_all, on="id", how="semi")
+    return pl.concat([named, scan([MUL]).join(in_all, on="id", how="anti", maintain_order="left")])
 
 
 def _fetch(

@@ -14,16 +14,15 @@ import pyarrow.compute as pc
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.reader.contents import Contents
-from wikidata_parquet.reader.id_lists import id_in, parse_ids
-from wikidata_parquet.reader.id_sets import Ids, among, id_set, merged, shared, texts, union, without
+from wikidata_parquet.reader.id_lists import parse_ids
+from wikidata_parquet.reader.id_sets import Ids, id_set, merged, shared, texts, union, without
 from wikidata_parquet.reader.parts import PartFile, RowGroup, Stored, plain
 from wikidata_parquet.reader.progress import Progress
+from wikidata_parquet.reader.value_types import ENTITY
+from wikidata_parquet.reader.values import Values, parse_values
 from wikidata_parquet.tables.catalogue import Dataset
 
 INSTANCE_OF, SUBCLASS_OF = "P31", "P279"
-
-_COLUMNS = ["id", "property", "value", "value_type", "rank"]
-_ENTITY = "wikibase-entityid"
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class _Test(NamedTuple):
     """For a statement of one property."""
 
     property: str
-    values: Mapping[str | None, Ids] | None  # by `value_type`, or under None for any
+    values: Values | None  # None for any value
 
 
 def matching(contents: Contents, conditions: Conditions) -> Iterator[Ids]:
@@ -78,25 +77,22 @@ def _candidates(contents: Contents, conditions: Conditions) -> Ids | None:
 
 
 def _tests(contents: Contents, conditions: Conditions) -> list[_Test]:
-    tests = [_value_test(name, values) for name, values in conditions.properties.items()]
+    properties = parse_ids(conditions.properties)
+    for name in properties:
+        if not name.startswith("P"):
+            raise UserError(f"{name} is no property such as P31.")
     classes = parse_ids(conditions.instance_of or ())
-    if tests or classes:
+    if properties or classes:
         contents.datasets("claims", conditions.set)
-        _require_known(contents, id_set([*classes, *(test.property for test in tests)]))
+        _require_known(contents, id_set([*classes, *properties]))
+    tests = [
+        _Test(name, None if typed is None else parse_values(contents, name, typed))
+        for name, typed in zip(properties, conditions.properties.values(), strict=True)
+    ]
     if conditions.instance_of is not None:
         wanted = _with_subclasses(contents, classes) if conditions.subclasses else id_set(classes)
-        tests.append(_Test(INSTANCE_OF, {_ENTITY: wanted}))
+        tests.append(_Test(INSTANCE_OF, Values(ENTITY, wanted)))
     return tests
-
-
-def _value_test(name: str, values: Sequence[str] | None) -> _Test:
-    (property_,) = parse_ids([name])
-    if not property_.startswith("P"):
-        raise UserError(f"{property_} is no property such as P31.")
-    if values is None:
-        return _Test(property_, None)
-    entities, amounts = id_set(filter(None, map(id_in, values))), id_set(f"+{value}" for value in values)
-    return _Test(property_, {None: id_set(values), _ENTITY: entities, "quantity": amounts})
 
 
 def _held_claims(contents: Contents) -> list[Stored]:
@@ -146,31 +142,29 @@ def _subclass_edges(file: PartFile, group: RowGroup, _: None) -> tuple[int, list
     if not _is(file.read(group, ["property"]).column(0), [SUBCLASS_OF]).true_count:
         return group.rows, []
     statements = _standing(file, group, [SUBCLASS_OF])
-    edges = statements.filter(_is(statements["value_type"], [_ENTITY])).select(["id", "value"])
+    edges = statements.filter(_is(statements["value_type"], [ENTITY])).select(["id", "value"])
     return group.rows, [pl.DataFrame(edges)]
 
 
 def _judge(tests: Sequence[_Test], file: PartFile, group: RowGroup, candidates: Ids | None) -> tuple[int, Ids]:
     if tests:
-        statements = _standing(file, group, [test.property for test in tests])
+        has_dates = any(test.values and test.values.dates for test in tests)
+        statements = _standing(file, group, [test.property for test in tests], has_dates)
         passing = [_passing(statements, test) for test in tests]
     else:
         passing = [union([file.read(group, ["id"]).column(0)])]
     return group.rows, reduce(shared, passing if candidates is None else [*passing, candidates])
 
 
-def _standing(file: PartFile, group: RowGroup, properties: Collection[str]) -> pa.RecordBatch:
+def _standing(file: PartFile, group: RowGroup, properties: Collection[str], with_time: bool = False) -> pa.RecordBatch:
     """The statements of these properties that are not deprecated."""
-    rows = file.read(group, _COLUMNS)
+    rows = file.read(group, ["id", "property", "value", "value_type", *(["time"] if with_time else []), "rank"])
     return rows.filter(pc.and_not(_is(rows["property"], properties), _is(rows["rank"], ["deprecated"])))
 
 
 def _passing(statements: pa.RecordBatch, test: _Test) -> Ids:
     rows = statements.filter(_is(statements["property"], [test.property]))
-    if test.values is None:
-        return union([rows["id"]])
-    typed = {kind: rows if kind is None else rows.filter(_is(rows["value_type"], [kind])) for kind in test.values}
-    return union(typed[kind]["id"].filter(among(typed[kind]["value"], values)) for kind, values in test.values.items())
+    return union([rows["id"]]) if test.values is None else test.values.subjects(rows)
 
 
 def _is(column: pa.Array, values: Collection[str]) -> pa.BooleanArray:

@@ -10,13 +10,20 @@ import pyarrow.parquet as pq
 from wikidata_parquet.manifest import CARD, MANIFEST, Manifest
 from wikidata_parquet.reader.contents import Contents
 from wikidata_parquet.reader.parts import UNREADABLE, Stored
-from wikidata_parquet.reader.progress import Progress
+from wikidata_parquet.reader.progress import Progress, log
+from wikidata_parquet.reader.repos import FolderRepo
 from wikidata_parquet.tables.catalogue import ALL, KEY_COLUMNS
 from wikidata_parquet.tables.schemas import SCHEMAS
 from wikidata_parquet.threads import map_ahead
 
 
-def file_differences(contents: Contents) -> Iterator[str]:
+def file_differences(contents: Contents, partial: bool) -> Iterator[str]:
+    """Yields a line for each difference. With `partial`, what a copy lacks altogether is only logged."""
+    for gap in gaps(contents):
+        if partial:
+            log.info("%s", gap)
+        else:
+            yield gap
     yield from _release_faults(contents)
     present = []
     for dataset, manifest in contents.manifests.items():
@@ -27,13 +34,12 @@ def file_differences(contents: Contents) -> Iterator[str]:
             size = sizes.pop(stored.part.path, None)
             if size == stored.part.bytes:
                 present.append(stored)
-            else:
+            elif not stored.is_left_out:
                 fault = "is missing" if size is None else f"has {size:,} bytes, not {stored.part.bytes:,}"
                 yield f"{stored}: {fault}"
-        if CARD not in sizes:
+        if CARD not in sizes and not partial:
             yield f"{repo.name}/{CARD}: is missing"
-        # Git, the Hub's client and file managers keep hidden files of their own.
-        extra = (path for path in sorted(sizes.keys() - {CARD, MANIFEST}) if "/." not in f"/{path}")
+        extra = filter(_is_foreign, sorted(sizes.keys() - {CARD, MANIFEST}))
         yield from (f"{repo.name}/{path}: is not in the manifest" for path in extra)
 
     progress = Progress("Checking files", sum(stored.part.bytes for stored in present))
@@ -42,10 +48,32 @@ def file_differences(contents: Contents) -> Iterator[str]:
         yield from (f"{stored}: {fault}" for fault in faults)
 
 
-def _release_faults(contents: Contents) -> Iterator[str]:
+def gaps(contents: Contents) -> list[str]:
+    """Returns a line for each repo that is absent, and for each that lacks whole languages or sites."""
+    lines = []
     for dataset in contents.selection.datasets:
         if dataset not in contents.manifests:
-            yield f"{dataset.repo(contents.edition.settings.name)}: is missing, or has no {MANIFEST}"
+            lines.append(f"{dataset.repo(contents.edition.settings.name)}: is missing, or has no {MANIFEST}")
+        elif keys := sorted({stored.part.key for stored in contents.parts([dataset]) if stored.is_left_out}):
+            more = f" and {len(keys) - 10:,} more" if len(keys) > 10 else ""
+            lines.append(f"{contents.repos[dataset].name}: is missing the folders {', '.join(keys[:10])}{more}")
+    return lines
+
+
+def _is_foreign(path: str) -> bool:
+    """Git, the Hub's client and file managers keep hidden files. Only Parquet among those can get into a query."""
+    return "/." not in f"/{path}" or path.endswith(".parquet")
+
+
+def _files_beside_repos(contents: Contents) -> Iterator[Path]:
+    folders = [repo.folder for repo in contents.repos.values() if repo.folder]
+    for entry in sorted(set(folders[0].parent.iterdir()) - set(folders)) if folders else ():
+        paths = [f"{entry.name}/{path}" for path in FolderRepo(entry).sizes()] if entry.is_dir() else [entry.name]
+        yield from (entry.parent / path for path in sorted(paths) if _is_foreign(path))
+
+
+def _release_faults(contents: Contents) -> Iterator[str]:
+    yield from (f"{path}: is in no repo of the release" for path in _files_beside_repos(contents))
     if "entities" in contents.selection.tables and contents.has("entities", None):
         rows = sum(stored.part.rows for stored in contents.parts(contents.datasets("entities", None)))
         if rows != (published := contents.edition.counts.published):

@@ -1,0 +1,68 @@
+"""Which languages answer a question that names some: today's codes for old ones, fallback languages, and `mul`."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+
+from wikidata_parquet.reader.contents import Contents
+
+MUL = "mul"
+
+# Wikipedia's addresses still use these codes, but Wikidata keeps the terms under the new ones.
+_NEW_CODES = {
+    "als": "gsw",
+    "bat-smg": "sgs",
+    "be-x-old": "be-tarask",
+    "fiu-vro": "vro",
+    "no": "nb",
+    "roa-rup": "rup",
+    "zh-classical": "lzh",
+    "zh-min-nan": "nan",
+    "zh-yue": "yue",
+}
+
+
+@cache
+def _fallbacks() -> dict[str, list[str]]:
+    """Returns MediaWiki's fallback languages for each language, in order."""
+    lines = files(__package__).joinpath("language-fallbacks.tsv").read_text("utf-8").splitlines()
+    return {language: others for language, *others in map(str.split, lines)}
+
+
+def _codes(typed: str) -> list[str]:
+    code = typed.strip().lower().replace("_", "-")
+    return [code, _NEW_CODES[code]] if code in _NEW_CODES else [code]
+
+
+def known_codes(contents: Contents, typed: str) -> list[str]:
+    """Returns the codes under which the release keeps one language. It is an error if there are none."""
+    codes = [code for code in _codes(typed) if code in contents.keys["language"] or code == MUL]
+    if not codes:
+        raise contents.unknown_key("language", _codes(typed)[-1])
+    return codes
+
+
+def with_mul(contents: Contents, asked: Sequence[str]) -> list[str]:
+    """Returns the codes of these languages, and `mul` unless no language at all is asked for."""
+    return [*(code for typed in asked for code in known_codes(contents, typed)), MUL] if asked else []
+
+
+def language_chain(contents: Contents, asked: Sequence[str] | None, fallback: bool) -> list[str]:
+    """Returns the languages in which to look for a label, best first."""
+    built_with = contents.selection.languages
+    if asked is None:
+        asked = ["en"] if built_with is None or "en" in built_with else sorted(built_with, key=MUL.__eq__)
+    if not fallback:
+        return [code for typed in asked for code in known_codes(contents, typed)]
+    available = contents.keys["language"] | {MUL} | ({"en"} if built_with is None else set())
+    named, fallbacks, bases = [], [], []
+    for typed in asked:
+        codes = _codes(typed)
+        its_fallbacks = _fallbacks().get(codes[0], [])
+        its_base = _codes(codes[0].partition("-")[0])
+        if available.isdisjoint([*codes, *its_fallbacks, *its_base]):
+            raise contents.unknown_key("language", codes[-1])
+        named += codes
+        fallbacks += its_fallbacks
+        bases += its_base
+    return list(dict.fromkeys([*named, *fallbacks, *bases, MUL, "en"]))
