@@ -18,6 +18,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     build_commands.add_commands(commands)
     reader_commands.add_commands(commands)
+    promote = commands.add_parser("promote", help="make a release the newest: `latest`, or `main` on the Hub")
+    promote.add_argument("destination", metavar="DEST", help="a folder of releases, hf://OWNER or hf://OWNER/NAME")
+    promote.add_argument("release", metavar="NAME", help="the name of one of its releases")
+    promote.set_defaults(command=_promote)
     options = parser.parse_args(arguments)
     try:
         status: int = options.command(options)
@@ -32,3 +36,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return status
+
+
+def _promote(options: argparse.Namespace) -> int:
+    from wikidata_parquet.promotion import promote  # imported here, so that the other commands start fast
+
+    promote(options.destination, options.release)
+    print(f"{options.release} is now the newest release of {options.destination}.")
+    return 0

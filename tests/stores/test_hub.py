@@ -12,10 +12,10 @@ from huggingface_hub import HfApi
 from support.builds import SHARED, JobError, build, build_until, contents, follow_advice, needs_shared
 from support.check_release import assert_faithful, read_entities
 from support.dumps import item, term, write_dump
+from support.releases import paths, refs
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.settings import Selection
 from wikidata_parquet.stores import hub as hub_store
-from wikidata_parquet.stores import hub_account
 
 API = HfApi()
 HUB = {"destination": "hf://tester", "keep_group_files": "never"}
@@ -23,8 +23,7 @@ REPOS = [dataset.repo("wikidata") for dataset in Selection().datasets]
 
 
 @pytest.fixture(autouse=True)
-def _new_account(hub, waits, monkeypatch):
-    hub_account.writable_account.cache_clear()
+def _no_viewer(hub, waits, monkeypatch):
     monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)
 
 
@@ -36,15 +35,6 @@ def narrow(small):
 @pytest.fixture(scope="module")
 def expected(tmp_path_factory, narrow):
     return contents(build(tmp_path_factory.mktemp("folder"), **narrow))
-
-
-def paths(repo, revision="main"):
-    return set(API.list_repo_files(f"tester/{repo}", repo_type="dataset", revision=revision)) - {".gitattributes"}
-
-
-def refs(repo):
-    found = API.list_repo_refs(f"tester/{repo}", repo_type="dataset")
-    return {ref.name for ref in found.branches}, {ref.name for ref in found.tags}
 
 
 def test_a_release_reads_whole_by_its_tag_and_leaves_no_build_behind(tmp_path, hub, small):
@@ -206,11 +196,12 @@ def test_a_group_that_is_served_wrongly_is_noticed_and_made_again(tmp_path, hub,
 def test_traffic_is_what_the_mode_promises(tmp_path, hub, narrow, config, uploads, downloads):
     build(tmp_path, **narrow, **HUB | config)
     stats = hub.stats()
-    release = sum(
-        path.stat().st_size for path in hub.download(tmp_path, "small").glob("*/**/*.*") if path.name[0] != "."
-    )
-    assert (stats["bytes_uploaded"] > 1.02 * release) == uploads
-    assert bool(stats["bytes_downloaded"]) == downloads
+    release = hub.download(tmp_path, "small")
+    parts = sum(path.stat().st_size for path in release.glob("*/*/*.parquet"))
+    # Manifests and cards go to the tag, and are then fetched and sent again as they are copied to `main`.
+    metadata = sum(path.stat().st_size for path in (*release.glob("*/*.json"), *release.glob("*/*.md")))
+    assert (stats["bytes_uploaded"] > 1.02 * (parts + 2 * metadata)) == uploads
+    assert (stats["bytes_downloaded"] > 3 * metadata) == downloads
     assert not (tmp_path / "work/small/kept").exists()
 
 
@@ -255,33 +246,13 @@ def test_a_lesser_release_gets_its_tag_and_leaves_main_alone(tmp_path, hub):
     assert paths("wikidata-labels", "20260901") == paths("wikidata-labels")
 
 
-def test_what_main_held_stays_reachable(tmp_path):
-    API.create_repo("tester/wikidata-labels", repo_type="dataset")
-    API.upload_file(
-        path_or_fileobj=b"mine", path_in_repo="old.csv", repo_id="tester/wikidata-labels", repo_type="dataset"
-    )
-    build(tmp_path, tables="labels", sets="main", **HUB)
-    assert paths("wikidata-labels") == {"old.csv"}
-    publish(tmp_path, 20260901, private=False)
-    assert paths("wikidata-labels", "before-20260901") == {"old.csv"}
-    assert "old.csv" not in paths("wikidata-labels")
-    assert not API.dataset_info("tester/wikidata-claims").private
-
-
-def test_an_abandoned_build_leaves_nothing_in_the_next(tmp_path, hub, narrow, expected):
-    build_until(tmp_path / "abandoned", Job("upload", 0), **narrow | HUB | {"languages": "fr"})
-    build_until(tmp_path, Job("upload", 0), **narrow, **HUB)
-    assert not any("/fr/" in path for path in paths("wikidata-labels", "build-small"))
-    build(tmp_path, **narrow, **HUB)
-    assert contents(hub.download(tmp_path, "small")) == expected
-
-
 @pytest.mark.parametrize("route", ["commit", "create_tag", "delete_branch"])
 def test_promotion_goes_on_from_wherever_it_stopped(tmp_path, hub, route):
     only = {"tables": "labels,entities", "sets": "main"}
     publish(tmp_path, 20260901, ["en", "fr", "de"], **only)
     hub.configure(max_operations=2)
-    hub.inject(status(route, 400, skip=2 if route == "commit" else 1, path="main$" if route == "commit" else ""))
+    path = {"commit": "main$", "create_tag": "", "delete_branch": "build-20260908$"}[route]
+    hub.inject(status(route, 400, skip=2 if route == "commit" else 1, path=path))
     with pytest.raises(JobError, match="promote: could not"):
         publish(tmp_path, 20260908, **only)
     build(tmp_path, source="wikidata-20260908-all.json.gz", **only, **HUB)

@@ -30,6 +30,9 @@ class LoopbackHub:
 
     def reset(self):
         """No repos, no faults, and quotas that no test reaches by accident."""
+        from huggingface_hub import constants  # not before the endpoint is set
+
+        assert self.url == constants.ENDPOINT, "the Hub's client was imported before its endpoint was set to loopback"
         hub = self.server.hub
         with hub.lock:
             hub.repos, hub.faults, hub.windows = {}, [], {}

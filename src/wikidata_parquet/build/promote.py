@@ -11,6 +11,7 @@ from wikidata_parquet.build.records import Promoted
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.files import Sealed
 from wikidata_parquet.manifest import CARD, MANIFEST, Manifest
+from wikidata_parquet.newest import promote_if_newer
 from wikidata_parquet.stores.store import HUB
 
 
@@ -21,13 +22,17 @@ def promote(build: Build) -> Promoted:
         raise DamageError("the entities do not add up to the lines of the source")
     if manifests.keys() != {build.repo(dataset) for dataset in build.published}:
         raise DamageError("not every table has been published")
-    papers = {repo: _write_papers(build, repo, manifest) for repo, manifest in manifests.items()}
-    is_newest = build.destination.promote(
-        {repo: some for wave in waves for repo, some in wave.receipts.items()}, papers
-    )
+    metadata_files = {repo: _write_metadata(build, repo, manifest) for repo, manifest in manifests.items()}
+    store = build.destination
+    store.release({repo: some for wave in waves for repo, some in wave.receipts.items()}, metadata_files)
+    held_back = promote_if_newer(store.destination, next(iter(manifests.values())))
     parts = [part for manifest in manifests.values() for part in manifest.files]
     return Promoted(
-        build.destination.location, is_newest, sum(one.rows for one in parts), sum(one.bytes for one in parts)
+        location=store.location,
+        is_newest=not held_back,
+        rows=sum(part.rows for part in parts),
+        bytes=sum(part.bytes for part in parts),
+        held_back=held_back,
     )
 
 
@@ -36,7 +41,7 @@ def delete_work(build: Build) -> None:
         files.remove(folder)
 
 
-def _write_papers(build: Build, repo: str, manifest: Manifest) -> dict[Sealed, Path]:
+def _write_metadata(build: Build, repo: str, manifest: Manifest) -> dict[Sealed, Path]:
     folder = build.work.papers / repo
     owner = build.plan.destination.removeprefix(HUB) if build.plan.is_on_hub else None
     files.write_bytes(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")

@@ -1,6 +1,7 @@
 """A folder as a store. A build grows in a hidden folder, and one rename makes it the release."""
 
 import os
+import secrets
 import shutil
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -9,46 +10,92 @@ from pathlib import Path
 from wikidata_parquet import files
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.files import Sealed
-from wikidata_parquet.manifest import MANIFEST, Edition, read_edition
-from wikidata_parquet.newest import displaces
+from wikidata_parquet.manifest import Edition
+from wikidata_parquet.stores.folder_destination import LATEST, FolderDestination
 from wikidata_parquet.stores.store import GROUPS, Local, Receipt
 
-LATEST = "latest"
+__all__ = ["LATEST", "FolderStore"]
+
+_OWNER = ".owner-"  # An empty file of this name and a build's id says whose the build folder is.
 
 
 class FolderStore:
     def __init__(self, root: Path, edition: Edition) -> None:
+        self.destination = FolderDestination(root)
         self._root, self._edition = root, edition
         self._released = root / edition.release
         self._building = root / f".build-{edition.release}"
+        self._owner_mark = f"{_OWNER}{edition.build}"
+        self._temporary_prefix = f"{self._building.name}.{edition.build}."
 
     @property
     def location(self) -> str:
         return str(self._released.absolute())
 
     def check_access(self) -> None:
-        folder = files.nearest_existing(self._root)
-        if not folder.is_dir() or not os.access(folder, os.W_OK):
-            raise UserError(f"the destination {self._root} cannot be written: {folder} is no writable folder.")
-        if (self._root / LATEST).exists() and not (self._root / LATEST).is_symlink():
-            raise UserError(f"{self._root / LATEST} is in the way of the link to the newest release. Move it.")
+        self.destination.check_access()
+        self._has_build_folder()
 
     def check_room(self, needed: float) -> None:
         files.require_free(self._root, needed)
 
     def is_taken(self) -> bool:
-        return self._released.exists()
+        return os.path.lexists(self._released)
 
     def begin(self) -> None:
-        files.remove(self._building)
+        """Prepare the folder under another name, so that it never exists without an owner."""
+        if self._has_build_folder():
+            return
+        draft = self._temporary_folder()
+        draft.mkdir(parents=True)
+        (draft / self._owner_mark).touch()
+        files.sync(draft)
+        try:
+            files.rename(draft, self._building)
+        except OSError:
+            files.remove(draft)
+            if not self._has_build_folder():  # Another job or build may have come first.
+                raise
 
     def discard(self) -> None:
-        files.remove(self._building)
+        if (self._building / self._owner_mark).exists():
+            # Moved first, so that an interruption cannot leave a part of it without its owner.
+            self._building.rename(self._temporary_folder())
+        self._remove_temporary_folders()
+
+    def discard_unowned(self) -> None:
+        if not any(self._building.glob(f"{_OWNER}*")):
+            files.remove(self._building)
+
+    def _has_build_folder(self) -> bool:
+        """Whether this build has its folder. Refuses a folder of that name that belongs to anyone else."""
+        if not os.path.lexists(self._building):
+            return False
+        if (self._building / self._owner_mark).exists():
+            return True
+        if any(self._building.glob(f"{_OWNER}*")):
+            raise UserError(
+                f"{self._building.absolute()} belongs to another build of this release. Name another `release`, or "
+                "give that build up: run `wikidata-parquet redo build` in its folder, or delete this hidden folder."
+            )
+        raise UserError(
+            f"{self._building.absolute()} was not made by this build, so it will not be changed. "
+            "Rename it, or name another `release`."
+        )
+
+    def _temporary_folder(self) -> Path:
+        return self._root / f"{self._temporary_prefix}{secrets.token_hex(4)}"
+
+    def _remove_temporary_folders(self) -> None:
+        for folder in self._root.glob(f"{self._temporary_prefix}*"):
+            files.remove(folder)
 
     def put(self, repo: str, local: Local) -> None:
+        self.begin()
         targets = {file: self.readable(repo, file.path) for file in local}
         for file, target in targets.items():
             target.parent.mkdir(parents=True, exist_ok=True)
+            target.unlink(missing_ok=True)  # It may be a hard link to the local file.
             # A group is always copied, so that `verify` has a second one to mend it from.
             if file.path.startswith(GROUPS) or not _link(local[file], target):
                 shutil.copyfile(local[file], target)
@@ -70,25 +117,23 @@ class FolderStore:
         return self._building.joinpath(repo, path)
 
     def drop_groups(self, repo: str) -> None:
-        files.remove(self.readable(repo, GROUPS))
+        if self._has_build_folder():
+            files.remove(self.readable(repo, GROUPS))
 
-    def promote(self, parts: Mapping[str, Sequence[Receipt]], papers: Mapping[str, Local]) -> bool:
+    def release(self, parts: Mapping[str, Sequence[Receipt]], metadata_files: Mapping[str, Local]) -> None:
         if not self.is_taken():
             for repo, expected in parts.items():
-                self.put(repo, papers[repo])
-                self._check_final(repo, [*expected, *papers[repo]])
+                self.put(repo, metadata_files[repo])
+                self._check_final(repo, [*expected, *metadata_files[repo]])
             files.rename(self._building, self._released)
-        elif (released := _edition_in(self._released)) is None or released.build != self._edition.build:
+        builds = {manifest.build for manifest in self.destination.manifests(self._edition.release).values()}
+        if builds != {self._edition.build}:
             raise UserError(f"{self.location} has been made by something else meanwhile. Move it away, and resume.")
-        if is_newest := displaces(self._edition, _edition_in(self._root / LATEST)):
-            link = self._root / f".{LATEST}-{self._edition.release}"
-            link.unlink(missing_ok=True)
-            link.symlink_to(self._released.name, target_is_directory=True)
-            files.rename(link, self._root / LATEST)
-        return is_newest
+        (self._released / self._owner_mark).unlink(missing_ok=True)
+        self._remove_temporary_folders()
 
     def _check_final(self, repo: str, expected: Sequence[Sealed]) -> None:
-        """The repo holds these files and no others, however long ago they were verified."""
+        """Verify the files again, and remove what earlier tries of this build left beside them."""
         folder = self._building / repo
         files.require_sound({file: folder / file.path for file in expected})
         paths = {f"{folder}/{file.path}" for file in expected}
@@ -100,13 +145,7 @@ class FolderStore:
 
 
 def _link(source: Path, target: Path) -> bool:
-    """Whether the two now name one file, which takes one file system that has hard links."""
-    target.unlink(missing_ok=True)
+    """Try to make a hard link, and return whether that worked. It takes one file system that has hard links."""
     with suppress(OSError):
         target.hardlink_to(source)
     return target.exists()
-
-
-def _edition_in(release: Path) -> Edition | None:
-    manifest = next(release.glob(f"*/{MANIFEST}"), None)
-    return read_edition(manifest.read_bytes(), str(manifest)) if manifest else None

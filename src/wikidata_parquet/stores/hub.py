@@ -1,5 +1,6 @@
-"""The Hugging Face Hub as a store. A build grows on a branch of each repo, and `main` waits for promotion."""
+"""The Hugging Face Hub as a store. A build grows on a branch of each repo, and a tag makes it the release."""
 
+import logging
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,24 +10,19 @@ from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-def
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.files import Sealed, unsound
-from wikidata_parquet.manifest import CARD, Edition
+from wikidata_parquet.manifest import Edition
 from wikidata_parquet.network import FEW_TRIES
-from wikidata_parquet.settings import Selection
 from wikidata_parquet.stores.folder import FolderStore
 from wikidata_parquet.stores.hub_account import FREE_PRIVATE_BYTES, writable_account
-from wikidata_parquet.stores.hub_promotion import Promotion
-from wikidata_parquet.stores.hub_repo import HubRepo, is_copy, listed_hash
-from wikidata_parquet.stores.store import GROUPS, HUB, Local, Receipt
+from wikidata_parquet.stores.hub_branch import BuildBranch
+from wikidata_parquet.stores.hub_destination import HubDestination, refuse_users_own, take_snapshot
+from wikidata_parquet.stores.hub_repo import HubRepo, is_copy, listed_hash, signed
+from wikidata_parquet.stores.hub_tagging import Tagging, tagged_by_another
+from wikidata_parquet.stores.store import GROUPS, Local, Receipt
+
+log = logging.getLogger(__name__)
 
 _DOWNLOADS = 8
-_PROVISIONAL_CARD = b"""---
-license: cc0-1.0
-viewer: false
----
-# A build in progress
-
-This branch holds unfinished work of wikidata-parquet. Finished releases are on `main` and under tags.
-"""
 
 
 class HubStore:
@@ -34,71 +30,100 @@ class HubStore:
         """`mirror` holds the local copies of group files, kept or fetched."""
         disable_progress_bars()  # a run has its own
         self._owner, self._edition, self._private, self._mirror = owner, edition, private, mirror
-        self._branch = f"build-{edition.release}"
-        # Its presence says that the branch has been cleared of whatever an abandoned build left.
-        self._stamp = f"{GROUPS}/build-{edition.build}"
+        name = edition.settings.name
+        self.destination = HubDestination(owner, name)
+        self._repos = self.destination.repos
+        # Someone is watching the checks at the start of a run, so they do not wait long.
+        self._quick_repos = HubDestination(owner, name, FEW_TRIES).repos
+        self._selected = [dataset.repo(name) for dataset in edition.settings.selection.datasets]
+        self._branches = {name: BuildBranch(repo, edition) for name, repo in self._repos.items()}
 
     @property
     def location(self) -> str:
-        return f"{HUB}{self._owner}/{self._edition.settings.name}@{self._edition.release}"
-
-    def _repo(self, name: str) -> HubRepo:
-        return HubRepo(f"{self._owner}/{name}")
-
-    def _repos(self, selection: Selection) -> list[HubRepo]:
-        """For the checks at the start of a run, which do not wait long."""
-        names = [dataset.repo(self._edition.settings.name) for dataset in selection.datasets]
-        return [HubRepo(f"{self._owner}/{name}", FEW_TRIES) for name in names]
+        return f"{self.destination.location}@{self._edition.release}"
 
     def check_access(self) -> None:
         writable_account(self._owner)
+        for name in self._selected:
+            refuse_users_own(take_snapshot(self._quick_repos[name], "main"))
+            self._check_visibility(self._quick_repos[name])
+        self._check_branches()
+
+    def _check_branches(self) -> None:
+        """Ask all repos of the name: two builds of different tables must not share a release's tag either."""
+        for repo in self._quick_repos.values():
+            BuildBranch(repo, self._edition).exists()
+
+    def _check_visibility(self, repo: HubRepo) -> None:
+        if self._private and repo.is_private() is False:
+            raise UserError(
+                f"the repo {repo.id} is public, and this build is private. Make the repo private in its settings on "
+                "the Hub, or set private=false to publish openly."
+            )
 
     def check_room(self, needed: float) -> None:
-        used = [repo.private_bytes() for repo in self._repos(self._edition.settings.selection)]
+        used = [self._quick_repos[name].private_bytes() for name in self._selected]
         is_private = any(used) or (self._private and any(size is not None for size in used))
         free = FREE_PRIVATE_BYTES - sum(size or 0 for size in used)
         if is_private and needed > free and not writable_account(self._owner).is_paid:
             raise UserError(
                 f"this build needs about {needed / 1e9:.1f} GB of private storage, and a free account has at most "
-                f"{free / 1e9:.1f} GB left. Set private=false, keep groups off the Hub with group_store=local, "
-                "choose fewer tables, or use a paid plan."
+                f"{free / 1e9:.1f} GB left. Keep groups off the Hub with group_store=local, choose fewer tables, use a "
+                "paid plan, or set private=false and make the repos that exist public in their settings on the Hub."
             )
 
     def is_taken(self) -> bool:
-        return any(self._edition.release in repo.tags() for repo in self._repos(Selection()))
+        """A branch with the release's name counts too, because readers could not tell it from the tag."""
+        return any(repo.head(self._edition.release) for repo in self._quick_repos.values())
 
     def begin(self) -> None:
-        """Only by trying can a fine-grained token be seen to have the rights."""
-        for repo in self._repos(self._edition.settings.selection):
-            repo.create(self._private)
+        for name in self._selected:
+            # Only by trying can a fine-grained token be seen to have the rights.
+            self._quick_repos[name].create(self._private)
+        try:
+            for name in self._selected:
+                self._prepare_to_write(name)
+            self._check_branches()
+        except UserError:
+            self.discard()  # A build that lost a race must not stand in the winner's way.
+            raise
+        if not self._private and (hidden := [name for name in self._selected if self._repos[name].is_private()]):
+            log.warning(
+                "These repos exist as private ones, and stay private although private=false: %s. "
+                "To publish them, make them public in their settings on the Hub.",
+                ", ".join(hidden),
+            )
+
+    def _prepare_to_write(self, name: str) -> None:
+        """See that the branch is this build's, and that the repo has not been made public meanwhile."""
+        repo, branch = self._repos[name], self._branches[name]
+        has_branch = branch.exists()
+        if not has_branch and repo.is_private() is None:
+            # `private` may have changed since the build began, so it is not trusted to make anything public.
+            log.warning("%s has been deleted during the build. It is made again, as a private repo.", repo.id)
+            repo.create(private=True)
+        self._check_visibility(repo)
+        if not has_branch:
+            branch.create()
 
     def discard(self) -> None:
-        for repo in self._repos(self._edition.settings.selection):
-            repo.delete_branch(self._branch)
+        for branch in self._branches.values():
+            branch.delete()
+
+    def discard_unowned(self) -> None:
+        for name in self._selected:
+            self._branches[name].delete_if_unowned()
 
     def put(self, repo: str, local: Local) -> None:
-        hub = self._repo(repo)
-        opening: dict[str, Path | bytes] = {}
-        if not hub.look_up(self._branch, [self._stamp]):
-            self._clear_branch(hub)
-            opening = {self._stamp: self._edition.build.encode(), CARD: _PROVISIONAL_CARD}
+        def operations() -> list[CommitOperation]:
+            return [CommitOperationAdd(file.path, path) for file, path in local.items()]
 
-        def outstanding() -> list[CommitOperation]:
-            contents: dict[str, Path | bytes] = {file.path: path for file, path in local.items()}
-            return [CommitOperationAdd(path, content) for path, content in (opening | contents).items()]
-
-        hub.commit(self._branch, f"Add {len(local)} files", outstanding)
-
-    def _clear_branch(self, hub: HubRepo) -> None:
-        if hub.head(self._branch) is None:
-            hub.create(self._private)
-            hub.create_branch(self._branch)
-        if hub.listing(self._branch).keys() - {CARD}:
-            hub.delete(self._branch, "Remove what is not of this build", lambda path: True)
-            hub.squash(self._branch)
+        self._prepare_to_write(repo)
+        title = signed(f"Add {len(local)} files", self._edition.build)
+        self._repos[repo].commit(self._branches[repo].name, title, operations)
 
     def verified(self, repo: str, local: Local) -> list[Receipt]:
-        listed = self._repo(repo).look_up(self._branch, [file.path for file in local])
+        listed = self._repos[repo].look_up(self._branches[repo].name, [file.path for file in local])
         return [
             Receipt(file.path, file.bytes, file.sha256, listed_hash(listed[file.path]))
             for file, path in local.items()
@@ -106,21 +131,23 @@ class HubStore:
         ]
 
     def keep(self, repo: str, local: Local) -> None:
+        self._mirror.begin()
         for file, path in local.items():
             if path.exists():
                 self.readable(repo, file.path).parent.mkdir(parents=True, exist_ok=True)
                 path.replace(self.readable(repo, file.path))
 
     def fetch(self, repo: str, wanted: Collection[Sealed]) -> list[Sealed]:
-        hub = self._repo(repo)
+        self._mirror.begin()
+        hub, branch = self._repos[repo], self._branches[repo].name
         lacking = unsound({file: self.readable(repo, file.path) for file in wanted})
-        listed = hub.look_up(self._branch, [file.path for file in lacking])
+        listed = hub.look_up(branch, [file.path for file in lacking])
 
         def is_lost(file: Sealed) -> bool:
             target = self.readable(repo, file.path)
             if file.path not in listed or listed[file.path].size != file.bytes:
                 return True
-            return not hub.download(self._branch, file.path, file.bytes, target, lambda: file.matches(target))
+            return not hub.download(branch, file.path, file.bytes, target, lambda: file.matches(target))
 
         with ThreadPoolExecutor(_DOWNLOADS) as pool:
             return [file for file, lost in zip(lacking, pool.map(is_lost, lacking), strict=True) if lost]
@@ -130,19 +157,25 @@ class HubStore:
 
     def drop_groups(self, repo: str) -> None:
         """Deleted files count as storage until no history holds them."""
-        hub = self._repo(repo)
-        hub.delete(self._branch, "Remove the groups", lambda path: path == GROUPS)
-        hub.squash(self._branch)
+        hub, branch = self._repos[repo], self._branches[repo]
+        if branch.exists():
+            title = signed("Remove the groups", self._edition.build)
+            hub.delete_folder(branch.name, title, GROUPS)
+            hub.squash(branch.name, title)
         self._mirror.drop_groups(repo)
 
-    def promote(self, parts: Mapping[str, Sequence[Receipt]], papers: Mapping[str, Local]) -> bool:
-        promotions = [
-            Promotion(self._repo(repo), self._branch, self._edition, expected, papers[repo])
-            for repo, expected in parts.items()
-        ]
-        for promotion in promotions:
-            promotion.check()
-        displace = all(promotion.may_displace() for promotion in promotions)
-        for promotion in promotions:
-            promotion.finish(displace)
-        return displace
+    def release(self, parts: Mapping[str, Sequence[Receipt]], metadata_files: Mapping[str, Local]) -> None:
+        """Check all repos before tagging any."""
+        unfinished = []
+        for name, repo in self._repos.items():
+            if name in parts:
+                tagging = Tagging(repo, self._branches[name].name, self._edition, parts[name], metadata_files[name])
+                if not tagging.is_done():
+                    self._prepare_to_write(name)
+                    tagging.check_parts()
+                    unfinished.append(tagging)
+            elif repo.head(self._edition.release):
+                raise tagged_by_another(repo, self._edition.release)
+        for tagging in unfinished:
+            tagging.finish()
+        self.discard()

@@ -1,12 +1,14 @@
 """One dataset repo on the Hub. Each method is retried as a whole, and looks again before it changes anything."""
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import hf_xet
-from huggingface_hub import CommitOperation, CommitOperationDelete, GitCommitInfo, RepoFile, get_session, hf_hub_url
+from huggingface_hub import CommitOperation, CommitOperationDelete, GitRefs, RepoFile, get_session, hf_hub_url
 from huggingface_hub.errors import (
     HfHubHTTPError,
     RemoteEntryNotFoundError,
@@ -28,8 +30,21 @@ _DOWNLOADS = 2
 _ATTRIBUTES = ".gitattributes"  # the Hub's own
 _ADVICE = {
     401: "Log in with `hf auth login`, or set HF_TOKEN to a valid token.",
-    403: "Use a token that has the rights. If storage has run out, set private=false or free some, and resume.",
+    403: (
+        "Use a token that has the rights. If private storage has run out, free some, "
+        "or make the repos public on the Hub and set private=false. Then resume."
+    ),
 }
+_SIGNATURE = re.compile(r"\(build (\w+)\)$")
+
+
+class BranchMovedError(UserError):
+    """A commit was refused, because its parent is no longer the head of the branch."""
+
+
+def signed(title: str, build: str) -> str:
+    """Add a build's id to the title of a commit, where `HubRepo.last_build` finds it."""
+    return f"{title} (build {build})"
 
 
 class HubRepo:
@@ -59,6 +74,10 @@ class HubRepo:
             "look up", lambda: self._api.dataset_info(self.id, revision=revision, expand=["sha"]).sha
         )
 
+    def is_private(self) -> bool | None:
+        """None if the repo does not exist."""
+        return self._unless_missing("look up", lambda: self._api.dataset_info(self.id, expand=["private"]).private)
+
     def private_bytes(self) -> int | None:
         """What it adds to the account's private storage. None if it is public."""
         info = self._unless_missing(
@@ -84,13 +103,30 @@ class HubRepo:
         found = (file for start in range(0, len(paths), 500) for file in entries(start))
         return {file.path: file for file in found if isinstance(file, RepoFile)}
 
-    def history(self) -> list[GitCommitInfo]:
-        """Of `main`, the newest first."""
-        return self.call("list the commits of", lambda: self._api.list_repo_commits(self.id, repo_type="dataset"))
+    def first_commit(self) -> str:
+        history = self.call("list the commits of", lambda: self._api.list_repo_commits(self.id, repo_type="dataset"))
+        return history[-1].commit_id
+
+    def last_build(self, revision: str) -> str | None:
+        """The id of the build that made the last commit. Empty if no build did, and None if there is no revision."""
+        history = self._unless_missing(
+            "list the commits of", lambda: self._api.list_repo_commits(self.id, revision=revision, repo_type="dataset")
+        )
+        if not history:
+            return None
+        signature = _SIGNATURE.search(history[0].title)
+        return signature[1] if signature else ""
+
+    def _refs(self) -> GitRefs | None:
+        return self._unless_missing("list the refs of", lambda: self._api.list_repo_refs(self.id, repo_type="dataset"))
 
     def tags(self) -> list[str]:
-        refs = self._unless_missing("list the tags of", lambda: self._api.list_repo_refs(self.id, repo_type="dataset"))
+        refs = self._refs()
         return [tag.name for tag in refs.tags] if refs else []
+
+    def branches(self) -> list[str]:
+        refs = self._refs()
+        return [branch.name for branch in refs.branches] if refs else []
 
     def read(self, revision: str, path: str) -> bytes:
         def get() -> bytes:
@@ -118,47 +154,56 @@ class HubRepo:
         # Creating a repo that exists succeeds with any token.
         self.call("write to", lambda: self._api.auth_check(self.id, repo_type="dataset", write=True))
 
-    def create_branch(self, branch: str) -> None:
-        """From the first commit, so that its history, which will be squashed, holds no file of a release."""
-        root, create = self.history()[-1].commit_id, self._api.create_branch
-        self.call("branch", lambda: create(self.id, branch=branch, revision=root, repo_type="dataset", exist_ok=True))
+    def create_branch(self, branch: str, start: str) -> None:
+        create = self._api.create_branch
+        self.call("branch", lambda: create(self.id, branch=branch, revision=start, repo_type="dataset", exist_ok=True))
 
     def create_tag(self, tag: str, commit: str) -> None:
         create = self._api.create_tag
         self.call("tag", lambda: create(self.id, tag=tag, revision=commit, repo_type="dataset", exist_ok=True))
 
-    def squash(self, branch: str) -> None:
+    def squash(self, branch: str, title: str) -> None:
         squash = self._api.super_squash_history
-        self._unless_missing("squash the build of", lambda: squash(self.id, branch=branch, repo_type="dataset"))
+        self._unless_missing(
+            "squash the build of", lambda: squash(self.id, branch=branch, commit_message=title, repo_type="dataset")
+        )
 
     def delete_branch(self, branch: str) -> None:
         delete = self._api.delete_branch
         self._unless_missing("remove the build of", lambda: delete(self.id, branch=branch, repo_type="dataset"))
 
-    def delete(self, branch: str, title: str, is_doomed: Callable[[str], bool]) -> None:
-        """Files and folders at the top of a branch. Deleting what is not there would fail the commit."""
+    def delete_folder(self, branch: str, title: str, folder: str) -> None:
+        """Delete a folder at the top of a branch if it is there. Deleting what is not there would fail the commit."""
 
         def outstanding() -> list[CommitOperation]:
             tree = self._api.list_repo_tree(self.id, revision=branch, repo_type="dataset")
-            doomed = (entry for entry in tree if is_doomed(entry.path) and entry.path != _ATTRIBUTES)
-            return [CommitOperationDelete(entry.path, not isinstance(entry, RepoFile)) for entry in doomed]
+            return [CommitOperationDelete(folder, is_folder=True) for entry in tree if entry.path == folder]
 
-        if self.head(branch):
-            self.commit(branch, title, outstanding)
+        self.commit(branch, title, outstanding)
 
-    def commit(self, branch: str, title: str, outstanding: Callable[[], list[CommitOperation]]) -> None:
-        """In as few commits as the Hub takes. One may land though its answer is lost, so each try asks what is left."""
+    def commit(
+        self, branch: str, title: str, outstanding: Callable[[], list[CommitOperation]], parent: str | None = None
+    ) -> None:
+        """Make as few commits as the Hub takes. One may land though its answer is lost, so each try asks what is left.
+
+        With `parent`, this raises BranchMovedError unless the branch is at that commit.
+        """
+        create = partial(self._api.create_commit, self.id, commit_message=title, revision=branch, repo_type="dataset")
 
         def attempt() -> None:
-            operations = outstanding()
+            operations, head = outstanding(), parent
             while some := operations[: self._most_operations]:
                 try:
-                    self._api.create_commit(self.id, some, commit_message=title, revision=branch, repo_type="dataset")
-                    del operations[: len(some)]
+                    made = create(some, parent_commit=head)
                 except HfHubHTTPError as error:
+                    if error.response.status_code == 412:
+                        raise BranchMovedError(f"{branch} of {self.id} has changed meanwhile. Try again.") from error
                     if error.response.status_code != 413 or len(some) == 1:
                         raise
                     self._most_operations = len(some) // 2
+                else:
+                    head = made.oid if parent else None
+                    del operations[: len(some)]
 
         self.call("commit to", attempt)
 

@@ -1,10 +1,11 @@
-"""What the steps of a build ask of a destination. Every method may be repeated after an interruption."""
+"""Where one build stores its files until they are a release. Every method may be repeated after an interruption."""
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
 from wikidata_parquet.files import Sealed
+from wikidata_parquet.stores.destination import Destination
 
 # Group files live under one prefix, which no key can be.
 GROUPS = "_groups"
@@ -20,10 +21,10 @@ class Receipt(Sealed, frozen=True):
 
 
 class Store(Protocol):
-    """The repos of one build. Nothing in them is part of a release until `promote`."""
+    """The repos of one build. Nothing in them is part of a release until `release`."""
 
     def check_access(self) -> None:
-        """Refuse if this user cannot write here."""
+        """Refuse if this user cannot write here, or if the build would touch or expose what it must not."""
 
     def check_room(self, needed: float) -> None:
         """Refuse if this many more bytes cannot fit."""
@@ -32,10 +33,16 @@ class Store(Protocol):
         """Whether some build has published a release of this name."""
 
     def begin(self) -> None:
-        """Make way for a new build."""
+        """Claim the build's folder or branches. Refuses if they belong to anyone else."""
 
     def discard(self) -> None:
         """Remove what this build has stored and not released, so that it can begin again."""
+
+    def discard_unowned(self) -> None:
+        """Remove a build folder or branches that name no owner, as version 0.2.0 left them.
+
+        The caller must know that they are this build's. Those that name an owner stay.
+        """
 
     def put(self, repo: str, local: Local) -> None:
         """Store local files, each under its path in the repo."""
@@ -55,12 +62,13 @@ class Store(Protocol):
     def drop_groups(self, repo: str) -> None:
         """Remove the group files."""
 
-    def promote(self, parts: Mapping[str, Sequence[Receipt]], papers: Mapping[str, Local]) -> bool:
-        """Make each repo's stored parts, with its manifest and card, the release.
+    def release(self, parts: Mapping[str, Sequence[Receipt]], metadata_files: Mapping[str, Local]) -> None:
+        """Make each repo's stored parts, with its manifest and card, a release. It is not yet the newest."""
 
-        Returns whether it became the one that users get by default.
-        """
+    @property
+    def destination(self) -> Destination:
+        """Where the release will stand among the others."""
 
     @property
     def location(self) -> str:
-        """Of the release, as the reader takes it."""
+        """Where the release is, as the reader takes it."""
