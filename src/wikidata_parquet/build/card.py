@@ -68,6 +68,8 @@ def _notices(manifest: Manifest) -> str:
         notices.append(f"Only these {column}s were chosen: {', '.join(f'`{key}`' for key in keys)}.")
     if manifest.counts.quarantined:
         notices.append(f"{manifest.counts.quarantined:,} bad lines of the source were left out of this release.")
+    if manifest.counts.unparsed:
+        notices.append(f"{manifest.counts.unparsed:,} values in this release are kept as JSON text, in `unparsed`.")
     return "".join(f"\n**{notice}**\n" for notice in notices)
 
 
