@@ -69,7 +69,7 @@ def _notices(manifest: Manifest) -> str:
     if manifest.counts.quarantined:
         notices.append(f"{manifest.counts.quarantined:,} bad lines of the source were left out of this release.")
     if manifest.counts.unparsed:
-        notices.append(f"{manifest.counts.unparsed:,} values in this release are kept as JSON text, in `unparsed`.")
+        notices.append(f"{manifest.counts.unparsed:,} values in this release are kept as JSON text, as `unparsed`.")
     return "".join(f"\n**{notice}**\n" for notice in notices)
 
 

@@ -1,8 +1,8 @@
 """A folder as a destination. Each release is a folder in it, and the link `latest` points to the newest."""
 
+import errno
 import fcntl
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +14,7 @@ from wikidata_parquet.stores.destination import Choose, check_tables, not_whole,
 
 LATEST = "latest"
 _LOCK = ".wikidata-parquet.lock"
+_DRAFT_LINK = ".wikidata-parquet.link"
 
 
 class FolderDestination:
@@ -31,10 +32,11 @@ class FolderDestination:
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise UserError(f"the destination {self._root} cannot be written: {folder} is no writable folder.")
         try:
-            _new_link(folder, LATEST).unlink()
             with _locked(folder):
-                pass
+                _new_link(folder, LATEST).unlink()
         except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):  # A full disk has a message of its own.
+                raise
             raise UserError(
                 f"the destination {self._root} does not allow the symbolic link and the file lock that `{LATEST}` "
                 f"needs ({error.strerror}). Choose a `destination` on another disk, and copy the release from there."
@@ -79,8 +81,10 @@ class FolderDestination:
 
 
 def _new_link(folder: Path, target: str) -> Path:
-    """Make a hidden link under a name that nothing else has."""
-    link = folder / f".{LATEST}-{secrets.token_hex(8)}"
+    """Make a hidden link, in place of any that a killed process left. The caller must hold the lock."""
+    link = folder / _DRAFT_LINK
+    if link.is_symlink():
+        link.unlink()
     link.symlink_to(target, target_is_directory=True)
     return link
 
