@@ -1,7 +1,6 @@
 """A folder as a store. A build grows in a hidden folder, and one rename makes it the release."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -26,7 +25,7 @@ class FolderStore:
         self._released = root / edition.release
         self._building = root / f".build-{edition.release}"
         self._owner_mark = f"{_OWNER}{edition.build}"
-        self._temporary_prefix = f"{self._building.name}.{edition.build}."
+        self._draft = root / f"{self._building.name}.{edition.build}"
 
     @property
     def location(self) -> str:
@@ -46,22 +45,22 @@ class FolderStore:
         """Prepare the folder under another name, so that it never exists without an owner."""
         if self._has_build_folder():
             return
-        draft = self._temporary_folder()
-        draft.mkdir(parents=True)
-        (draft / self._owner_mark).touch()
-        files.sync(draft)
         try:
-            files.rename(draft, self._building)
+            self._draft.mkdir(parents=True, exist_ok=True)
+            (self._draft / self._owner_mark).touch()
+            files.sync(self._draft)
+            files.rename(self._draft, self._building)
         except OSError:
-            files.remove(draft)
+            shutil.rmtree(self._draft, ignore_errors=True)
             if not self._has_build_folder():  # Another job or build may have come first.
                 raise
 
     def discard(self) -> None:
+        files.remove(self._draft)
         if (self._building / self._owner_mark).exists():
             # Moved first, so that an interruption cannot leave a part of it without its owner.
-            self._building.rename(self._temporary_folder())
-        self._remove_temporary_folders()
+            self._building.rename(self._draft)
+            files.remove(self._draft)
 
     def discard_unowned(self) -> None:
         if not any(self._building.glob(f"{_OWNER}*")):
@@ -82,13 +81,6 @@ class FolderStore:
             f"{self._building.absolute()} was not made by this build, so it will not be changed. "
             "Rename it, or name another `release`."
         )
-
-    def _temporary_folder(self) -> Path:
-        return self._root / f"{self._temporary_prefix}{secrets.token_hex(4)}"
-
-    def _remove_temporary_folders(self) -> None:
-        for folder in self._root.glob(f"{self._temporary_prefix}*"):
-            files.remove(folder)
 
     def put(self, repo: str, local: Local) -> None:
         self.begin()
@@ -130,7 +122,7 @@ class FolderStore:
         if builds != {self._edition.build}:
             raise UserError(f"{self.location} has been made by something else meanwhile. Move it away, and resume.")
         (self._released / self._owner_mark).unlink(missing_ok=True)
-        self._remove_temporary_folders()
+        files.remove(self._draft)
 
     def _check_final(self, repo: str, expected: Sequence[Sealed]) -> None:
         """Verify the files again, and remove what earlier tries of this build left beside them."""
