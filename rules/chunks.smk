@@ -21,7 +21,7 @@ rule plan_chunks:
 rule pull:
     """Fetch a remote chunk's bytes, a bounded distance ahead of processing. It waits on the network, not on a core."""
     input:
-        lambda wildcards: schedule.before_pull(int(wildcards.chunk)),
+        lambda wildcards: schedule().before_pull(int(wildcards.chunk)),
     output:
         work.marker("pull", "{chunk}"),
     log:
@@ -43,7 +43,7 @@ rule pull:
 rule process:
     """Convert a chunk's lines into a file for each table."""
     input:
-        lambda wildcards: schedule.before_process(int(wildcards.chunk)),
+        lambda wildcards: schedule().before_process(int(wildcards.chunk)),
     output:
         work.marker("process", "{chunk}"),
     log:

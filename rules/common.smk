@@ -2,26 +2,39 @@
 # Every edge between jobs is a marker. Data files are no outputs, so Snakemake never deletes one.
 
 import atexit
+import sys
 from contextlib import contextmanager
 from functools import cache
 
 from wikidata_parquet.build.context import explaining_damage
 from wikidata_parquet.build.opening import open_build
-from wikidata_parquet.build.plan_chunks import check_resumption
+from wikidata_parquet.build.plan_chunks import check_without_writing
+from wikidata_parquet.build.run_start import start_run
 from wikidata_parquet.build.schedule import Schedule
 from wikidata_parquet.build.space import CONNECTIONS, usable_memory_mb
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.settings import parse_settings
+from wikidata_parquet.url_secrets import URL_SETTINGS, hide_secrets, hide_secrets_in_text
 from wikidata_parquet.watch.progress import Progress
-from wikidata_parquet.watch.summary import outcome, preview, what_failed
+from wikidata_parquet.watch.summary import begins_again, outcome, preview, what_failed
 
 
 @contextmanager
 def without_traceback():
+    """Snakemake shows a traceback with any exception, even with its own WorkflowError."""
     try:
         yield
     except UserError as error:
-        raise WorkflowError(str(error)) from None
+        logger.error(f"wikidata-parquet: {error}")
+        sys.exit(1)
+
+
+def hide_url_secrets():
+    """Snakemake logs its command line, and hands --config to cluster jobs and the whole config to scripts."""
+    for key in config.keys() & URL_SETTINGS:
+        config[key] = hide_secrets(config[key])
+    for words in (sys.argv, workflow.config_settings.config_args or []):
+        words[:] = map(hide_secrets_in_text, words)
 
 
 def slots():
@@ -31,9 +44,11 @@ def slots():
 
 
 with without_traceback():
-    build = open_build(parse_settings(config), slots(), Path(workflow.workdir_init), workflow.is_main_process)
-    with explaining_damage(build.release):
-        schedule = Schedule(build, is_running=lambda: workflow.executor_plugin is not None)
+    has_query = "?" in str(config.get("source"))
+    hide_url_secrets()
+    build = open_build(
+        parse_settings(config), slots(), Path(workflow.workdir_init), workflow.is_main_process, has_query
+    )
 
 work = build.work
 progress = Progress(build, logger)
@@ -60,12 +75,27 @@ def encoded_build(wildcards):
 
 def pending(marker):
     """A marker as an input, for as long as its job is unfinished."""
-    return lambda wildcards: schedule.pending([marker.format(**wildcards)])
+    return lambda wildcards: schedule().pending([marker.format(**wildcards)])
+
+
+@cache
+def schedule():
+    """Starts the run. This waits for the first input function, when Snakemake knows whether it is a real run."""
+    with without_traceback(), explaining_damage(build.release):
+        if build.begins_again:
+            logger.warning(begins_again(build))
+        if workflow.executor_plugin and workflow.is_main_process and not workflow.dryrun:
+            atexit.register(start_run(build).close)
+        elif build.begins_again:
+            sys.exit(0 if workflow.dryrun else 1)
+        elif workflow.dryrun and not work.is_begun:
+            check_without_writing(build)
+        return Schedule(build, is_running=workflow.executor_plugin is not None)
 
 
 def under_way(wildcards):
-    markers = schedule.under_way()
-    if workflow.dryrun or (schedule.is_over and workflow.executor_plugin):
+    markers = schedule().under_way()
+    if workflow.dryrun or (schedule().is_over and workflow.executor_plugin):
         end_with_preview()
     elif not workflow.executor_plugin:
         # A job that was killed after its marker is still flagged as incomplete, which would stop --report.
@@ -81,7 +111,7 @@ def end_with_preview():
 
 def next_checkpoint(wildcards):
     """Asking for an unfinished checkpoint discards all else that a function would return, so this one stands alone."""
-    if (job := schedule.next_checkpoint()) is None:
+    if (job := schedule().next_checkpoint()) is None:
         return []
     if job.number is None:
         return checkpoints.plan_parts.get().output
@@ -91,8 +121,7 @@ def next_checkpoint(wildcards):
 onstart:
     # The rate limiter leaves a timer thread behind for every job, and no option turns it off.
     workflow.scheduler.job_rate_limiter = None
-    with without_traceback():
-        check_resumption(build)
+    schedule()  # for a target that has no input function
     progress.start()
 
 

@@ -4,7 +4,7 @@
 checkpoint plan_parts:
     """Find doubled and mentioned ids, and share the sorting out among tasks and waves."""
     input:
-        lambda wildcards: schedule.all_groups(),
+        lambda wildcards: schedule().all_groups(),
     output:
         work.marker("plan_parts"),
     log:
@@ -23,8 +23,8 @@ checkpoint plan_parts:
 rule fetch:
     """Make a wave's group files readable, downloading those that are not local, once the wave before has left."""
     input:
-        lambda wildcards: schedule.before_fetch(int(wildcards.wave)),
-        lambda wildcards: schedule.all_groups(),
+        lambda wildcards: schedule().before_fetch(int(wildcards.wave)),
+        lambda wildcards: schedule().all_groups(),
     output:
         work.marker("fetch", "{wave}"),
     log:
@@ -43,7 +43,7 @@ rule fetch:
 rule sort:
     """Sort some id ranges into parts."""
     input:
-        lambda wildcards: schedule.before_sort(int(wildcards.task)),
+        lambda wildcards: schedule().before_sort(int(wildcards.task)),
     output:
         work.marker("sort", "{task}"),
     log:
@@ -62,7 +62,7 @@ rule sort:
 rule publish:
     """Account for a wave's rows, store and verify its parts, and remove its group files."""
     input:
-        lambda wildcards: schedule.before_publish(int(wildcards.wave)),
+        lambda wildcards: schedule().before_publish(int(wildcards.wave)),
     output:
         work.marker("publish", "{wave}"),
     log:
@@ -81,7 +81,7 @@ rule publish:
 rule promote:
     """Add the manifests and cards, and make the build the release."""
     input:
-        lambda wildcards: schedule.before_promote(),
+        lambda wildcards: schedule().before_promote(),
     output:
         work.marker("promote"),
     log:

@@ -4,7 +4,7 @@
 checkpoint plan_group:
     """Cut the next group if the measured sizes reach the threshold, and admit more chunks."""
     input:
-        lambda wildcards: schedule.before_round(int(wildcards.round)),
+        lambda wildcards: schedule().before_round(int(wildcards.round)),
     output:
         work.marker("plan_group", "{round}"),
     log:
@@ -24,7 +24,7 @@ checkpoint plan_group:
 rule merge:
     """Join a group's chunks into one file for each table and key."""
     input:
-        lambda wildcards: schedule.before_merge(int(wildcards.group)),
+        lambda wildcards: schedule().before_merge(int(wildcards.group)),
     output:
         work.marker("merge", "{group}"),
     log:
@@ -32,7 +32,7 @@ rule merge:
     priority: 2
     conda:
         ENVIRONMENT
-    threads: lambda wildcards: schedule.merge_threads(int(wildcards.group)) if ON_ONE_MACHINE else 1
+    threads: lambda wildcards: schedule().merge_threads(int(wildcards.group)) if ON_ONE_MACHINE else 1
     resources:
         mem_mb=lambda wildcards, threads: 400 + 400 * threads,
     params:
@@ -44,7 +44,7 @@ rule merge:
 rule upload:
     """Send a group to its store, once the one before has left."""
     input:
-        lambda wildcards: schedule.before_upload(int(wildcards.group)),
+        lambda wildcards: schedule().before_upload(int(wildcards.group)),
     output:
         work.marker("upload", "{group}"),
     log:

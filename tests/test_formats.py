@@ -5,28 +5,56 @@ from pathlib import Path
 
 import pytest
 
-from support.builds import build
+from support.builds import build, contents, snakemake
 from support.check_release import assert_faithful, read_entities
 from wikidata_parquet import open_release
+from wikidata_parquet.errors import UserError
+
+FORMATS = Path(__file__).parent / "formats"
 
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("formats/*.tar.xz")), ids=lambda path: path.name)
-def written(request, tmp_path):
-    """A dump, and a folder each in which its build has come to the groups, to finalise, and to its end."""
-    with tarfile.open(request.param) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return tmp_path
+def unpack(name, folder):
+    with tarfile.open(FORMATS / name) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture
+def written(tmp_path):
+    """A dump, and a folder each in which version 0.2.0 has come to the groups, to finalise, and to the end."""
+    return unpack("2.tar.xz", tmp_path)
 
 
 @pytest.mark.parametrize("stage", ["groups", "finalise"])
-def test_a_work_folder_resumes(written, stage):
-    ended = []
-    release = build(written / stage, ended.append, source=written / "dump.json.gz")
-    assert ("process", 0) not in ended
-    assert_faithful(written / "dump.json.gz", release)
+def test_an_unfinished_build_begins_again_after_saying_so(written, stage):
+    folder, dump = written / stage, written / "dump.json.gz"
+    before = sorted(folder.glob("[wp]*/**/*"))
+    assert "begins again from the source" in snakemake(folder, "--dry-run", source=dump)
+    assert sorted(folder.glob("[wp]*/**/*")) == before
+    assert "begins again from the source" in snakemake(folder, source=dump)
+    assert_faithful(dump, folder / "published/latest")
+    assert sorted(path.name for path in (folder / "published").iterdir()) == ["dump", "latest"]
 
 
-def test_a_release_reads(written):
-    release = open_release(written / "finished/published")
-    assert not list(release.differences(written / "dump.json.gz"))
-    assert all(release.get(entity["id"])["id"] == entity["id"] for entity in read_entities(written / "dump.json.gz"))
+def test_an_unfinished_build_is_kept_while_its_source_is_gone(written):
+    (written / "dump.json.gz").unlink()
+    before = sorted(written.rglob("*"))
+    with pytest.raises(UserError, match="Put the source back, or finish the build with that version"):
+        build(written / "finalise", source=written / "dump.json.gz")
+    assert sorted(written.rglob("*")) == before
+
+
+def test_a_finished_build_stays_finished(tmp_path):
+    folder = unpack("2-with-finished-work.tar.xz", tmp_path) / "finished"
+    config = {"source": tmp_path / "dump.json.gz", "tables": "entities,labels"}
+    before = contents(folder / "published/dump")
+    assert "Published dump" in snakemake(folder, **config)
+    assert "Report created" in snakemake(folder, "--report", tmp_path / "report.html", **config)
+    assert contents(folder / "published/dump") == before
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in FORMATS.iterdir()))
+def test_a_release_reads(tmp_path, name):
+    release, dump = open_release(unpack(name, tmp_path) / "finished/published"), tmp_path / "dump.json.gz"
+    assert not list(release.differences(dump))
+    assert all(release.get(entity["id"])["id"] == entity["id"] for entity in read_entities(dump))

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -139,6 +139,20 @@ def fresh_folder(folder: Path) -> Iterator[Path]:
 def remove(folder: Path) -> None:
     with suppress(FileNotFoundError):
         shutil.rmtree(folder)
+
+
+def remove_matching(root: Path, patterns: Sequence[str]) -> None:
+    """Removes the files and folders that match some globs, and then the folders that they have left empty."""
+    for pattern in patterns:
+        for path in list(root.glob(pattern)):
+            if path.is_dir() and not path.is_symlink():
+                remove(path)
+            else:
+                path.unlink(missing_ok=True)
+    for top in {pattern.partition("/")[0] for pattern in patterns}:
+        for folder, _, _ in os.walk(root / top, topdown=False):
+            with suppress(OSError):
+                Path(folder).rmdir()
 
 
 def nearest_existing(path: Path) -> Path:

@@ -14,6 +14,7 @@ import httpx2
 import tenacity
 
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.url_secrets import printable
 
 T = TypeVar("T")
 
@@ -114,11 +115,6 @@ class RemoteFile(io.RawIOBase):
     def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
         self._position = offset + (0, self._position, self._size)[whence]
         return self._position
-
-
-def printable(url: str) -> str:
-    """Without a password or a signature."""
-    return re.sub(r"(?<=://)[^/]*@|\?.*", "", url)
 
 
 def _failure(state: tenacity.RetryCallState) -> BaseException:

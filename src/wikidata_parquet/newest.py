@@ -47,6 +47,8 @@ def _reason_to_keep(current: Manifest, new: Manifest) -> str:
         return ""
     if new.source.sample:
         return "it is the built-in sample"
+    if new.settings.excerpt and not current.settings.excerpt:
+        return "its source is only the start of a dump"
     if new.settings.name != current.settings.name:
         return f"its `name` is {new.settings.name}, and that of {current.release} is {current.settings.name}"
     if new.source.date and current.source.date and new.source.date < current.source.date:

@@ -20,6 +20,7 @@ from wikidata_parquet.build import lean
 from wikidata_parquet.build.context import explaining_damage
 from wikidata_parquet.build.opening import open_build
 from wikidata_parquet.build.records import PartsPlan, Round
+from wikidata_parquet.build.run_start import start_run
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.settings import parse_settings
 
@@ -67,7 +68,7 @@ def build(folder, after=lambda job: None, cores=1, **config):
     settings = parse_settings({key: str(value) if isinstance(value, Path) else value for key, value in config.items()})
     with chdir(folder), mock.patch.object(lean, "imports", nullcontext):
         opened = open_build(settings, cores, folder)
-        with explaining_damage(opened.release):
+        with explaining_damage(opened.release), start_run(opened):
             for job in _jobs(opened):
                 if not Path(opened.work.marker(*job)).exists():
                     _run_script(opened, job)

@@ -18,6 +18,7 @@ class DumpServer(ThreadingHTTPServer):
         self.bytes_per_second = None  # for each connection
         self.requests = self.bytes_served = self.connections = self.most_connections = 0
         self.agents = set()
+        self.credentials = set()  # the Authorization header and the query of each request
         self.lock = threading.Lock()
 
     def add(self, folder, name, content, finished=True):
@@ -34,6 +35,7 @@ class Handler(BaseHTTPRequestHandler):
         with server.lock:
             server.requests += 1
             server.agents.add(self.headers["User-Agent"])
+            server.credentials.add((self.headers["Authorization"], self.path.partition("?")[2]))
             fault = server.faults.pop(0) if server.faults and "Range" in self.headers else None
         if path.endswith("/"):
             names = {re.match("[^/]*/?", name[len(path) :])[0] for name in server.files if name.startswith(path)}

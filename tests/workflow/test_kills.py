@@ -1,7 +1,6 @@
 """The kill matrix: one build for each victim, struck once at every point of every rule, and resumed each time."""
 
 import os
-import shutil
 import signal
 from contextlib import suppress
 
@@ -25,9 +24,6 @@ def run_to_the_end(folder, victim, rules=RULES, **config):
             if len(list(log.iterdir())) == struck:
                 assert run.returncode == 0, (folder / "snakemake.log").read_text()
                 return {tuple(path.name.split(".")) for path in log.iterdir()}
-            if len(runs) == 1:
-                snakemake(folder, "--unlock", **config)
-            shutil.rmtree(folder / ".snakemake/locks", ignore_errors=True)  # as --unlock does, a second sooner
     finally:
         for run in runs:
             with suppress(ProcessLookupError):
@@ -73,7 +69,6 @@ def test_a_kill_during_upload_or_promotion_changes_no_row_on_the_hub(tmp_path, h
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(hub.server.hub, "take_fault", kill_as_commits_land)
         while run is None or run.returncode == -signal.SIGKILL:
-            shutil.rmtree(tmp_path / ".snakemake/locks", ignore_errors=True)
             with start_snakemake(tmp_path, "--rerun-incomplete", destination="hf://tester", **config) as run:
                 pass
     assert len(victims) == 3

@@ -136,7 +136,7 @@ def test_a_remote_dump_is_built_while_it_comes_and_is_never_whole_on_disk(tmp_pa
     assert "PULL 14" in snakemake(tmp_path / "run", "--dry-run", **config)
     assert not (tmp_path / "run/work").exists()
 
-    server.bytes_per_second, most = 400_000, 0
+    server.bytes_served, server.bytes_per_second, most = 0, 400_000, 0
     with start_snakemake(tmp_path / "run", **config) as run:
         while not (server.connections and list(tmp_path.glob("run/work/*/markers/process/*"))):
             assert run.poll() is None
@@ -148,7 +148,6 @@ def test_a_remote_dump_is_built_while_it_comes_and_is_never_whole_on_disk(tmp_pa
     assert "Still to do for release 20260928" in snakemake(tmp_path / "run", "--dry-run", "--nolock", **config)
     assert server.requests == requests
 
-    shutil.rmtree(tmp_path / "run/.snakemake/locks")
     with start_snakemake(tmp_path / "run", "--rerun-incomplete", **config) as run:
         while run.poll() is None:
             with suppress(FileNotFoundError):

@@ -61,6 +61,8 @@ def _notices(manifest: Manifest) -> str:
     notices = []
     if manifest.source.sample:
         notices.append("This is the built-in sample. Its content is made up.")
+    if manifest.settings.excerpt:
+        notices.append("The source of this release is only the start of a dump.")
     if manifest.settings.limit_chunks:
         notices.append("This is a trial on the start of a dump, not the whole of it.")
     column = KEY_COLUMNS.get(manifest.table)

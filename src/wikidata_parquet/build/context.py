@@ -31,6 +31,7 @@ class Build:
     source: str  # where a local source is now
     cores: int
     plan: Plan
+    begins_again: bool = False  # the work folder holds unfinished work of an earlier version, which the run discards
 
     @cached_property
     def work(self) -> Work:
@@ -77,8 +78,7 @@ class Build:
     def indexed(self) -> list[TableName]:
         """The tables of the key index. Where keys were chosen, they are few enough to look into each."""
         selection = self.plan.edition.settings.selection
-        whole = [table for table in INDEXED if table in selection.tables and not selection.keys(KEY_COLUMNS[table])]
-        return whole if self.plan.work_format > 1 else []
+        return [table for table in INDEXED if table in selection.tables and not selection.keys(KEY_COLUMNS[table])]
 
     def repo(self, dataset: Dataset) -> str:
         return dataset.repo(self.plan.edition.settings.name)

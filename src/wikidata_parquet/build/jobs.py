@@ -1,12 +1,10 @@
 """What every job does around its step: lock, log, record, tidy up, and last of all leave the marker."""
 
 import errno
-import fcntl
 import logging
 import resource
 import sys
 import time
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +12,7 @@ from typing import NoReturn
 
 from wikidata_parquet import files
 from wikidata_parquet.build.context import Build, explaining_damage
+from wikidata_parquet.build.locks import job_lock
 from wikidata_parquet.build.records import Failure, Usage
 from wikidata_parquet.build.work import Job
 from wikidata_parquet.errors import UserError
@@ -44,9 +43,7 @@ def run(
     arguments = (build,) if job.number is None else (build, job.number)
     _log_to(Path(build.work.log(*job)))
     try:
-        with build.work.lock.open("a") as lock, explaining_damage(build.release):
-            # Jobs outlive a killed Snakemake, so the next run can start this one a second time. A byte is a job's.
-            fcntl.lockf(lock, fcntl.LOCK_EX, 1, zlib.crc32(str(job).encode()))
+        with job_lock(build.work, job), explaining_damage(build.release):
             build.work.failure(job).unlink(missing_ok=True)
             if not recorded:
                 step(*arguments, **options)

@@ -1,5 +1,7 @@
 """INIT: see that the source is a dump and the destination can take the release, then pin the plan."""
 
+import tempfile
+from copy import copy
 from io import BufferedReader
 from pathlib import Path
 
@@ -8,7 +10,7 @@ from wikidata_parquet.build.context import Build
 from wikidata_parquet.build.jobs import log
 from wikidata_parquet.build.records import Plan
 from wikidata_parquet.build.space import check_space
-from wikidata_parquet.build.work import Job
+from wikidata_parquet.build.work import Work
 from wikidata_parquet.errors import UserError, nearest
 from wikidata_parquet.sources.dump import Dump
 from wikidata_parquet.sources.peek import Head, peek
@@ -19,41 +21,48 @@ _KEYS_BYTES = 30_000_000
 
 
 def plan_chunks(build: Build) -> Plan:
-    settings, plan = build.settings, build.plan
+    _check_destination(build)
+    check_space(build, build.plan.opening)
+    _check_source(build)
+    build.destination.begin()
+    log.info("%d chunks of %d bytes", build.plan.chunks, build.plan.chunk_bytes)
+    return build.plan
+
+
+def check_without_writing(build: Build) -> None:
+    """Refuses in a dry-run what the first job would refuse. The Hub is not asked, so a preview needs no token."""
+    if not build.plan.is_on_hub:
+        _check_destination(build)
+    with tempfile.TemporaryDirectory() as folder:
+        elsewhere = copy(build)
+        elsewhere.work = Work(Path(folder))
+        _check_source(elsewhere)
+
+
+def _check_destination(build: Build) -> None:
     build.destination.check_access()
     if build.destination.is_taken():
         raise UserError(
             f"{build.destination.location} exists already, and a release is never overwritten. Name another `release`."
         )
-    check_space(build, plan.opening)
-    if isinstance(plan.source, Dump):
-        head = _peek(build, plan.source, _KEYS_BYTES if settings.languages or settings.sites else 0)
+
+
+def _check_source(build: Build) -> None:
+    settings = build.settings
+    if isinstance(build.plan.source, Dump):
+        head = _peek(build, build.plan.source, _KEYS_BYTES if settings.languages or settings.sites else 0)
         _check_keys(head, "language", settings.languages or ())
         _check_keys(head, "site", settings.sites or ())
-    build.destination.begin()
-    log.info("%d chunks of %d bytes", plan.chunks, plan.chunk_bytes)
-    return plan
-
-
-def check_resumption(build: Build) -> None:
-    """At the start of a later run, when a token may be missing or the disk may have filled."""
-    files.remove(build.work.failures)
-    if build.work.is_begun and not build.is_done(Job("promote")):
-        build.destination.check_access()
-        if not build.is_done(Job("plan_parts")):
-            check_space(build, build.rounds()[-1])
 
 
 def _peek(build: Build, dump: Dump, limit: int) -> Head:
-    if build.plan.edition.source.sample:
+    if is_sample := build.plan.edition.source.sample:
         files.write_bytes(build.work.sample, sample_dump())
     if not dump.served:
-        with Path(build.source).open("rb") as file:
+        with (build.work.sample if is_sample else Path(build.source)).open("rb") as file:
             return peek(file, dump, limit)
     from wikidata_parquet.build.pull import PulledDump  # a local source needs no HTTP client
 
-    # An earlier try was never pinned, and may have pulled another file or other ranges.
-    files.remove(build.work.pulled(0).parent)
     return peek(BufferedReader(PulledDump(build)), dump, limit)
 
 

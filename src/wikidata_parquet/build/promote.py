@@ -37,8 +37,7 @@ def promote(build: Build) -> Promoted:
 
 
 def delete_work(build: Build) -> None:
-    for folder in build.work.transient:
-        files.remove(folder)
+    build.work.delete_temporary_files()
 
 
 def _write_metadata(build: Build, repo: str, manifest: Manifest) -> dict[Sealed, Path]:

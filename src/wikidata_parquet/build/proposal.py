@@ -18,7 +18,7 @@ _SAMPLE_CHUNKS = 6
 _REMOTE_TURNS = 8
 
 
-def propose(settings: Settings, release: str, source: Dump | Copy, cores: int) -> Plan:
+def propose(settings: Settings, release: str, source: Dump | Copy, cores: int, build_id: str) -> Plan:
     if isinstance(source, Copy):
         chunk_bytes, chunks = 0, len(source.files)
     else:
@@ -29,7 +29,7 @@ def propose(settings: Settings, release: str, source: Dump | Copy, cores: int) -
     origin = Origin(source.name, source.bytes, source.fingerprint, date, sample=settings.source == "sample")
     return Plan(
         work_format=WORK_FORMAT,
-        edition=Edition(FORMAT_VERSION, release, secrets.token_hex(8), origin, Choices.of(settings)),
+        edition=Edition(FORMAT_VERSION, release, build_id, origin, Choices.of(settings)),
         destination=settings.destination,
         group_store=settings.group_store,
         asked=settings.source if is_remote(settings.source) else None,
@@ -38,6 +38,10 @@ def propose(settings: Settings, release: str, source: Dump | Copy, cores: int) -
         chunks=chunks,
         opening=opening_round(chunks, cores),
     )
+
+
+def new_build_id() -> str:
+    return secrets.token_hex(8)
 
 
 def to_bytes(megabytes: float) -> int:

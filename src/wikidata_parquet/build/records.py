@@ -1,4 +1,4 @@
-"""What each step leaves for the next: work folder format 2."""
+"""What each step leaves for the next."""
 
 from msgspec import Struct
 
@@ -10,7 +10,7 @@ from wikidata_parquet.sources.dump import Dump, Seam
 from wikidata_parquet.stores.store import HUB, Receipt
 from wikidata_parquet.tables.catalogue import Dataset
 
-WORK_FORMAT = 2  # format 1 has the same records, but other columns in its Parquet files
+WORK_FORMAT = 3
 
 
 class Tally(Struct, frozen=True, array_like=True):

@@ -1,11 +1,13 @@
 """Forget some finished work, so that the next run makes it again from the source."""
 
-import fcntl
 from pathlib import Path
 
 from wikidata_parquet import files
 from wikidata_parquet.build.context import Build
+from wikidata_parquet.build.locks import no_jobs_running, run_lock
 from wikidata_parquet.build.opening import reopen
+from wikidata_parquet.build.proposal import new_build_id
+from wikidata_parquet.build.run_start import discard_stored_work
 from wikidata_parquet.build.work import Job, Work
 from wikidata_parquet.errors import LaterVersionError, UserError
 
@@ -15,11 +17,7 @@ _GROUP_RULES = ("merge", "upload", "verify", "cleanup")
 
 def redo(work: Work, scope: str, number: int | None) -> str:
     """Returns what will be made again."""
-    with work.lock.open("a") as lock:
-        try:
-            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            raise UserError("jobs of this build are still running. Let them end, or stop them, first.") from error
+    with run_lock(), no_jobs_running(work):
         if scope == "build":
             return _redo_build(work)
         build = reopen(work)
@@ -40,16 +38,13 @@ def _redo_build(work: Work) -> str:
     except LaterVersionError:
         raise
     except UserError:
-        pass  # With no plan there is no destination to ask, and the next run will.
+        pass  # With no plan there is no destination to ask. The next run keeps the id, and so owns what is there.
     else:
         if build.is_done(Job("plan_parts")) and build.destination.is_taken():
             raise _published(build)
-        build.destination.discard()
-    # Moved first, so that an interruption cannot leave half a build in place.
-    doomed = work.root.with_name(f".{work.root.name}.removed")
-    files.remove(doomed)
-    work.root.rename(doomed)
-    files.remove(doomed)
+        discard_stored_work(build)
+        files.write_bytes(work.build_id, new_build_id().encode())
+    work.delete_all_work()
     return "the whole build"
 
 

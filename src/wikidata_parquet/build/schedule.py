@@ -4,7 +4,7 @@ Finished jobs are left out of the graph. Snakemake then has no reason to run one
 timestamps, code or `.snakemake/`, and the graph stays small however many chunks there are.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from wikidata_parquet.build.context import Build
@@ -15,7 +15,7 @@ from wikidata_parquet.build.work import Job
 
 
 class Schedule:
-    def __init__(self, build: Build, is_running: Callable[[], bool]) -> None:
+    def __init__(self, build: Build, is_running: bool) -> None:
         """`is_running` is false when Snakemake draws or reports on the workflow, for which it needs every job."""
         self._build = build
         self._marker = build.work.marker
@@ -27,7 +27,7 @@ class Schedule:
         self._catch_up(ended_in_this_run=False)
 
     def pending(self, markers: Iterable[str]) -> list[str]:
-        return [marker for marker in markers if marker not in self._finished or not self._is_running()]
+        return [marker for marker in markers if marker not in self._finished or not self._is_running]
 
     def under_way(self) -> list[str]:
         """All that may run now, beside the next checkpoint."""

@@ -5,9 +5,37 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from wikidata_parquet import files
 from wikidata_parquet.tables.catalogue import Dataset
 
 WORK = Path("work")
+RUN_LOCK = WORK / ".run.lock"
+
+# Everything that a build makes in its work folder, as globs. Nothing else in that folder is ever deleted.
+_NUMBERS = ["[0-9]" * digits for digits in range(4, 9)]
+_TEMPORARY = (
+    *(
+        f"{folder}/{name}"
+        for folder in ("pulled", "processed", "partitioned", "staging", "ids", "parts")
+        for number in _NUMBERS
+        for name in (number, f".{number}.tmp")
+    ),
+    "kept/.build-*",
+    "tasks/*.json",
+    "tasks/*.ids",
+    ".tasks.tmp",
+    "papers/*/manifest.json",
+    "papers/*/README.md",
+    "failures/*.json",
+)
+_LASTING = (
+    "markers/**/*.json",
+    "records/**/*.json",
+    "logs/**/*.log",
+    "quarantine/chunk-[0-9]*",
+    "quarantine/doubled*",
+    *(f"report/{page}.html" for page in ("tables", "groups", "jobs", "quarantine")),
+)
 
 
 class Job(NamedTuple):
@@ -71,6 +99,18 @@ class Work:
 
     def failure(self, job: Job) -> Path:
         return self.failures / f"{str(job).replace('/', '-')}.json"
+
+    @property
+    def build_id(self) -> Path:
+        """This file is written before all others, and marks the folder as a build's."""
+        return self.root / "build-id"
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether something that no build has made is in the place of the work folder."""
+        if self.build_id.exists() or self.is_begun or not self.root.exists():
+            return False
+        return not self.root.is_dir() or bool(set(self.root.iterdir()) - {files.temporary_name(self.build_id)})
 
     @property
     def lock(self) -> Path:
@@ -137,11 +177,15 @@ class Work:
     def report(self, page: str) -> Path:
         return self.root / "report" / f"{page}.html"
 
-    @property
-    def transient(self) -> list[Path]:
-        """The folders that a finished build has no use for."""
-        names = ("pulled", "processed", "partitioned", "staging", "kept", "ids", "tasks", "parts", "papers", "failures")
-        return [self.root / name for name in names]
+    def delete_temporary_files(self) -> None:
+        """Deletes what a finished build has no use for."""
+        files.remove_matching(self.root, _TEMPORARY)
+
+    def delete_all_work(self) -> None:
+        """Leaves the folder as it is before the first job. The plan goes first, because without it the rest is void."""
+        Path(self.marker("plan_chunks")).unlink(missing_ok=True)
+        self.record(Job("plan_chunks")).unlink(missing_ok=True)
+        files.remove_matching(self.root, (*_TEMPORARY, *_LASTING))
 
 
 def begun_releases() -> list[Work]:

@@ -84,12 +84,12 @@ class _Comparison:
     def _all_lines(self, doing: str) -> Iterator[bytes]:
         progress, position = Progress(doing, self._dump.bytes), 0
         with self._path.open("rb") as file:
-            source = ChunkLines(file, self._dump.packing, 0, self._dump.bytes)
+            source = ChunkLines(file, self._dump.packing, 0, self._dump.bytes, self._edition.settings.excerpt)
             for batch in source:
                 yield from (line.as_py() for line in batch.view(pa.binary()))
                 progress.advance(file.tell() - position)
                 position = file.tell()
-        check_whole(self._dump, join(NOTHING_READ, source.seam))
+        check_whole(self._dump, join(NOTHING_READ, source.seam), self._edition.settings.excerpt)
 
     def _read_dump(self) -> Iterator[str]:
         number = 0

@@ -11,8 +11,9 @@ from urllib.parse import unquote
 import httpx2
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.network import TIMEOUT, RefusedError, download, patiently, printable
+from wikidata_parquet.network import TIMEOUT, RefusedError, download, patiently
 from wikidata_parquet.sources.dump import Dump, Served, packing_of
+from wikidata_parquet.url_secrets import with_secrets
 
 # A file is dated when its run begins, which can be some days after its folder was.
 _FOLDER_LEAD = timedelta(days=7)
@@ -45,11 +46,11 @@ def fetch_range(client: httpx2.Client, dump: Dump, span: range, target: Path) ->
         marks = zip((pinned.etag, pinned.modified), (now.etag, now.modified), strict=True)
         if size != dump.bytes or any(old and new and old != new for old, new in marks):
             raise UserError(
-                f"{printable(pinned.url)} has changed on the server since this build began. "
+                f"{pinned.url} has changed on the server since this build began. "
                 "Name another `release` to build from the new file."
             )
 
-    download(client, pinned.url, target, span, {}, refuse_changes)
+    download(client, with_secrets(pinned.url), target, span, {}, refuse_changes)
 
 
 def _find(client: httpx2.Client, base: str, date: str | None, suffixes: tuple[str, ...]) -> tuple[str, str]:
@@ -63,7 +64,7 @@ def _find(client: httpx2.Client, base: str, date: str | None, suffixes: tuple[st
                 if date in (None, folder) or date in name:
                     return f"{base}/{folder}/{name}", checksum
     raise UserError(
-        f"{printable(base)} has no finished JSON dump{f' of {date}' if date else ''}. "
+        f"{base} has no finished JSON dump{f' of {date}' if date else ''}. "
         f"Its folders are: {', '.join(folders[:20]) or 'none'}. Check `source` and `dumps_url`."
     )
 
@@ -88,19 +89,20 @@ def _links(client: httpx2.Client, url: str) -> set[str]:
 
 
 def _text(client: httpx2.Client, url: str) -> str:
-    return patiently(f"read {printable(url)}", lambda: client.get(url).raise_for_status().text)
+    return patiently(f"read {url}", lambda: client.get(with_secrets(url)).raise_for_status().text)
 
 
 def _pin(client: httpx2.Client, url: str, checksum: str | None) -> Dump:
     def probe() -> Dump:
-        with client.stream("GET", url, headers={"Range": "bytes=0-7", "Accept-Encoding": "identity"}) as response:
+        first_bytes = {"Range": "bytes=0-7", "Accept-Encoding": "identity"}
+        with client.stream("GET", with_secrets(url), headers=first_bytes) as response:
             size, served = _describe(response.raise_for_status(), url)
             name = unquote(httpx2.URL(url).path.rpartition("/")[2])
             marks = hashlib.sha256(f"{size} {served.etag} {served.modified}".encode()).hexdigest()
             return Dump(name, packing_of(b"".join(response.iter_raw()), name), size, checksum or marks, served=served)
 
     try:
-        return patiently(f"read {printable(url)}", probe)
+        return patiently(f"read {url}", probe)
     except RefusedError as error:
         raise UserError(f"{error} Check `source`. Wikimedia keeps a dump for about six weeks.") from error
 
@@ -108,7 +110,5 @@ def _pin(client: httpx2.Client, url: str, checksum: str | None) -> Dump:
 def _describe(response: httpx2.Response, url: str) -> tuple[int, Served]:
     size = response.headers.get("Content-Range", "").rpartition("/")[2]
     if response.status_code != 206 or not size.isdecimal():
-        raise UserError(
-            f"{printable(url)} is not served by byte range. Download the file first, and give its path as `source`."
-        )
+        raise UserError(f"{url} is not served by byte range. Download the file first, and give its path as `source`.")
     return int(size), Served(url, response.headers.get("ETag"), response.headers.get("Last-Modified"))

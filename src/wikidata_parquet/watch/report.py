@@ -9,6 +9,7 @@ import pandas as pd
 
 from wikidata_parquet import files
 from wikidata_parquet.build.context import Build
+from wikidata_parquet.build.intake import notes
 from wikidata_parquet.watch.charts import bars, timeline
 from wikidata_parquet.watch.status import Watcher
 from wikidata_parquet.watch.units import size
@@ -79,8 +80,9 @@ def _quarantine(build: Build) -> str:
     counts = build.parts_plan().counts
     page = (
         f"<p>{counts.lines:,} lines were read: {counts.published:,} entities were published, {counts.left_out:,} were "
-        f"left out by the selection, and {counts.quarantined:,} were set aside.</p>"
+        f"left out as missing or by the selection, and {counts.quarantined:,} were set aside.</p>"
     )
+    page += "".join(f"<p>{escape(note)}</p>" for note in notes(counts))
     if reasons := list(islice(_reasons(build), _MOST_REASONS)):
         page += f"<p>They are in {escape(str(build.work.quarantine))}. Up to {_MOST_REASONS:,} reasons follow.</p>"
         page += "<ul>" + "".join(f"<li>{escape(reason)}</li>" for reason in reasons) + "</ul>"

@@ -5,6 +5,7 @@ from itertools import accumulate
 
 from wikidata_parquet import files
 from wikidata_parquet.build.context import Build, redo_command
+from wikidata_parquet.build.intake import notes
 from wikidata_parquet.build.records import Promoted
 from wikidata_parquet.build.space import forecast
 from wikidata_parquet.build.work import Job
@@ -40,15 +41,22 @@ def preview(build: Build) -> str:
     )
 
 
+def begins_again(build: Build) -> str:
+    return (
+        f"The release {build.release} was begun by an earlier version, whose work files this one cannot check. "
+        "A run discards that unfinished work, and begins again from the source."
+    )
+
+
 def outcome(build: Build) -> str:
     if not build.is_done(Job("promote")):
         return f"The release {build.release} is not finished yet."
     promoted, counts = build.read(Job("promote"), Promoted), build.parts_plan().counts
-    lines = []
+    lines = notes(counts)
     if counts.quarantined:
-        lines.append(f"{counts.quarantined:,} lines were set aside in {build.work.quarantine.absolute()}")
+        lines.append(f"The quarantine is {build.work.quarantine.absolute()}")
     if not promoted.is_newest:
-        lines.append("A trial, the sample, an older dump or a narrower selection does not become `latest` or `main`.")
+        lines.append(promoted.held_back or "It did not become `latest` or `main`.")
     if not build.plan.is_on_hub and not build.destination.is_taken():
         command = redo_command(build.release)
         return f"{build.release} is no longer in {build.destination.location}. To build it again, run `{command}`."
