@@ -12,10 +12,10 @@ from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
-from wikidata_parquet.build.opening import reopen
-from wikidata_parquet.build.records import Promoted, Usage
-from wikidata_parquet.build.work import Job, begun_releases
-from wikidata_parquet.watch.status import Watcher
+from wikidata_parquet.build.state.opening import reopen
+from wikidata_parquet.build.state.records import Promoted, Usage
+from wikidata_parquet.build.state.work import Job, begun_releases
+from wikidata_parquet.build.watch.status import Watcher
 
 # What a DuckDB user would write: one file with a column of JSON for each part of an entity, neither typed nor sorted.
 DUCKDB = """

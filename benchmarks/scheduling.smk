@@ -9,10 +9,10 @@ import os
 import time
 
 from wikidata_parquet import files
-from wikidata_parquet.build import plan_group
-from wikidata_parquet.build.records import PartitionSizes, PartsPlan, Promoted, Usage
-from wikidata_parquet.build.work import Job
-from wikidata_parquet.manifest import Counts
+from wikidata_parquet.build.steps import plan_group
+from wikidata_parquet.build.state.records import PartitionSizes, PartsPlan, Promoted, Usage
+from wikidata_parquet.build.state.work import Job
+from wikidata_parquet.format.manifest import Counts
 from wikidata_parquet.sources.dump import Seam
 
 CHUNKS, SECONDS_EACH = int(os.environ.get("CHUNKS", 2000)), float(os.environ.get("SECONDS_EACH", 1))

@@ -10,6 +10,7 @@ release: null
 destination: published
 name: wikidata
 private: true
+promote: true
 
 sets: all
 tables: all

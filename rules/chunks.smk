@@ -1,8 +1,17 @@
-# Needs the source. Makes each chunk's tables, with their audit sidecars and sizes.
+# From the source to each chunk's tables. Paths are in work/{release}/.
+#
+# Reads   the source
+# Writes  records/plan_chunks.json            the plan
+#         pulled/{chunk}                      the bytes of a remote chunk, until it is converted
+#         processed/{chunk}/                  a Parquet file for each dataset, which partition moves to
+#         partitioned/{chunk}/                and gives an audit sidecar
+#         quarantine/chunk-{chunk}.*          bad lines, if they are allowed
 
 
 rule plan_chunks:
     """Pin the source and the settings, and cut the source into chunks by byte range."""
+    input:
+        scheduled(Schedule.before_plan_chunks),
     output:
         work.marker("plan_chunks"),
     log:
@@ -21,7 +30,7 @@ rule plan_chunks:
 rule pull:
     """Fetch a remote chunk's bytes, a bounded distance ahead of processing. It waits on the network, not on a core."""
     input:
-        lambda wildcards: schedule().before_pull(int(wildcards.chunk)),
+        scheduled(Schedule.before_pull),
     output:
         work.marker("pull", "{chunk}"),
     log:
@@ -43,7 +52,7 @@ rule pull:
 rule process:
     """Convert a chunk's lines into a file for each table."""
     input:
-        lambda wildcards: schedule().before_process(int(wildcards.chunk)),
+        scheduled(Schedule.before_process),
     output:
         work.marker("process", "{chunk}"),
     log:
@@ -62,7 +71,7 @@ rule process:
 rule partition:
     """Check a chunk's files, put them in place, and record each key's rows and bytes."""
     input:
-        pending(work.marker("process", "{chunk}")),
+        scheduled(Schedule.before_partition),
     output:
         work.marker("partition", "{chunk}"),
     log:

@@ -1,22 +1,27 @@
-# Needs the config. Gives the build, the paths in its work folder, and what the other files share.
-# Every edge between jobs is a marker. Data files are no outputs, so Snakemake never deletes one.
+# Opens the build, and defines what the other rule files share.
+#
+# Reads   the config, and work/{release}/records/ and markers/
+# Writes  work/.run.lock and work/{release}/build-id, at the start of a real run
+#
+# Every job's only output is its marker, work/{release}/markers/{rule}/{number}.json. It also writes a record of what it
+# found to records/, and a log to logs/. Data files are not outputs, so Snakemake never deletes one.
 
 import atexit
 import sys
 from contextlib import contextmanager
 from functools import cache
 
-from wikidata_parquet.build.context import explaining_damage
-from wikidata_parquet.build.opening import open_build
-from wikidata_parquet.build.plan_chunks import check_without_writing
-from wikidata_parquet.build.run_start import start_run
-from wikidata_parquet.build.schedule import Schedule
-from wikidata_parquet.build.space import CONNECTIONS, usable_memory_mb
+from wikidata_parquet.build.state.context import explaining_damage
+from wikidata_parquet.build.state.opening import open_build
+from wikidata_parquet.build.steps.plan_chunks import check_without_writing
+from wikidata_parquet.build.state.run_start import start_run
+from wikidata_parquet.build.state.schedule import Schedule
+from wikidata_parquet.build.state.space import CONNECTIONS, usable_memory_mb
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.settings import parse_settings
 from wikidata_parquet.url_secrets import URL_SETTINGS, hide_secrets, hide_secrets_in_text
-from wikidata_parquet.watch.progress import Progress
-from wikidata_parquet.watch.summary import begins_again, outcome, preview, what_failed
+from wikidata_parquet.build.watch.progress import Progress
+from wikidata_parquet.build.watch.summary import begins_again, outcome, preview, what_failed
 
 
 @contextmanager
@@ -46,9 +51,7 @@ def slots():
 with without_traceback():
     has_query = "?" in str(config.get("source"))
     hide_url_secrets()
-    build = open_build(
-        parse_settings(config), slots(), Path(workflow.workdir_init), workflow.is_main_process, has_query
-    )
+    build = open_build(parse_settings(config), slots(), Path(workflow.rundir), workflow.is_main_process, has_query)
 
 work = build.work
 progress = Progress(build, logger)
@@ -73,9 +76,9 @@ def encoded_build(wildcards):
     return build.encode()
 
 
-def pending(marker):
-    """A marker as an input, for as long as its job is unfinished."""
-    return lambda wildcards: schedule().pending([marker.format(**wildcards)])
+def scheduled(before):
+    """Makes an input function of a method of the schedule. Its wildcard, if it has one, is the method's number."""
+    return lambda wildcards: before(schedule(), *map(int, wildcards))
 
 
 @cache
@@ -121,7 +124,6 @@ def next_checkpoint(wildcards):
 onstart:
     # The rate limiter leaves a timer thread behind for every job, and no option turns it off.
     workflow.scheduler.job_rate_limiter = None
-    schedule()  # for a target that has no input function
     progress.start()
 
 

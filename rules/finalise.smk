@@ -1,10 +1,16 @@
-# Needs every group in its store. Makes sorted parts, manifests and cards, and then the release.
+# From groups to the release. Paths are in work/{release}/.
+#
+# Reads   ids/{group}/
+#         {repo}/_groups/                     in the destination or in kept/, which publish deletes
+# Writes  tasks/{task}.json                   the ranges that a task sorts
+#         parts/{task}/                       sorted parts, which publish deletes
+#         {repo}/{key}/part-*.parquet, {repo}/manifest.json and {repo}/README.md     in the destination
 
 
 checkpoint plan_parts:
     """Find doubled and mentioned ids, and share the sorting out among tasks and waves."""
     input:
-        lambda wildcards: schedule().all_groups(),
+        scheduled(Schedule.before_plan_parts),
     output:
         work.marker("plan_parts"),
     log:
@@ -23,8 +29,7 @@ checkpoint plan_parts:
 rule fetch:
     """Make a wave's group files readable, downloading those that are not local, once the wave before has left."""
     input:
-        lambda wildcards: schedule().before_fetch(int(wildcards.wave)),
-        lambda wildcards: schedule().all_groups(),
+        scheduled(Schedule.before_fetch),
     output:
         work.marker("fetch", "{wave}"),
     log:
@@ -43,7 +48,7 @@ rule fetch:
 rule sort:
     """Sort some id ranges into parts."""
     input:
-        lambda wildcards: schedule().before_sort(int(wildcards.task)),
+        scheduled(Schedule.before_sort),
     output:
         work.marker("sort", "{task}"),
     log:
@@ -62,7 +67,7 @@ rule sort:
 rule publish:
     """Account for a wave's rows, store and verify its parts, and remove its group files."""
     input:
-        lambda wildcards: schedule().before_publish(int(wildcards.wave)),
+        scheduled(Schedule.before_publish),
     output:
         work.marker("publish", "{wave}"),
     log:
@@ -81,7 +86,7 @@ rule publish:
 rule promote:
     """Add the manifests and cards, and make the build the release."""
     input:
-        lambda wildcards: schedule().before_promote(),
+        scheduled(Schedule.before_promote),
     output:
         work.marker("promote"),
     log:

@@ -1,10 +1,15 @@
-# Needs partitioned chunks. Makes groups of them, verified in their store, while later chunks run.
+# From chunks to groups that are safe in their store, while later chunks run. Paths are in work/{release}/.
+#
+# Reads   partitioned/{chunk}/                which merge deletes
+# Writes  staging/{group}/{repo}/_groups/     a Parquet file for each key, which cleanup deletes
+#         ids/{group}/                        the ids of the group's entities
+#         {repo}/_groups/{key}/chunks-{first}-{last}.parquet     in the destination, or in kept/
 
 
 checkpoint plan_group:
     """Cut the next group if the measured sizes reach the threshold, and admit more chunks."""
     input:
-        lambda wildcards: schedule().before_round(int(wildcards.round)),
+        scheduled(Schedule.before_plan_group),
     output:
         work.marker("plan_group", "{round}"),
     log:
@@ -24,7 +29,7 @@ checkpoint plan_group:
 rule merge:
     """Join a group's chunks into one file for each table and key."""
     input:
-        lambda wildcards: schedule().before_merge(int(wildcards.group)),
+        scheduled(Schedule.before_merge),
     output:
         work.marker("merge", "{group}"),
     log:
@@ -44,7 +49,7 @@ rule merge:
 rule upload:
     """Send a group to its store, once the one before has left."""
     input:
-        lambda wildcards: schedule().before_upload(int(wildcards.group)),
+        scheduled(Schedule.before_upload),
     output:
         work.marker("upload", "{group}"),
     log:
@@ -64,7 +69,7 @@ rule upload:
 rule verify:
     """Compare size and hash of each stored file, and send again what differs."""
     input:
-        pending(work.marker("upload", "{group}")),
+        scheduled(Schedule.before_verify),
     output:
         work.marker("verify", "{group}"),
     log:
@@ -84,7 +89,7 @@ rule verify:
 rule cleanup:
     """Remove a verified group from the work folder."""
     input:
-        pending(work.marker("verify", "{group}")),
+        scheduled(Schedule.before_cleanup),
     output:
         work.marker("cleanup", "{group}"),
     log:

@@ -1,10 +1,13 @@
-# Needs the published release. Makes the pages that `snakemake --report` shows.
+# The pages that `snakemake --report` shows. Paths are in work/{release}/.
+#
+# Reads   markers/, records/ and quarantine/
+# Writes  report/{page}.html
 
 
 rule report:
     """Sum up the build from its records and manifests."""
     input:
-        pending(work.marker("promote")),
+        scheduled(Schedule.before_report),
     output:
         work.marker("report"),
         report(work.report("tables"), caption="captions/tables.rst", category="Release"),

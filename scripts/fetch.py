@@ -1,4 +1,4 @@
-from wikidata_parquet.build import jobs
-from wikidata_parquet.build.transfer import fetch
+from wikidata_parquet.build.steps import jobs
+from wikidata_parquet.build.steps.fetch import fetch
 
 jobs.run(snakemake.params.build, fetch, snakemake.wildcards.wave)

@@ -1,4 +1,4 @@
-from wikidata_parquet.build import jobs
-from wikidata_parquet.build.partition import delete_pulled, partition
+from wikidata_parquet.build.steps import jobs
+from wikidata_parquet.build.steps.partition import delete_pulled, partition
 
 jobs.run(snakemake.params.build, partition, snakemake.wildcards.chunk, tidy=delete_pulled)

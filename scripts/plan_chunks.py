@@ -1,4 +1,4 @@
-from wikidata_parquet.build import jobs
-from wikidata_parquet.build.plan_chunks import plan_chunks
+from wikidata_parquet.build.steps import jobs
+from wikidata_parquet.build.steps.plan_chunks import plan_chunks
 
 jobs.run(snakemake.params.build, plan_chunks)

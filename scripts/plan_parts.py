@@ -1,6 +1,6 @@
-from wikidata_parquet.build import jobs, lean
+from wikidata_parquet.build.steps import jobs, lean
 
 with lean.imports():
-    from wikidata_parquet.build.plan_parts import plan_parts
+    from wikidata_parquet.build.steps.plan_parts import plan_parts
 
 jobs.run(snakemake.params.build, plan_parts)

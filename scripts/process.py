@@ -1,6 +1,6 @@
-from wikidata_parquet.build import jobs, lean
+from wikidata_parquet.build.steps import jobs, lean
 
 with lean.imports():
-    from wikidata_parquet.build.process import process
+    from wikidata_parquet.build.steps.process import process
 
 jobs.run(snakemake.params.build, process, snakemake.wildcards.chunk)

@@ -1,4 +1,4 @@
-from wikidata_parquet.build import jobs
-from wikidata_parquet.build.pull import pull
+from wikidata_parquet.build.steps import jobs
+from wikidata_parquet.build.steps.pull import pull
 
 jobs.run(snakemake.params.build, pull, snakemake.wildcards.chunk)

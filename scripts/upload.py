@@ -1,4 +1,4 @@
-from wikidata_parquet.build import jobs
-from wikidata_parquet.build.transfer import upload
+from wikidata_parquet.build.steps import jobs
+from wikidata_parquet.build.steps.upload import upload
 
 jobs.run(snakemake.params.build, upload, snakemake.wildcards.group)

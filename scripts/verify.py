@@ -1,4 +1,4 @@
-from wikidata_parquet.build import jobs
-from wikidata_parquet.build.transfer import verify
+from wikidata_parquet.build.steps import jobs
+from wikidata_parquet.build.steps.verify import verify
 
 jobs.run(snakemake.params.build, verify, snakemake.wildcards.group)

@@ -9,9 +9,10 @@ from snakemake.cli import parse_config
 
 from support.builds import ROOT
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.card import column_table
+from wikidata_parquet.format.manifest import FORMAT_VERSION
+from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.settings import Settings, parse_settings, release_name
-from wikidata_parquet.tables.glossary import COLUMNS
-from wikidata_parquet.tables.schemas import SCHEMAS
 
 
 def typed(*entries):
@@ -103,12 +104,11 @@ def test_the_manual_describes_the_settings_as_the_model_does():
     assert "\n".join(expected) in (ROOT / "config/README.md").read_text()
 
 
-@pytest.mark.parametrize("table", COLUMNS)
-def test_cards_and_manual_describe_the_columns_that_there_are(table):
-    assert [name for name, _, _ in COLUMNS[table]] == SCHEMAS[table].names
-    assert (
-        "\n".join("| `{}` | {} | {} |".format(*one) for one in COLUMNS[table]) in (ROOT / "docs/tables.md").read_text()
-    )
+@pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
+def test_the_manual_describes_the_tables_as_they_are_declared(table):
+    manual = (ROOT / "docs/tables.md").read_text()
+    assert table.meaning in manual
+    assert column_table(table, FORMAT_VERSION) in manual
 
 
 def test_the_conda_environment_pins_what_the_package_does():

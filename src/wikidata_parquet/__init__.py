@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wikidata_parquet.errors import UserError
-    from wikidata_parquet.promotion import promote
     from wikidata_parquet.reader.contents import UnknownIdError
     from wikidata_parquet.reader.release import Release, open_release
+    from wikidata_parquet.storage.promotion import promote
 
 __all__ = ["Release", "UnknownIdError", "UserError", "open_release", "promote"]
 
@@ -16,7 +16,7 @@ _MODULES = {
     "UnknownIdError": "reader.contents",
     "UserError": "errors",
     "open_release": "reader.release",
-    "promote": "promotion",
+    "promote": "storage.promotion",
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

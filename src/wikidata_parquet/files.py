@@ -16,19 +16,19 @@ from wikidata_parquet.errors import DamageError, UserError
 from wikidata_parquet.threads import THREADS, map_in_shares
 
 T = TypeVar("T")
-S = TypeVar("S", bound="Sealed")
+S = TypeVar("S", bound="FileDigest")
 
 
-class Sealed(Struct, frozen=True):
+class FileDigest(Struct, frozen=True):
     """A file by its path within some folder or repo, and its content."""
 
     path: str
     bytes: int
     sha256: str
 
-    def sealed(self) -> "Sealed":
+    def plain(self) -> "FileDigest":
         """Without what a subclass adds."""
-        return Sealed(self.path, self.bytes, self.sha256)
+        return FileDigest(self.path, self.bytes, self.sha256)
 
     def matches(self, file: Path) -> bool:
         try:
@@ -37,8 +37,8 @@ class Sealed(Struct, frozen=True):
             return False
 
 
-def seal(folder: Path, path: str) -> Sealed:
-    return Sealed(path, *_measure(folder / path))
+def digest(folder: Path, path: str) -> FileDigest:
+    return FileDigest(path, *_measure(folder / path))
 
 
 def _measure(file: Path) -> tuple[int, str]:
@@ -47,15 +47,15 @@ def _measure(file: Path) -> tuple[int, str]:
         return content.tell(), digest
 
 
-def unsound(local: Mapping[S, Path]) -> list[S]:
+def corrupt(local: Mapping[S, Path]) -> list[S]:
     """Those whose file is missing, or has another content."""
     matching = map_in_shares(lambda file: file.matches(local[file]), list(local), THREADS)
     return [file for file, matches in zip(local, matching, strict=True) if not matches]
 
 
-def require_sound(local: Mapping[S, Path], scope: str = "") -> None:
+def require_intact(local: Mapping[S, Path], scope: str = "") -> None:
     """`scope` says what must be made again otherwise."""
-    if lost := unsound(local):
+    if lost := corrupt(local):
         raise DamageError.of(local[lost[0]], scope)
 
 

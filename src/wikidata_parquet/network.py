@@ -39,7 +39,7 @@ class RefusedError(UserError):
         self.status = status
 
 
-def patiently(what: str, call: Callable[[], T], tries: int = FEW_TRIES) -> T:
+def with_retries(what: str, call: Callable[[], T], tries: int = FEW_TRIES) -> T:
     """Call until it works. A call that failed may have taken effect, so `call` must be safe to repeat."""
 
     def announce(state: tenacity.RetryCallState) -> None:
@@ -97,7 +97,7 @@ def download(
                     raise ConnectionError("the answer was empty")
 
         while file.tell() < len(span):
-            patiently(f"download {printable(url)}", fetch_rest, MANY_TRIES)
+            with_retries(f"download {printable(url)}", fetch_rest, MANY_TRIES)
 
 
 class RemoteFile(io.RawIOBase):

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import date
 from typing import Annotated, Any, Literal
 
@@ -10,9 +10,11 @@ import msgspec
 from msgspec import Meta, Struct
 
 from wikidata_parquet.errors import UserError, nearest
+from wikidata_parquet.format.datasets import SAFE_KEY, SETS, Selection, SetName
+from wikidata_parquet.format.manifest import DataSettings
+from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.sources.dump import pipe_error
-from wikidata_parquet.tables.catalogue import SAFE_KEY, SETS, TABLES, Dataset, SetName, TableName
-from wikidata_parquet.tables.shape import declared_paths
+from wikidata_parquet.wikibase.shape import declared_paths
 
 # Names become folders, repos, branches and tags: this is what all of those accept.
 SAFE_NAME = re.compile(r"(?!.*(\.\.|--|\.lock$|\.git$))[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?")
@@ -26,26 +28,6 @@ Count = Annotated[int, Meta(ge=1)]
 
 def _doc(text: str) -> Meta:
     return Meta(description=text)
-
-
-class Selection(Struct, frozen=True):
-    """What a release holds. None stands for all."""
-
-    sets: tuple[SetName, ...] = SETS
-    tables: tuple[TableName, ...] = TABLES
-    languages: tuple[str, ...] | None = None
-    sites: tuple[str, ...] | None = None
-
-    @property
-    def datasets(self) -> list[Dataset]:
-        return [Dataset(set_name, table) for table in self.tables for set_name in self.sets]
-
-    def keys(self, column: str) -> tuple[str, ...] | None:
-        return self.languages if column == "language" else self.sites
-
-    def covers(self, other: "Selection") -> bool:
-        pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
-        return all(mine is None or (theirs is not None and set(theirs) <= set(mine)) for mine, theirs in pairs)
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -72,10 +54,11 @@ class Settings(Struct, frozen=True, kw_only=True):
         "published"
     )
     name: Annotated[str, _doc("What the repos' names start with.")] = "wikidata"
-    private: Annotated[bool, _doc("Whether the Hub repos that a run creates are private.")] = True
+    private: Annotated[bool, _doc("Whether the Hub repos are private. A private build refuses a public repo.")] = True
+    promote: Annotated[bool, _doc("Whether the release may become the newest. `false` leaves that as it is.")] = True
     sets: Annotated[tuple[SetName, ...] | None, _doc("The sets to publish: `main`, `scholarly`.")] = None
     tables: Annotated[
-        tuple[TableName, ...] | None, _doc("The tables to publish. What `claims_labels` needs is built in any case.")
+        tuple[str, ...] | None, _doc("The tables to publish. Those that they are made from are built in any case.")
     ] = None
     languages: Annotated[
         tuple[str, ...] | None, _doc("The languages of labels, descriptions and aliases. `mul` always comes along.")
@@ -137,8 +120,19 @@ class Settings(Struct, frozen=True, kw_only=True):
             self.sites and tuple(sorted(set(self.sites))),
         )
 
+    @property
+    def data_settings(self) -> DataSettings:
+        return DataSettings(
+            name=self.name,
+            selection=self.selection,
+            limit_chunks=self.limit_chunks,
+            bad_entities=self.bad_entities,
+            ignore_fields=self.ignore_fields,
+            excerpt=self.excerpt,
+        )
 
-_CHOICES: dict[str, tuple[str, ...]] = {"sets": SETS, "tables": TABLES}
+
+_CHOICES: dict[str, Collection[str]] = {"sets": SETS, "tables": TABLES}
 _LISTS = ("sets", "tables", "languages", "sites", "ignore_fields")
 _TEXTS = ("source", "dumps_url", "contact", "release", "destination", "name")
 _UNSET = (None, "", "null", "none", "None", "~")
@@ -176,7 +170,7 @@ def _restore(key: str, value: Any) -> Any:
             return f"{date.fromisoformat(str(value)):%Y%m%d}"
         except ValueError as error:
             raise UserError(f"`source` cannot be {value}, which is no date. For a file, write ./{value}.") from error
-    if key in ("private", "excerpt") and value in ("yes", "no"):
+    if key in ("private", "promote", "excerpt") and value in ("yes", "no"):
         return value == "yes"
     if key == "destination" and isinstance(value, str) and value.startswith("hf://"):
         return "hf://" + value.removeprefix("hf://").removeprefix("datasets/").strip("/")

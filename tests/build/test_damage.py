@@ -6,9 +6,10 @@ import pytest
 
 from support.builds import JobError, build, build_until, contents, follow_advice
 from wikidata_parquet import cli
-from wikidata_parquet.build import merge, runs, sort
-from wikidata_parquet.build.work import Job
+from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.sorting import merging, part_writer, range_sorter, runs
+from wikidata_parquet.sorting.work_form import to_published
 
 WORK, STORE = "work/small", "published/.build-small"
 
@@ -37,14 +38,14 @@ CASES = [
     (Job("partition", 1), f"{WORK}/records/partition/0001.json", "chunk 1"),
     (Job("plan_group", 0), f"{WORK}/partitioned/0000/main-labels.parquet", "chunk 0"),
     (Job("plan_group", 0), f"{WORK}/partitioned/0000/main-labels.audit.json", "chunk 0"),
-    (Job("plan_group", 0), f"{WORK}/partitioned/0000/main-mentions-*.ids", "chunk 0"),
+    (Job("plan_group", 0), f"{WORK}/partitioned/0000/main-mentions.ids", "chunk 0"),
     (Job("plan_group", 0), f"{WORK}/records/plan_group/0000.json", "build"),
     (Job("plan_group", 0), f"{WORK}/records/plan_chunks.json", "build"),
     (Job("merge", 0), f"{WORK}/staging/0000/wikidata-claims/_groups/all/*", "group 0"),
     (Job("merge", 0), f"{WORK}/records/merge/0000.json", "group 0"),
     (Job("upload", 0), f"{STORE}/wikidata-claims/_groups/all/*", None),
     (Job("cleanup", 0), f"{WORK}/markers/merge/0000.json", None),
-    (Job("cleanup", 0), f"{WORK}/ids/0000/main-ids.ids", "group 0"),
+    (Job("cleanup", 0), f"{WORK}/ids/0000/main-entities.ids", "group 0"),
     (Job("cleanup", 0), f"{STORE}/wikidata-claims/_groups/all/*", "group 0"),
     (Job("publish", 0), f"{STORE}/wikidata-labels/_groups/en/chunks-0000-*", "group 0"),
     (Job("plan_parts"), f"{WORK}/tasks/0000.json", "finalise"),
@@ -72,16 +73,6 @@ def altered(rows):
     values = rows["value"].to_pylist()
     values[0] = chr(ord(values[0][0]) ^ 1) + values[0][1:] if values[0] else "x"
     return rows.set_column(rows.schema.get_field_index("value"), "value", pa.array(values))
-
-
-def refs_altered(rows):
-    if "refs" not in rows.schema.names:
-        return rows
-    claims = rows.to_pylist()
-    for snak in (snak for claim in claims for ref in claim["refs"] for snak in ref["snaks"] if snak["details"]):
-        snak["details"] += "1"
-        break
-    return pa.RecordBatch.from_pylist(claims, rows.schema)
 
 
 SLIPS = {
@@ -115,15 +106,45 @@ def test_a_row_that_changes_between_two_steps_stops_the_run(tmp_path, config, st
     assert not (tmp_path / "published/small").exists()
 
 
+def reversed_among_rows(*names):
+    def slip(rows):
+        for name in set(names) & set(rows.column_names):
+            rows = rows.set_column(rows.column_names.index(name), name, rows[name][::-1])
+        return rows
+
+    return slip
+
+
 @pytest.mark.parametrize(
-    ("module", "slip"), [*((module, slip) for module in (merge, sort) for slip in SLIPS.values()), (sort, refs_altered)]
+    ("module", "slip"),
+    [
+        *((module, slip) for module in (merging, range_sorter) for slip in SLIPS.values()),
+        *((range_sorter, reversed_among_rows(name)) for name in ("rank", "qualifiers", "refs", "truthy", "details")),
+    ],
 )
 def test_a_row_that_changes_within_a_step_stops_the_run(tmp_path, config, monkeypatch, module, slip):
     """No file's hash can show this: only the counts and the checksum."""
-    monkeypatch.setattr(module, "sort_rows", lambda batches: runs.sort_rows([slip(batches[0]), *batches[1:]]))
-    with pytest.raises(JobError, match="do not add up|where its sidecars have"):
+    monkeypatch.setattr(module, "sort_rows", lambda table, some: runs.sort_rows(table, [slip(some[0]), *some[1:]]))
+    with pytest.raises(JobError, match="redo"):
         build(tmp_path, **config)
     assert not (tmp_path / "published/small").exists()
+
+
+def test_a_value_that_changes_on_its_way_to_the_published_form_stops_the_run(tmp_path, config, monkeypatch):
+    monkeypatch.setattr(part_writer, "to_published", lambda table, rows: altered(to_published(table, rows)))
+    with pytest.raises(JobError, match="redo"):
+        build(tmp_path, **config)
+    assert not (tmp_path / "published/small").exists()
+
+
+def test_a_parquet_library_that_writes_other_rows_stops_the_run(tmp_path, config, monkeypatch):
+    class Faulty(part_writer.Writer):
+        def write_row_group(self, rows):
+            super().write_row_group(reversed_among_rows("rank")(rows))
+
+    monkeypatch.setattr(part_writer, "Writer", Faulty)
+    with pytest.raises(JobError, match="when they are read back"):
+        build(tmp_path, **config)
 
 
 def test_redo_refuses_what_makes_no_sense(tmp_path, config, monkeypatch, capsys):

@@ -9,9 +9,9 @@ import pytest
 from support.builds import SHARED, JobError, build, follow_advice, manifest, needs_shared, rows
 from support.check_release import assert_faithful
 from support.dumps import dump_text, item, item_snak, pack, snak, statement, write_dump
-from wikidata_parquet.build import intake
-from wikidata_parquet.build.work import Job
-from wikidata_parquet.manifest import Counts
+from wikidata_parquet.build.state import line_counts as intake
+from wikidata_parquet.build.state.work import Job
+from wikidata_parquet.format.manifest import Counts
 
 
 def ids(release):

@@ -11,10 +11,10 @@ from support.builds import JobError, build, build_until, follow_advice, manifest
 from support.check_release import assert_faithful
 from support.dumps import item, random_entities, write_dump
 from wikidata_parquet import files
-from wikidata_parquet.build.opening import open_build
-from wikidata_parquet.build.records import WORK_FORMAT
-from wikidata_parquet.build.redo import redo
-from wikidata_parquet.build.work import Job, Work
+from wikidata_parquet.build.state.opening import open_build
+from wikidata_parquet.build.state.records import WORK_FORMAT
+from wikidata_parquet.build.state.redo import redo
+from wikidata_parquet.build.state.work import Job, Work
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.settings import Settings
 

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import pytest
 
-from wikidata_parquet.build.plan_group import next_round
-from wikidata_parquet.build.proposal import propose
-from wikidata_parquet.build.records import PartitionSizes
+from wikidata_parquet.build.state.proposal import propose
+from wikidata_parquet.build.state.records import PartitionSizes
+from wikidata_parquet.build.steps.plan_group import next_round
 from wikidata_parquet.settings import Settings
 from wikidata_parquet.sources.dump import Dump, Seam
 

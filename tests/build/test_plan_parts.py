@@ -6,7 +6,7 @@ from support.builds import build, build_until
 from support.check_release import assert_faithful
 from support.dumps import random_entities, write_dump
 from wikidata_parquet import cli
-from wikidata_parquet.build.work import Job
+from wikidata_parquet.build.state.work import Job
 
 
 def test_no_table_is_skipped_if_the_size_of_waves_changes_before_redo_finalise(tmp_path):

@@ -10,8 +10,9 @@ import pytest
 from support.builds import JobError, build, build_until, contents, manifest, rows
 from support.check_release import assert_faithful, read_entities
 from support.dumps import dump_text, item, item_snak, random_entities, statement, write_dump
-from wikidata_parquet.build import chunk_writer, id_files, merge, runs, sort, spill, tasks
-from wikidata_parquet.build.work import Job
+from wikidata_parquet.build.state.work import Job
+from wikidata_parquet.format.ids import entity_id
+from wikidata_parquet.sorting import chunk_writer, id_files, merging, range_sorter, runs, spill, tasks
 from wikidata_parquet.sources import lines
 
 
@@ -23,9 +24,9 @@ def test_any_entities_at_any_sizes_give_the_reference_rows(tmp_path, monkeypatch
         (lines, "BATCH_BYTES", [30_000, 10**6]),
         (chunk_writer, "BUFFER_BYTES", [50_000, 10**6]),
         (chunk_writer, "SMALL_ROWS", [5, 50]),
-        (merge, "SMALL_ROWS", [5, 50]),
-        (sort, "SMALL_ROWS", [5, 5000]),
-        (merge, "BUFFER_BYTES", [2_000, 10**6]),
+        (merging, "SMALL_ROWS", [5, 50]),
+        (range_sorter, "SMALL_ROWS", [5, 5000]),
+        (merging, "BUFFER_BYTES", [2_000, 10**6]),
         (runs, "ROW_GROUP_BYTES", [2_000, 50_000]),
         (spill, "WINDOW_BYTES", [3_000, 100_000]),
         (spill, "_SAMPLE_EVERY", [3]),
@@ -47,9 +48,11 @@ def test_a_key_of_any_size_is_sorted_a_bounded_window_at_a_time(tmp_path, monkey
     monkeypatch.setattr(spill, "WINDOW_BYTES", 200_000)
     monkeypatch.setattr(spill, "_SAMPLE_EVERY", 4)
     monkeypatch.setattr(
-        sort, "sort_rows", lambda some: windows.append(sum(b.nbytes for b in some)) or runs.sort_rows(some)
+        range_sorter,
+        "sort_rows",
+        lambda table, some: windows.append(sum(b.nbytes for b in some)) or runs.sort_rows(table, some),
     )
-    dump = write_dump(tmp_path / "dump.json", random_entities(random.Random(0), 1000))
+    dump = write_dump(tmp_path / "dump.json", random_entities(random.Random(0), 1300))
     build(tmp_path, source=dump, chunk_mb=0.5, tables="claims")
     assert sum(windows) > 5 * 200_000 > 5 * max(windows)
 
@@ -68,7 +71,7 @@ def test_parts_are_about_part_mb_and_the_manifest_describes_them(tmp_path):
 
 
 def test_a_key_that_several_tasks_sort_is_one_part_if_it_fits(tmp_path, monkeypatch):
-    monkeypatch.setattr(tasks, "_PER_BYTE", 1e-5)
+    monkeypatch.setattr(tasks, "_PER_BYTE", dict.fromkeys(tasks._PER_BYTE, 1e-5))
     monkeypatch.setattr(runs, "ROW_GROUP_BYTES", 20_000)
     dump = write_dump(tmp_path / "dump.json", random_entities(random.Random(0), 400))
     ended = []
@@ -92,7 +95,7 @@ def test_the_statistics_by_which_readers_skip_row_groups_are_those_of_their_rows
 def test_a_chunk_has_a_file_for_each_table_and_a_group_one_for_each_key(tmp_path, small):
     build_until(tmp_path, Job("partition", 0), **small)
     chunk = tmp_path / "work/small/partitioned/0000"
-    held = set(pq.read_table(chunk / "main-entities.parquet")["id"].to_pylist())
+    held = set(map(entity_id, pq.read_table(chunk / "main-entities.parquet")["id"].to_pylist()))
     entities = [entity for entity in read_entities(small["source"]) if entity["id"] in held]
     audits = json.loads((chunk / "main-labels.audit.json").read_text())
     assert sum(audit["rows"] for audit in audits.values()) == pq.read_metadata(chunk / "main-labels.parquet").num_rows
@@ -137,7 +140,11 @@ def whole(tmp_path_factory, small):
 )
 def test_a_selection_is_that_part_of_the_whole(tmp_path, small, whole, selection, is_chosen):
     release = build(tmp_path, **small, **selection)
-    assert contents(release) == {place: some for place, some in whole.items() if is_chosen(*place)}
+    expected = {place: some for place, some in whole.items() if is_chosen(*place)}
+    if "languages" in selection:  # the key index is left out where keys are chosen
+        no_index = dict.fromkeys(["label_languages", "description_languages", "alias_languages", "link_sites"])
+        expected |= {place: [row | no_index for row in expected[place]] for place in expected if "entities" in place[0]}
+    assert contents(release) == expected
     counts = manifest(release, next(release.iterdir()).name)["counts"]
     assert counts["lines"] == counts["published"] + counts["left_out"] == 60
     assert (counts["left_out"] > 0) == ("sets" in selection)
@@ -151,7 +158,7 @@ def test_tables_that_are_not_chosen_are_never_written(tmp_path, small):
 def test_a_language_that_matches_nothing_is_named_before_any_chunk(tmp_path, small, monkeypatch, capsys):
     with pytest.raises(JobError, match="The site enwki matches nothing in the source. Did you mean enwiki?"):
         build(tmp_path, sites="enwki", **small)
-    monkeypatch.setattr("wikidata_parquet.build.plan_chunks._KEYS_BYTES", 20_000)
+    monkeypatch.setattr("wikidata_parquet.build.steps.plan_chunks._KEYS_BYTES", 20_000)
     build_until(tmp_path, Job("plan_chunks"), languages="en,fro", **small)
     assert "The language fro matches nothing at the start of the source. Did you mean fr?" in capsys.readouterr().err
     build(tmp_path, languages="en,fro", **small)

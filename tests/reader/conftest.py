@@ -12,7 +12,7 @@ from reader.world import ENTITIES
 from support.builds import build
 from support.dumps import random_entities, write_dump
 from wikidata_parquet import cli, open_release
-from wikidata_parquet.build import runs
+from wikidata_parquet.sorting import runs
 
 
 class Done(NamedTuple):

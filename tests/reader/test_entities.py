@@ -11,7 +11,8 @@ from support.builds import SHARED, build, needs_shared
 from support.check_release import read_entities
 from support.copies import write_copy
 from wikidata_parquet import UnknownIdError, UserError, open_release
-from wikidata_parquet.reader import contents, entities, output
+from wikidata_parquet.cli import output
+from wikidata_parquet.reader import contents, entities
 from wikidata_parquet.reader.parts import PartFile
 
 
@@ -126,7 +127,7 @@ def test_a_look_up_reads_only_row_groups_that_can_hold_the_id(scattered, monkeyp
 
 def test_slow_libraries_are_imported_only_when_they_are_needed(folder):
     script = """
-import sys, wikidata_parquet.reader.commands
+import sys, wikidata_parquet.cli.reading_arguments
 assert not {"polars", "pyarrow"} & set(sys.modules)
 release = wikidata_parquet.open_release(sys.argv[1])
 release.get("Q42"), release.labels("Q42"), release.subset(instance_of="Q515", sitelinks="enwiki")

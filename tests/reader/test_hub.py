@@ -9,7 +9,7 @@ from reader.uploads import upload
 from reader.world import BY_ID
 from support.builds import build
 from wikidata_parquet import UserError, network, open_release
-from wikidata_parquet.tables.catalogue import TABLES
+from wikidata_parquet.format.datasets import TABLES
 
 ID = pl.col("id")
 

@@ -7,7 +7,7 @@ from reader.world import BY_ID
 from support.builds import build
 from support.check_release import read_entities
 from wikidata_parquet import UnknownIdError, UserError, open_release
-from wikidata_parquet.reader import actions
+from wikidata_parquet.cli import reading as actions
 
 CITIES = ["Q1726", "Q350", "Q64"]
 

@@ -10,7 +10,7 @@ from reader.uploads import upload
 SCRIPT = """
 import resource, sys
 from wikidata_parquet import cli
-from wikidata_parquet.reader import output
+from wikidata_parquet.cli import output
 output._SPOOL_BYTES = 1
 resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 sys.exit(cli.main())

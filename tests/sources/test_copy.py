@@ -14,7 +14,7 @@ from support.builds import SHARED, JobError, build, build_until, contents, manif
 from support.check_release import read_entities, snaks_of
 from support.copies import write_copy, write_rows
 from support.dumps import random_entities, write_dump
-from wikidata_parquet.build.work import Job
+from wikidata_parquet.build.state.work import Job
 
 LACKING = {"hash", "statement_id", "badges", "type", "pageid", "ns", "lastrevid", "modified"}
 

@@ -7,7 +7,7 @@ import pytest
 from support.builds import JobError, build, build_until, manifest
 from support.check_release import assert_faithful
 from support.dumps import dump_text, item, random_entities, write_dump
-from wikidata_parquet.build.work import Job
+from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.errors import UserError
 
 NAME = "wikidata-20260922-all.json"
@@ -73,7 +73,7 @@ def test_latest_stays_on_its_file_until_that_is_published(tmp_path, server, serv
 
 
 def test_a_file_that_changes_on_the_server_is_refused(tmp_path, server, served, monkeypatch):
-    monkeypatch.setattr("wikidata_parquet.build.pull._READ_AHEAD", 0)
+    monkeypatch.setattr("wikidata_parquet.build.steps.pull._READ_AHEAD", 0)
     build_until(tmp_path, Job("partition", 0), **served)
     (tmp_path / "work/20260922/pulled/0001").unlink()
     server.files[f"/20260921/{NAME}.gz"] = server.files[f"/20260921/{NAME}.gz"][::-1]

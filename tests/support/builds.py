@@ -16,12 +16,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from wikidata_parquet import cli
-from wikidata_parquet.build import lean
-from wikidata_parquet.build.context import explaining_damage
-from wikidata_parquet.build.opening import open_build
-from wikidata_parquet.build.records import PartsPlan, Round
-from wikidata_parquet.build.run_start import start_run
-from wikidata_parquet.build.work import Job
+from wikidata_parquet.build.state.context import explaining_damage
+from wikidata_parquet.build.state.opening import open_build
+from wikidata_parquet.build.state.run_start import start_run
+from wikidata_parquet.build.state.schedule import Schedule
+from wikidata_parquet.build.state.work import Job
+from wikidata_parquet.build.steps import lean
 from wikidata_parquet.settings import parse_settings
 
 ROOT = Path(__file__).parents[2]
@@ -63,36 +63,29 @@ class JobError(Exception):
 
 
 def build(folder, after=lambda job: None, cores=1, **config):
-    """Run the unfinished jobs in order, calling `after` with each that ends. Returns the folder of the release."""
+    """Run the unfinished jobs one by one, calling `after` with each that ends. Returns the folder of the release."""
     folder.mkdir(parents=True, exist_ok=True)
     settings = parse_settings({key: str(value) if isinstance(value, Path) else value for key, value in config.items()})
     with chdir(folder), mock.patch.object(lean, "imports", nullcontext):
         opened = open_build(settings, cores, folder)
         with explaining_damage(opened.release), start_run(opened):
-            for job in _jobs(opened):
-                if not Path(opened.work.marker(*job)).exists():
+            schedule = Schedule(opened, is_running=True)
+
+            def make(marker):
+                if not Path(marker).exists():
+                    rule, *number = Path(marker).relative_to(opened.work.markers).with_suffix("").parts
+                    job = Job(rule, *map(int, number))
+                    for earlier in getattr(schedule, f"before_{rule}")(*map(int, number)):
+                        make(earlier)
                     _run_script(opened, job)
                     after(job)
+
+            while checkpoint := schedule.next_checkpoint():
+                for marker in schedule.before_plan_parts():  # the groups that have been cut leave first
+                    make(marker)
+                make(opened.work.marker(*checkpoint))
+            make(opened.work.marker("promote"))
     return folder / settings.destination / opened.release
-
-
-def _jobs(opened):
-    yield Job("plan_chunks")
-    last, number = opened.plan.opening, 0
-    while last.grouped < opened.plan.chunks:
-        for chunk in range(last.measured, last.awaited):
-            yield from (Job("pull", pulled) for pulled in opened.plan.pulls_for(chunk))
-            yield from (Job(rule, chunk) for rule in ("process", "partition"))
-        yield Job("plan_group", number)
-        last, number = opened.read(Job("plan_group", number), Round), number + 1
-        if last.group:
-            yield from (Job(rule, last.group.number) for rule in ("merge", "upload", "verify", "cleanup"))
-    yield Job("plan_parts")
-    for number, wave in enumerate(opened.read(Job("plan_parts"), PartsPlan).waves):
-        yield Job("fetch", number)
-        yield from (Job("sort", task) for task in wave.tasks)
-        yield Job("publish", number)
-    yield Job("promote")
 
 
 def _run_script(opened, job):

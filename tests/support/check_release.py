@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 Row = dict[str, Any]
 Place = tuple[str, str, str]  # set, table, key
 
-CLASSES = Path(__file__).parents[2] / "src/wikidata_parquet/tables/scholarly-classes.tsv"
+CLASSES = Path(__file__).parents[2] / "src/wikidata_parquet/wikibase/scholarly-classes.tsv"
 SCHOLARLY = {line.split()[0] for line in CLASSES.read_text().splitlines()}
 TABLES = ("labels", "descriptions", "aliases", "links", "claims", "claims_labels", "entities")
 SETS = {"main": "", "scholarly": "-scholar"}
@@ -38,7 +38,10 @@ SCHEMAS = dict.fromkeys(TABLES, "id,language,value") | {
     "entities": "id,type,datatype,pageid:int64,ns:int64,title,lastrevid:int64,modified:timestamp[ms, tz=UTC]",
     "claims": f"id,{SNAK},rank,truthy:bool,position:int32,statement_id,"
     f"qualifiers:[{{{SNAK}}}],refs:[{{hash,snaks:[{{{SNAK}}}]}}]",
+    "triples": f"id,{SNAK.removesuffix(',hash')},rank,truthy:bool,position:int32",
 }
+COUNTS = ",statements:int32,sitelinks:int32"  # in `entities` from format 2 on, where other columns may follow
+NOT_IN_TRIPLES = ("hash", "statement_id", "qualifiers", "refs")
 
 
 def spell(kind: pa.DataType) -> str:
@@ -144,7 +147,7 @@ def mentioned_ids(snak: Row) -> Iterator[str]:
             yield snak[group][field]
 
 
-def other_rows(entity: Row) -> Iterator[tuple[str, str, Row]]:
+def other_rows(entity: Row, version: int) -> Iterator[tuple[str, str, Row]]:
     id_ = entity["id"]
     for table in ("labels", "descriptions", "aliases"):
         for language, terms in (entity.get(table) or {}).items():
@@ -153,26 +156,31 @@ def other_rows(entity: Row) -> Iterator[tuple[str, str, Row]]:
     for site, link in (entity.get("sitelinks") or {}).items():
         yield "links", site, {"id": id_, "site": site, "title": link["title"], "badges": link.get("badges") or []}
     row = {k: entity.get(k) for k in ("id", "type", "datatype", "pageid", "ns", "title", "lastrevid", "modified")}
+    if version > 1:
+        row["statements"] = sum(map(len, (entity.get("claims") or {}).values()))
+        row["sitelinks"] = len(entity.get("sitelinks") or {})
     yield "entities", "all", row | {"modified": row["modified"] and datetime.fromisoformat(row["modified"])}
 
 
 class Expected:
     """Row counts for every entity, and the rows themselves for the sampled ones."""
 
-    def __init__(self, dump: Path, every: int) -> None:
-        self.every = every
+    def __init__(self, dump: Path, every: int, version: int, tables: tuple[str, ...]) -> None:
+        self.every, self.version, self.tables = every, version, tables
         self.counts: Counter[Place] = Counter()
         self.rows: dict[Place, list[Row]] = defaultdict(list)
         labels: dict[str, list[tuple[str, str]]] = {}
         mentioned: dict[str, set[str]] = {name: set() for name in SETS}
-        for entity in read_entities(dump):
+        for entity in (entity for entity in read_entities(dump) if entity.get("type") != "lexeme"):
             claims = list(claim_rows(entity))
             classes = {c["value"] for c in claims if c["property"] == "P31" and c["rank"] != "deprecated"}
             name = "scholarly" if classes & SCHOLARLY else "main"
             for claim in claims:
                 self.add((name, "claims", "all"), claim)
+                if "triples" in tables:
+                    self.add((name, "triples", "all"), {k: v for k, v in claim.items() if k not in NOT_IN_TRIPLES})
                 mentioned[name].update(i for snak in snaks_of(claim) for i in mentioned_ids(snak))
-            for table, key, row in other_rows(entity):
+            for table, key, row in other_rows(entity, version):
                 self.add((name, table, key), row)
             labels[entity["id"]] = [(k, term["value"]) for k, term in (entity.get("labels") or {}).items()]
         for name, ids in mentioned.items():
@@ -189,30 +197,41 @@ class Expected:
             self.rows[place].append(row)
 
 
+def order_of(table: str, row: Row) -> tuple[Any, ...]:
+    if table != "triples":
+        return (row["id"],)
+    return row["property"], row["value"] is None, row["value"] or "", row["id"], row["position"]
+
+
 def key_faults(folder: Path, place: Place, expected: Expected) -> Iterator[str]:
     files = sorted(folder.iterdir())
     if [f.name for f in files] != [f"part-{i:05d}-of-{len(files):05d}.parquet" for i in range(len(files))]:
         yield f"unexpected file names {[f.name for f in files][:3]}"
         return
-    ids: list[str] = []
+    name, has_counts = place[1], place[1] == "entities" and expected.version > 1
+    columns = SCHEMAS[name] + COUNTS * has_counts
+    order: list[tuple[Any, ...]] = []
     rows: list[Row] = []
     for file in files:
         table = pq.ParquetFile(file).read()
-        if (schema := spell(pa.struct(table.schema))[1:-1]) != SCHEMAS[place[1]]:
-            yield f"{file.name} has the columns {schema}, expected {SCHEMAS[place[1]]}"
+        table = table.select(table.column_names[:10]) if has_counts else table
+        if (schema := spell(pa.struct(table.schema))[1:-1]) != columns:
+            yield f"{file.name} has the columns {schema}, expected {columns}"
             return
         if not table.num_rows:
             yield f"{file.name} has no rows"
-        file_ids = table["id"].to_pylist()
-        ids += file_ids
-        rows += table.filter(pa.array(map(expected.sampled, file_ids), pa.bool_())).to_pylist()
-    if ids != sorted(ids):
-        yield "rows are not sorted by id"
-    if len(ids) != expected.counts[place]:
-        yield f"{len(ids):,} rows, expected {expected.counts[place]:,}"
+        sorting = table.select(["id", "property", "value", "position"] if name == "triples" else ["id"])
+        order += (order_of(name, row) for row in sorting.to_pylist())
+        rows += table.filter(pa.array(map(expected.sampled, table["id"].to_pylist()), pa.bool_())).to_pylist()
+    if order != sorted(order):
+        yield "rows are not in order"
+    if len(order) != expected.counts[place]:
+        yield f"{len(order):,} rows, expected {expected.counts[place]:,}"
         return
-    for claim in rows if place[1] == "claims" else []:
-        for snak in snaks_of(claim):
+    if name == "triples":
+        rows.sort(key=lambda row: (row["id"], row["position"]))
+    for claim in rows if name in ("claims", "triples") else []:
+        for snak in snaks_of(claim) if name == "claims" else [claim]:
             if snak["value_type"] == "unparsed":
                 snak["value"] = json.dumps(json.loads(snak["value"]), sort_keys=True)
     wanted = sorted(expected.rows[place], key=lambda row: row["id"])
@@ -238,7 +257,7 @@ def repo_faults(repo: Path) -> Iterator[str]:
 
 def release_faults(release: Path, name: str, expected: Expected) -> Iterator[str]:
     for set_name, suffix in SETS.items():
-        for table in TABLES:
+        for table in expected.tables:
             repo = release / f"{name}{suffix}-{table}"
             yield from (f"{repo.name}: {fault}" for fault in repo_faults(repo))
             wanted = {key for s, t, key in expected.counts if (s, t) == (set_name, table)}
@@ -250,8 +269,20 @@ def release_faults(release: Path, name: str, expected: Expected) -> Iterator[str
                     yield f"{repo.name}/{key}: {fault}"
 
 
+def redirect_faults(repo: Path, expected: Path) -> Iterator[str]:
+    yield from (f"{repo.name}: {fault}" for fault in repo_faults(repo))
+    found = [row for file in sorted(repo.glob("all/*.parquet")) for row in pq.ParquetFile(file).read().to_pylist()]
+    wanted = [dict(zip(("id", "target"), line.split(), strict=True)) for line in expected.read_text().splitlines()]
+    if found != wanted:
+        odd = [row for row in [*found, *wanted] if (row in found) != (row in wanted)]
+        yield f"{repo.name}: {len(found)} rows, expected {len(wanted)} in id order; they differ in {odd[:3]}"
+
+
 def assert_faithful(dump: Path, release: Path, every: int = 1, name: str = "wikidata") -> None:
-    expected = Expected(dump, every)
+    version = json.loads((release / f"{name}-entities/manifest.json").read_bytes())["format_version"]
+    expected = Expected(
+        dump, every, version, (*TABLES, "triples") if (release / f"{name}-triples").exists() else TABLES
+    )
     assert expected.counts
     faults = list(release_faults(release, name, expected))
     assert not faults, "\n".join(faults[:20])

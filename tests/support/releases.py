@@ -9,8 +9,8 @@ from huggingface_hub import HfApi
 from support.builds import ROOT, build, build_until
 from support.dumps import item, term, write_dump
 from wikidata_parquet import cli, files
-from wikidata_parquet.build.records import Promoted
-from wikidata_parquet.build.work import WORK, Job, Work
+from wikidata_parquet.build.state.records import Promoted
+from wikidata_parquet.build.state.work import WORK, Job, Work
 
 
 def publish(folder, release, entities=20, until=None, **config):

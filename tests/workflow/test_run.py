@@ -31,7 +31,7 @@ from support.builds import (
 )
 from support.check_release import assert_faithful
 from support.dumps import item, random_entities, write_dump
-from wikidata_parquet.build.work import Job
+from wikidata_parquet.build.state.work import Job
 
 RULES = {"all"} | {script.stem for script in (ROOT / "scripts").glob("*.py")}
 
@@ -182,3 +182,8 @@ def test_a_terminal_gets_a_bar_in_place_of_the_jobs(tmp_path):
     assert re.search(rb"\d+% \[#+-+\] .* of .*/s \| ETA \d+ s", shown)
     assert b"Finished jobid" not in shown
     assert b"Published sample" in shown
+
+
+def test_a_relative_source_is_found_where_the_command_was_typed(tmp_path, monkeypatch):
+    monkeypatch.chdir(write_dump(tmp_path / "dump.json", [item("Q1")]).parent)
+    assert "Still to do for release dump" in snakemake(tmp_path / "run", "--dry-run", source="dump.json")

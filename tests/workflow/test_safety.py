@@ -11,7 +11,7 @@ import pytest
 from support.builds import FAULTS, build, build_until, contents, snakemake, start_snakemake
 from support.dumps import item, write_dump
 from wikidata_parquet import cli
-from wikidata_parquet.build.work import Job
+from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.errors import UserError
 
 USER_FILES = ["dump.json", "papers/thesis.pdf", "processed/2026.csv", "report/notes.html", "quarantine/mended.ndjson"]

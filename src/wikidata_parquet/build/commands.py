@@ -1,31 +1,10 @@
-"""The commands that start, watch and mend a build. Each imports what it needs, so that the others start fast."""
+"""Starts Snakemake on this workflow."""
 
-import argparse
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NoReturn
-
-from wikidata_parquet.build.work import WORK, Work, begun_releases
-from wikidata_parquet.errors import UserError
-
-
-def add_commands(commands: Any) -> None:
-    commands.add_parser("run", help="build a release here; all arguments go to Snakemake")
-
-    status = commands.add_parser("status", help="show how far a build has come")
-    status.add_argument("--json", action="store_true", help="print one JSON object")
-    status.set_defaults(command=_status)
-
-    redo = commands.add_parser("redo", help="forget some work, so that the next run makes it again from the source")
-    redo.add_argument("scope", choices=["chunk", "group", "finalise", "build"])
-    redo.add_argument("number", nargs="?", type=int, help="of the chunk or group")
-    redo.set_defaults(command=_redo)
-
-    for parser in (status, redo):
-        parser.add_argument("--directory", "-d", type=Path, default=Path(), help="as given to Snakemake")
-        parser.add_argument("--release", help="which build, if the folder holds several")
+from typing import NoReturn
 
 
 def snakefile() -> str:
@@ -36,42 +15,3 @@ def snakefile() -> str:
 
 def run(arguments: Sequence[str]) -> NoReturn:
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", "--snakefile", snakefile(), *arguments])
-
-
-def _status(options: argparse.Namespace) -> int:
-    import msgspec
-
-    from wikidata_parquet.build.context import explaining_damage
-    from wikidata_parquet.build.opening import reopen
-    from wikidata_parquet.watch.status import Watcher
-
-    work = max(_builds(options), key=lambda work: work.last_active)
-    with explaining_damage(work.root.name):
-        status = Watcher(reopen(work)).status()
-    print(msgspec.json.encode(status).decode() if options.json else status.text())
-    return 0
-
-
-def _redo(options: argparse.Namespace) -> int:
-    from wikidata_parquet.build.context import explaining_damage
-    from wikidata_parquet.build.redo import redo
-
-    if (options.number is None) == (options.scope in ("chunk", "group")):
-        raise UserError("say `redo chunk NUMBER`, `redo group NUMBER`, `redo finalise` or `redo build`.")
-    work, *others = _builds(options)
-    if others:
-        raise UserError(f"say which with --release: {', '.join(one.root.name for one in (work, *others))}.")
-    with explaining_damage(work.root.name):
-        print(f"The next run will make again {redo(work, options.scope, options.number)} of {work.root.name}.")
-    return 0
-
-
-def _builds(options: argparse.Namespace) -> list[Work]:
-    if not (options.directory / WORK).is_dir():
-        raise UserError(f"no build has been begun in {options.directory.absolute()}. Name its folder with --directory.")
-    os.chdir(options.directory)
-    begun = begun_releases()
-    if not (chosen := [work for work in begun if options.release in (None, work.root.name)]):
-        names = ", ".join(work.root.name for work in begun) or "none"
-        raise UserError(f"there is no such build in {Path.cwd()}. Those begun there are: {names}.")
-    return chosen

@@ -16,18 +16,18 @@ from pathlib import Path
 import msgspec
 import pyarrow as pa
 
-from wikidata_parquet.reader import wikibase
 from wikidata_parquet.reader.contents import Contents
 from wikidata_parquet.reader.entities import WINDOW_IDS, entity_tables, rebuild
 from wikidata_parquet.reader.id_sets import id_set
 from wikidata_parquet.reader.normal_form import normal_form, selected, set_of
 from wikidata_parquet.reader.progress import Progress, log
 from wikidata_parquet.reader.temporary import temporary_space
-from wikidata_parquet.reader.wikibase import SECTIONS, Json
 from wikidata_parquet.sources.dump import NOTHING_READ, Dump, check_whole, join, pin_file
 from wikidata_parquet.sources.lines import ChunkLines
 from wikidata_parquet.sources.peek import peek
-from wikidata_parquet.tables.line_kinds import is_missing
+from wikidata_parquet.wikibase import rebuild as wikibase
+from wikidata_parquet.wikibase.line_kinds import is_missing
+from wikidata_parquet.wikibase.rebuild import SECTIONS, Json
 
 _FIELDS = (*SECTIONS.values(), "its own fields")
 _PEEK_BYTES = 100_000

@@ -11,14 +11,16 @@ from typing import TypeVar
 import msgspec
 import pyarrow as pa
 
-from wikidata_parquet.errors import UserError, nearest
-from wikidata_parquet.manifest import MANIFEST, Manifest, read_edition
+from wikidata_parquet.errors import LaterVersionError, UserError, nearest
+from wikidata_parquet.format.datasets import SAFE_KEY, SETS, Dataset
+from wikidata_parquet.format.manifest import MANIFEST, Manifest, read_edition
+from wikidata_parquet.format.schemas import schema
+from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.cache import Cache
 from wikidata_parquet.reader.id_sets import Ids, between, union, without
 from wikidata_parquet.reader.parts import PartFile, RowGroup, Stored
 from wikidata_parquet.reader.repos import Repo, folder_repos
-from wikidata_parquet.stores.store import HUB
-from wikidata_parquet.tables.catalogue import KEY_COLUMNS, SAFE_KEY, SETS, TABLES, Dataset
+from wikidata_parquet.storage.store import HUB
 from wikidata_parquet.threads import THREADS, map_ahead, map_in_shares
 
 T = TypeVar("T")
@@ -40,7 +42,8 @@ class Contents:
         self.manifests: dict[Dataset, Manifest] = {}
         self._take(repos)
         self.edition = next(iter(self.manifests.values()))
-        self.selection = self.edition.settings.selection
+        selection = self.edition.settings.selection
+        self.selection = msgspec.structs.replace(selection, tables=tuple(filter(TABLES.__contains__, selection.tables)))
         self._cache = Cache(CACHE_BYTES)
 
     @property
@@ -61,7 +64,10 @@ class Contents:
                 )
             if (dataset := manifest.dataset) in self.repos:
                 raise UserError(f"{self.repos[dataset].name} and {repo.name} are the same table. Move one away.")
-            self.repos[dataset], self.manifests[dataset] = repo, manifest
+            if dataset.table in TABLES:
+                self.repos[dataset], self.manifests[dataset] = repo, manifest
+        if not self.manifests:
+            raise LaterVersionError(self.location)
 
     def sets(self, chosen: str | None) -> Sequence[str]:
         if chosen is None:
@@ -80,11 +86,15 @@ class Contents:
                 )
         return datasets
 
-    def _require(self, kind: str, name: str, known: Sequence[str], held: Sequence[str]) -> None:
+    def _require(self, kind: str, name: str, known: Collection[str], held: Sequence[str]) -> None:
         if name not in known:
             raise UserError(f"there is no {kind} {name!r}.{nearest(name, known)} The {kind}s are {', '.join(known)}.")
         if name not in held:
             raise UserError(f"{self.location} was built without the {kind} {name}. It has {', '.join(held)}.")
+
+    def schema(self, table: str) -> pa.Schema:
+        """Returns the columns that a table has in this release's format."""
+        return schema(TABLES[table], self.edition.format_version)
 
     def has(self, table: str, chosen_set: str | None) -> bool:
         return all(Dataset(name, table) in self.manifests for name in self.sets(chosen_set))
@@ -92,10 +102,10 @@ class Contents:
     @cached_property
     def keys(self) -> dict[str, set[str]]:
         """Every `language` and `site`, also those that were chosen for the build and turned out to have no rows."""
-        keys = {column: set(self.selection.keys(column) or ()) for column in KEY_COLUMNS.values()}
-        for manifest in self.manifests.values():
-            if manifest.table in KEY_COLUMNS:
-                keys[KEY_COLUMNS[manifest.table]].update(part.key for part in manifest.files)
+        keys = {column: set(self.selection.keys(column) or ()) for column in ("language", "site")}
+        for dataset, manifest in self.manifests.items():
+            if column := dataset.declaration.key:
+                keys[column].update(part.key for part in manifest.files)
         return keys
 
     def known_keys(self, column: str, typed: Iterable[str] | None) -> list[str] | None:
@@ -113,7 +123,7 @@ class Contents:
     def parts(self, datasets: Iterable[Dataset], keys: Collection[str] | None = None) -> list[Stored]:
         """Those of one key of one dataset are in id order."""
         return [
-            Stored(self.repos[dataset], dataset.table, part, self._cache)
+            Stored(self.repos[dataset], dataset.table, self.schema(dataset.table), part, self._cache)
             for dataset in datasets
             for part in self.manifests[dataset].files
             if keys is None or part.key in keys
@@ -125,7 +135,7 @@ class Contents:
         return [stored for stored in parts if not stored.is_left_out]
 
     def find(
-        self, parts: Iterable[Stored], ids: Ids | Mapping[str, Ids], columns: Sequence[str], indexed: bool = False
+        self, parts: Iterable[Stored], ids: Ids | Mapping[str, Ids], columns: Sequence[str]
     ) -> Iterator[pa.RecordBatch]:
         """The rows of the ids, which may be given for each key, in tables that have few rows for each id."""
 
@@ -134,7 +144,7 @@ class Contents:
             return between(some, stored.part.min_id, stored.part.max_id)
 
         def search(place: tuple[Stored, Ids]) -> list[pa.RecordBatch]:
-            return list(PartFile(place[0]).find_all(place[1], columns, indexed))
+            return list(PartFile(place[0]).find_all(place[1], columns))
 
         places = [(stored, some) for stored in parts if len(some := ids_in(stored))]
         return chain.from_iterable(map_in_shares(search, places, self.threads))
@@ -189,8 +199,8 @@ def _read_manifest(repo: Repo) -> Manifest:
         content = repo.manifest()
         read_edition(content, where)
         manifest = msgspec.json.decode(content, type=Manifest)
-        if manifest.set not in SETS or manifest.table not in TABLES:
-            raise ValueError("it names an unknown set or table")
+        if manifest.set not in SETS:
+            raise ValueError("it names an unknown set")
         for part in manifest.files:
             if not _PART_PATH.fullmatch(part.path):
                 raise ValueError(f"it lists the path {part.path!r:.100}")

@@ -10,14 +10,14 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wikidata_parquet.reader import wikibase
+from wikidata_parquet.format.datasets import Dataset
+from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.contents import Contents
 from wikidata_parquet.reader.id_sets import Ids, union
 from wikidata_parquet.reader.languages import with_mul
 from wikidata_parquet.reader.parts import PartFile, RowGroup, Stored
-from wikidata_parquet.reader.wikibase import SECTIONS, Json
-from wikidata_parquet.tables.catalogue import KEY_COLUMNS, Dataset
-from wikidata_parquet.tables.schemas import SCHEMAS
+from wikidata_parquet.wikibase import rebuild as wikibase
+from wikidata_parquet.wikibase.rebuild import SECTIONS, Json
 
 # Terms and links lie in thousands of files, so those of a window of ids are held at once. Statements stream past.
 WINDOW_IDS = 50_000
@@ -88,10 +88,10 @@ class _SetReader:
         self._tables = entity_tables(contents)
 
     def _parts(self, table: str) -> list[Stored]:
-        return self._contents.parts([Dataset(self._set, table)], self._keys.get(KEY_COLUMNS.get(table, "")))
+        return self._contents.parts([Dataset(self._set, table)], self._keys.get(TABLES[table].key or ""))
 
-    def _find(self, table: str, ids: Ids | Mapping[str, Ids], indexed: bool = False) -> Iterator[pa.RecordBatch]:
-        return self._contents.find(self._parts(table), ids, SCHEMAS[table].names[1:], indexed)
+    def _find(self, table: str, ids: Ids | Mapping[str, Ids]) -> Iterator[pa.RecordBatch]:
+        return self._contents.find(self._parts(table), ids, self._contents.schema(table).names[1:])
 
     def entities(self, ids: Ids) -> Iterator[tuple[str, Json]]:
         size = WINDOW_IDS
@@ -112,15 +112,17 @@ class _SetReader:
         tables: dict[str, Iterable[pa.RecordBatch | None]] = {}
         index = None
         if "entities" in self._tables:
-            if not (pieces := budget.hold(self._find("entities", window, indexed=True))):
+            if not (pieces := budget.hold(self._find("entities", window))):
                 return {}
-            index = pa.concat_batches(pieces) if len({rows.schema for rows in pieces}) == 1 else None
-            tables["entities"] = _in_order([rows.select(SCHEMAS["entities"].names) for rows in pieces])
+            index = pa.concat_batches(pieces)
+            tables["entities"] = _in_order([index.select([c.name for c in TABLES["entities"].columns if c.since == 1])])
             window = union(rows["id"] for rows in pieces)
         if "claims" in self._tables:
             tables["claims"] = self._contents.visit(self._parts("claims"), window, _statements)
-        for table in (table for table in self._tables if table in KEY_COLUMNS):
-            ids = window if index is None or table not in index.column_names else _ids_by_key(index, table)
+        for table in (table for table in self._tables if TABLES[table].key):
+            column = TABLES[table].key_index
+            is_indexed = index is not None and column in index.column_names and not index[column].null_count
+            ids = _ids_by_key(index, column) if is_indexed else window
             tables[table] = _in_order(budget.hold(self._find(table, ids)))
         return tables
 
@@ -140,8 +142,8 @@ def _in_order(pieces: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
     return [rows.take(pc.sort_indices(rows["id"]))]
 
 
-def _ids_by_key(index: pa.RecordBatch, table: str) -> dict[str, Ids]:
-    keys = pc.ascii_split_whitespace(index[table])
+def _ids_by_key(index: pa.RecordBatch, column: str | None) -> dict[str, Ids]:
+    keys = pc.ascii_split_whitespace(index[column])
     pairs = pa.table([keys.flatten(), index["id"].take(keys.value_parent_indices())], ["key", "id"])
     grouped = pl.DataFrame(pairs).group_by("key").agg("id").to_arrow()
     lists = grouped["id"].combine_chunks().cast(pa.list_(pa.string()))
@@ -149,7 +151,7 @@ def _ids_by_key(index: pa.RecordBatch, table: str) -> dict[str, Ids]:
 
 
 def _statements(file: PartFile, group: RowGroup, ids: Ids) -> pa.RecordBatch | None:
-    return file.find(group, ids, SCHEMAS["claims"].names[1:])
+    return file.find(group, ids, TABLES["claims"].column_names[1:])
 
 
 def _slices(rows: pa.RecordBatch) -> Iterator[pa.RecordBatch]:

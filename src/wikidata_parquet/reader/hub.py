@@ -11,14 +11,15 @@ from huggingface_hub import get_session, hf_hub_url
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.manifest import MANIFEST, Part
+from wikidata_parquet.format.datasets import Selection
+from wikidata_parquet.format.manifest import MANIFEST, Part
 from wikidata_parquet.network import FEW_TRIES, RemoteFile
 from wikidata_parquet.reader.repos import Opened, Repo
 from wikidata_parquet.reader.temporary import temporary_space
-from wikidata_parquet.settings import SAFE_NAME, Selection, Settings
-from wikidata_parquet.stores.folder import LATEST
-from wikidata_parquet.stores.hub_repo import HubRepo
-from wikidata_parquet.stores.store import HUB
+from wikidata_parquet.settings import SAFE_NAME, Settings
+from wikidata_parquet.storage.folder import LATEST
+from wikidata_parquet.storage.hub_repo import HubRepo
+from wikidata_parquet.storage.store import HUB
 
 CONNECTIONS = 8
 # Requests count against a quota and bytes do not, so a small gap between two wanted ranges is fetched with them.

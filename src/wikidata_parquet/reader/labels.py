@@ -6,13 +6,14 @@ import polars as pl
 import pyarrow as pa
 
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.datasets import SETS, Dataset
+from wikidata_parquet.format.schemas import schema as table_schema
+from wikidata_parquet.format.tables import LABELS
 from wikidata_parquet.reader.contents import Contents
 from wikidata_parquet.reader.id_lists import ID, ID_PREFIX
 from wikidata_parquet.reader.id_sets import id_set, without
 from wikidata_parquet.reader.progress import log
 from wikidata_parquet.reader.value_types import entities_only
-from wikidata_parquet.tables.catalogue import SETS, Dataset
-from wikidata_parquet.tables.schemas import TERMS
 
 
 def label_sources(contents: Contents, chosen_set: str | None) -> list[Dataset]:
@@ -28,14 +29,14 @@ def best_labels(contents: Contents, ids: pl.Series, chain: Sequence[str], source
     """The columns `id`, `label` and `language`, with a row for each of the ids, in their order."""
     remaining = id_set(ids)
     built_with = contents.selection.languages
-    found = [pl.DataFrame(pa.Table.from_batches([], TERMS))]
+    found = [pl.DataFrame(pa.Table.from_batches([], table_schema(LABELS)))]
     passed_over = []
     for language in chain:
         if len(remaining) and built_with is not None and language not in built_with:
             passed_over.append(language)
         for dataset in sources:
             pieces = contents.find(contents.parts([dataset], [language]), remaining, ["language", "value"])
-            rows = pl.DataFrame(pa.Table.from_batches(list(pieces), TERMS)).filter(pl.col("value") != "")
+            rows = pl.DataFrame(pa.Table.from_batches(list(pieces), table_schema(LABELS))).filter(pl.col("value") != "")
             remaining = without(remaining, id_set(rows["id"]))
             found.append(rows)
     if passed_over:

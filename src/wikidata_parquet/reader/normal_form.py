@@ -8,11 +8,11 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from wikidata_parquet.reader.wikibase import ENTITY_TYPES, SECTIONS, Json
-from wikidata_parquet.settings import Selection
-from wikidata_parquet.tables.catalogue import KEY_COLUMNS
-from wikidata_parquet.tables.rows import scholarly_classes
-from wikidata_parquet.tables.snaks import ENTITY_PREFIX
+from wikidata_parquet.format.datasets import Selection
+from wikidata_parquet.format.tables import TABLES
+from wikidata_parquet.wikibase.rebuild import ENTITY_TYPES, SECTIONS, Json
+from wikidata_parquet.wikibase.rows import scholarly_classes
+from wikidata_parquet.wikibase.snaks import ENTITY_PREFIX
 
 _LETTERS = {kind: letter for letter, kind in ENTITY_TYPES.items()}
 # The maps whose keys are data, by how their path ends. In `ignore_fields`, a star stands for such a key.
@@ -32,7 +32,7 @@ def selected(entity: Json, selection: Selection) -> Json:
     if "entities" not in selection.tables:
         entity = {name: value for name, value in entity.items() if name in ("type", "id", *SECTIONS.values())}
     for table, name in SECTIONS.items():
-        keys = selection.keys(KEY_COLUMNS[table]) if table in KEY_COLUMNS else None
+        keys = selection.keys(TABLES[table].key)
         if table not in selection.tables:
             entity.pop(name, None)
         elif keys and entity.get(name):

@@ -10,13 +10,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.key_index import read_index
-from wikidata_parquet.manifest import Part
+from wikidata_parquet.format.manifest import Part
+from wikidata_parquet.format.schemas import leaves, schema
+from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.cache import Cache
 from wikidata_parquet.reader.id_sets import Ids, between, places
 from wikidata_parquet.reader.repos import Opened, Repo
-from wikidata_parquet.tables.catalogue import KEY_COLUMNS
-from wikidata_parquet.tables.schemas import SCHEMAS
 
 # What Arrow raises for a file that is not what it should be.
 UNREADABLE = (OSError, ValueError, IndexError, pa.ArrowException)
@@ -38,6 +37,7 @@ class Stored(NamedTuple):
 
     repo: Repo
     table: str
+    schema: pa.Schema
     part: Part
     cache: Cache  # of footers and decoded columns, shared by the release
 
@@ -66,7 +66,7 @@ class PartFile:
             reader.open(
                 opened.file,
                 metadata=self._footer and self._footer[0],
-                read_dictionary=_repetitive(self._stored.table),
+                read_dictionary=_repetitive(self._stored.table, len(self._stored.schema)),
                 page_checksum_verification=True,
                 pre_buffer=False,
             )
@@ -94,23 +94,12 @@ class PartFile:
 
     def read(self, group: RowGroup, columns: Sequence[str]) -> pa.RecordBatch:
         """Columns in the table's order. The repetitive ones come as dictionaries, until they are made `plain`."""
-        leaves = [leaf for column in columns for leaf in _leaves(self._stored.table)[column]]
+        numbers = [leaf for column in columns for leaf in _leaves(self._stored.table)[column]]
         try:
             opened, reader = self._open()
-            opened.expect(_span(reader.metadata.row_group(group.number).column(leaf)) for leaf in leaves)
-            batches = reader.read_row_group(group.number, leaves, use_threads=False).to_batches()
+            opened.expect(_span(reader.metadata.row_group(group.number).column(leaf)) for leaf in numbers)
+            batches = reader.read_row_group(group.number, numbers, use_threads=False).to_batches()
             return batches[0] if len(batches) == 1 else pa.concat_batches(batches)
-        except UNREADABLE as error:
-            raise damaged(self._stored, error) from error
-
-    def _read_index(self, group: RowGroup) -> pa.RecordBatch:
-        try:
-            opened, reader = self._open()
-            columns = reader.metadata.row_group(group.number)
-            index = read_index(opened.file, _span(columns.column(columns.num_columns - 1)).stop)
-            if index.num_columns and len(index) != group.rows:
-                raise ValueError("its key index is of other rows")
-            return index
         except UNREADABLE as error:
             raise damaged(self._stored, error) from error
 
@@ -122,8 +111,8 @@ class PartFile:
                 self._stored.cache.put((self._name, what), rows, size)
         return rows
 
-    def find(self, group: RowGroup, ids: Ids, columns: Sequence[str], indexed: bool = False) -> pa.RecordBatch | None:
-        """The rows of these ids, with `id`, the columns after it and, if asked for, those of the key index.
+    def find(self, group: RowGroup, ids: Ids, columns: Sequence[str]) -> pa.RecordBatch | None:
+        """The rows of these ids, with `id` and the columns after it.
 
         A row group may have no such rows, so the ids come first, unless a second read would cost more than it saves.
         """
@@ -131,24 +120,22 @@ class PartFile:
         def read(names: Sequence[str]) -> pa.RecordBatch:
             return self._remembered((group.number, *names), ids, lambda: self.read(group, names))
 
-        key_column = KEY_COLUMNS.get(self._stored.table)
+        key_column = TABLES[self._stored.table].key
         stored = [name for name in columns if name != key_column]
         pieces = [read(["id", *stored] if group.rows <= _SMALL_GROUP_ROWS else ["id"])]
         if (pick := _picker(pieces[0].column(0), ids)) is None:
             return None
         if pieces[0].num_columns <= len(stored):
             pieces.append(read(stored))
-        if indexed:
-            pieces.append(self._remembered(group.number, ids, lambda: self._read_index(group)))
         found = [plain(column) for piece in pieces for column in pick(piece).columns]
         if key_column in columns:
             found.insert(1, _repeated(self._stored.part.key, len(found[0])))
-        return pa.RecordBatch.from_arrays(found, ["id", *columns, *(pieces[-1].column_names if indexed else ())])
+        return pa.RecordBatch.from_arrays(found, ["id", *columns])
 
-    def find_all(self, ids: Ids, columns: Sequence[str], indexed: bool = False) -> Iterator[pa.RecordBatch]:
+    def find_all(self, ids: Ids, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         for group in self.row_groups():
             some = between(ids, group.low, group.high)
-            if len(some) and (rows := self.find(group, some, columns, indexed)) is not None:
+            if len(some) and (rows := self.find(group, some, columns)) is not None:
                 yield rows
 
 
@@ -170,7 +157,7 @@ def _repeated(key: str, count: int) -> pa.Array:
 def damaged(stored: Stored, error: Exception) -> UserError:
     """Returns the error for a part that cannot be read."""
     if stored.is_left_out:
-        column = KEY_COLUMNS.get(stored.table)
+        column = TABLES[stored.table].key
         other_way = f", or ask only for {column}s that are there" if column else ""
         return UserError(
             f"{stored.repo.name} is a partial copy: it lacks the folder {stored.part.key}, which is needed for this. "
@@ -189,21 +176,19 @@ def _span(chunk: pq.ColumnChunkMetaData) -> range:
 
 
 @cache
-def _repetitive(table: str) -> list[int]:
-    """By number: to find a name, Arrow would list all the columns of each file."""
-    names = {"claims": ["property", "value_type", "datatype", "snaktype", "rank"], "descriptions": ["value"]}
-    leaves = _leaves(table)
-    return [leaves[name].start for name in (*names.get(table, ()), KEY_COLUMNS.get(table)) if name]
+def _repetitive(table: str, column_count: int) -> list[int]:
+    """Returns the text columns to read as dictionaries, by number: to find a name, Arrow would list all columns."""
+    columns = [
+        one for one in TABLES[table].columns[1:column_count] if one.type == "string" and one.encoding == "DICTIONARY"
+    ]
+    return [_leaves(table)[one.name].start for one in columns]
 
 
 @cache
 def _leaves(table: str) -> dict[str, range]:
-    """The numbers of the Parquet columns that make up each column."""
-
-    def count(kind: pa.DataType) -> int:
-        return sum(count(kind.field(child).type) for child in range(kind.num_fields)) or 1
-
-    leaves, start = {}, 0
-    for field in SCHEMAS[table]:
-        leaves[field.name] = range(start, start := start + count(field.type))
-    return leaves
+    """Returns the numbers of the Parquet columns that make up each column."""
+    numbers, start = {}, 0
+    for field in schema(TABLES[table]):
+        numbers[field.name] = range(start, start + len(leaves(field.name, field.type)))
+        start = numbers[field.name].stop
+    return numbers

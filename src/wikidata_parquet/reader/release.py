@@ -10,7 +10,9 @@ from typing import TypeVar
 import polars as pl
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.manifest import Manifest
+from wikidata_parquet.format.datasets import SetName
+from wikidata_parquet.format.manifest import Manifest
+from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.compare import entity_differences, pin_dump
 from wikidata_parquet.reader.contents import Contents
 from wikidata_parquet.reader.entities import entities_of
@@ -21,8 +23,7 @@ from wikidata_parquet.reader.languages import language_chain
 from wikidata_parquet.reader.scan import scan_languages, scan_parts
 from wikidata_parquet.reader.subset import Conditions, matching
 from wikidata_parquet.reader.verify import file_differences
-from wikidata_parquet.reader.wikibase import Json
-from wikidata_parquet.tables.catalogue import KEY_COLUMNS, SetName, TableName
+from wikidata_parquet.wikibase.rebuild import Json
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 Some = str | Iterable[str]  # one or several
@@ -54,7 +55,7 @@ class Release:
         return self._contents.selection.sets
 
     @property
-    def tables(self) -> tuple[TableName, ...]:
+    def tables(self) -> tuple[str, ...]:
         return self._contents.selection.tables
 
     @property
@@ -65,12 +66,12 @@ class Release:
     def sites(self) -> list[str]:
         return sorted(self._contents.keys["site"])
 
-    def manifest(self, table: TableName, set: SetName = "main") -> Manifest:
+    def manifest(self, table: str, set: SetName = "main") -> Manifest:
         (dataset,) = self._contents.datasets(table, set)
         return self._contents.manifests[dataset]
 
     def scan(
-        self, table: TableName, *, languages: Some | None = None, sites: Some | None = None, set: SetName | None = None
+        self, table: str, *, languages: Some | None = None, sites: Some | None = None, set: SetName | None = None
     ) -> pl.LazyFrame:
         """Scans a table. A filter on `id` reads only the row groups that can pass it.
 
@@ -78,13 +79,15 @@ class Release:
         """
         datasets = self._contents.datasets(table, set)
         chosen = {"language": _listed(languages), "site": _listed(sites)}
-        column = KEY_COLUMNS.get(table, "")
+        column = TABLES[table].key or ""
         for other, keys in chosen.items():
             if keys is not None and other != column:
                 raise UserError(f"{table} is not split by {other}. Leave out `{other}s`.")
         if chosen["language"] is not None:
             return scan_languages(self._contents, datasets, chosen["language"])
-        return scan_parts(table, self._contents.parts(datasets, self._contents.known_keys(column, chosen.get(column))))
+        return scan_parts(
+            self._contents, table, self._contents.parts(datasets, self._contents.known_keys(column, chosen.get(column)))
+        )
 
     def get(
         self, id: str, *, languages: Some | None = None, sites: Some | None = None, set: SetName | None = None

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Protocol
 from pyarrow.fs import LocalFileSystem
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.manifest import MANIFEST, Part
-from wikidata_parquet.stores.folder import LATEST
+from wikidata_parquet.format.manifest import MANIFEST, Part
+from wikidata_parquet.storage.folder import LATEST
 
 _FILES = LocalFileSystem()
 

@@ -7,25 +7,25 @@ import polars as pl
 import pyarrow as pa
 from polars.io.plugins import register_io_source
 
+from wikidata_parquet.format.datasets import Dataset
+from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.contents import Contents
 from wikidata_parquet.reader.languages import MUL, known_codes, with_mul
 from wikidata_parquet.reader.parts import PartFile, RowGroup, Stored, damaged, plain
 from wikidata_parquet.reader.pruning import Possible, possible
-from wikidata_parquet.tables.catalogue import KEY_COLUMNS, Dataset
-from wikidata_parquet.tables.schemas import SCHEMAS
 from wikidata_parquet.threads import map_ahead
 
 _THREADS = 4
 
 
-def scan_parts(table: str, parts: Sequence[Stored]) -> pl.LazyFrame:
-    schema = pl.DataFrame(pa.Table.from_batches([], SCHEMAS[table])).schema
+def scan_parts(contents: Contents, table: str, parts: Sequence[Stored]) -> pl.LazyFrame:
+    schema = pl.DataFrame(pa.Table.from_batches([], contents.schema(table))).schema
     if not parts:
         return pl.LazyFrame(schema=schema)
     paths = [stored.repo.folder / stored.part.path for stored in parts if stored.repo.folder]
     if not paths:
         # Polars' own hf:// knows neither HF_ENDPOINT nor how to wait for a quota.
-        return register_io_source(partial(_fetch, table, parts), schema=schema, is_pure=True, explain_name=table)
+        return register_io_source(partial(_fetch, parts), schema=schema, is_pure=True, explain_name=table)
     for stored, path in zip(parts, paths, strict=True):
         try:
             path.stat()
@@ -42,7 +42,7 @@ def scan_languages(contents: Contents, datasets: Sequence[Dataset], asked: Seque
     table = datasets[0].table
 
     def scan(codes: Collection[str]) -> pl.LazyFrame:
-        return scan_parts(table, contents.parts(datasets, codes))
+        return scan_parts(contents, table, contents.parts(datasets, codes))
 
     languages = [known_codes(contents, typed) for typed in asked]
     if table not in ("labels", "claims_labels") or not asked or [MUL] in languages:
@@ -55,7 +55,6 @@ def scan_languages(contents: Contents, datasets: Sequence[Dataset], asked: Seque
 
 
 def _fetch(
-    table: str,
     parts: Sequence[Stored],
     columns: list[str] | None,
     predicate: pl.Expr | None,
@@ -63,9 +62,9 @@ def _fetch(
     batch_size: int | None,
 ) -> Iterator[pl.DataFrame]:
     """`first_rows` counts the rows before the filter."""
-    wanted = SCHEMAS[table].names if columns is None else columns
+    wanted = parts[0].schema.names if columns is None else columns
     needed = {*wanted, *(() if predicate is None else predicate.meta.root_names())} or {"id"}
-    names = [name for name in SCHEMAS[table].names if name in needed]
+    names = [name for name in parts[0].schema.names if name in needed]
 
     def read(place: tuple[Stored, RowGroup]) -> pa.RecordBatch:
         stored, group = place
@@ -81,7 +80,7 @@ def _fetch(
 def _possible_groups(parts: Sequence[Stored], test: Possible) -> Iterator[tuple[Stored, RowGroup]]:
     def of_part(stored: Stored) -> list[tuple[Stored, RowGroup]]:
         part = stored.part
-        key = {KEY_COLUMNS.get(stored.table, ""): (part.key, part.key)}
+        key = {TABLES[stored.table].key or "": (part.key, part.key)}
         groups = PartFile(stored).row_groups() if test(key | {"id": (part.min_id, part.max_id)}) else []
         return [(stored, group) for group in groups if test(key | {"id": (group.low, group.high)})]
 

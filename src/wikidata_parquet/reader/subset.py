@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.reader.contents import Contents
 from wikidata_parquet.reader.id_lists import parse_ids
 from wikidata_parquet.reader.id_sets import Ids, id_set, merged, shared, texts, union, without
@@ -20,7 +21,6 @@ from wikidata_parquet.reader.parts import PartFile, RowGroup, Stored, plain
 from wikidata_parquet.reader.progress import Progress
 from wikidata_parquet.reader.value_types import ENTITY
 from wikidata_parquet.reader.values import Values, parse_values
-from wikidata_parquet.tables.catalogue import Dataset
 
 INSTANCE_OF, SUBCLASS_OF = "P31", "P279"
 

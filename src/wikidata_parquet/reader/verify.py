@@ -7,13 +7,13 @@ from pathlib import Path
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from wikidata_parquet.manifest import CARD, MANIFEST, Manifest
+from wikidata_parquet.format.datasets import ALL, SETS, Dataset
+from wikidata_parquet.format.manifest import CARD, MANIFEST, Manifest
+from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.contents import Contents
 from wikidata_parquet.reader.parts import UNREADABLE, Stored
 from wikidata_parquet.reader.progress import Progress, log
 from wikidata_parquet.reader.repos import FolderRepo
-from wikidata_parquet.tables.catalogue import ALL, KEY_COLUMNS
-from wikidata_parquet.tables.schemas import SCHEMAS
 from wikidata_parquet.threads import map_ahead
 
 
@@ -67,7 +67,13 @@ def _is_foreign(path: str) -> bool:
 
 def _files_beside_repos(contents: Contents) -> Iterator[Path]:
     folders = [repo.folder for repo in contents.repos.values() if repo.folder]
+    settings = contents.edition.settings
+    # These include the repos of tables that only a later version knows.
+    names = {Dataset(one, table).repo(settings.name) for one in SETS for table in settings.selection.tables}
+    unknown = {name for name in names if folders and (folders[0].parent / name / MANIFEST).exists()}
     for entry in sorted(set(folders[0].parent.iterdir()) - set(folders)) if folders else ():
+        if entry.name in unknown:
+            continue
         paths = [f"{entry.name}/{path}" for path in FolderRepo(entry).sizes()] if entry.is_dir() else [entry.name]
         yield from (entry.parent / path for path in sorted(paths) if _is_foreign(path))
 
@@ -110,11 +116,11 @@ def _part_faults(stored: Stored) -> list[str]:
 
 
 def _row_faults(stored: Stored, path: Path) -> Iterator[str]:
-    part, key_column = stored.part, KEY_COLUMNS.get(stored.table)
+    part, key_column = stored.part, TABLES[stored.table].key
     if not key_column and part.key != ALL:
         yield f"is not in the folder {ALL}"
     with pq.ParquetFile(path, pre_buffer=False) as file:
-        if not file.schema_arrow.equals(SCHEMAS[stored.table]):
+        if not file.schema_arrow.equals(stored.schema):
             yield f"does not have the columns of {stored.table}"
             return
         if file.metadata.num_rows != part.rows:

@@ -35,7 +35,7 @@ def pin_folder(folder: Path) -> Copy:
 
 def pin_repo(source: str) -> Copy:
     from wikidata_parquet.network import FEW_TRIES  # the Hub's client is slow to import, and only needed here
-    from wikidata_parquet.stores.hub_repo import HubRepo, listed_hash
+    from wikidata_parquet.storage.hub_repo import HubRepo, listed_hash
 
     if not (named := re.fullmatch(r"hf://(?:datasets/)?([\w.-]+/([\w.-]+))(?:@([^/]+))?/?", source)):
         raise UserError(f"`source` cannot be {source!r}. A Parquet copy on the Hub is hf://datasets/OWNER/NAME.")

@@ -12,8 +12,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from wikidata_parquet.tables.shape import VALUE_FIELDS, MisfitError
-from wikidata_parquet.tables.snaks import ENTITY_PREFIX
+from wikidata_parquet.wikibase.shape import VALUE_FIELDS, BadEntityError
+from wikidata_parquet.wikibase.snaks import ENTITY_PREFIX
 
 Json = dict[str, Any]
 
@@ -75,7 +75,7 @@ class CopyDecoder:
                     entity[column] = self._column(column, cell)
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
                 hint = ". Add it to ignore_fields to build without it" if "unknown field" in str(error) else ""
-                raise MisfitError(f"has {column} that the schema lacks: {error}{hint}") from error
+                raise BadEntityError(f"has {column} that the schema lacks: {error}{hint}") from error
         return CopyEntity(msgspec.json.encode(entity), self._label_maps, self._bare_labels)
 
     def _column(self, column: str, cell: Any) -> Any:

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.datasets import SETS
 from wikidata_parquet.sources.copy_entities import CopyDecoder, terms
-from wikidata_parquet.tables.catalogue import SETS
-from wikidata_parquet.tables.convert import BadLine
-from wikidata_parquet.tables.shape import MisfitError
+from wikidata_parquet.wikibase.convert import BadLine
+from wikidata_parquet.wikibase.shape import BadEntityError
 
 COLUMNS = ("labels", "descriptions", "aliases", "sitelinks", "claims")
 BATCH_BYTES = 32_000_000
@@ -35,7 +35,7 @@ class CopyLines:
         for id_, cells in self._rows():
             try:
                 entity = self._decoder.decode(id_, cells)
-            except MisfitError as error:
+            except BadEntityError as error:
                 whole = {name: cell and bytes(cell).decode(errors="replace") for name, cell in cells.items()}
                 yield BadLine(msgspec.json.encode({"id": id_, **whole}), f"{id_!s:.40} {error}")
                 continue

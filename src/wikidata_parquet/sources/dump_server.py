@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import httpx2
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.network import TIMEOUT, RefusedError, download, patiently
+from wikidata_parquet.network import TIMEOUT, RefusedError, download, with_retries
 from wikidata_parquet.sources.dump import Dump, Served, packing_of
 from wikidata_parquet.url_secrets import with_secrets
 
@@ -89,7 +89,7 @@ def _links(client: httpx2.Client, url: str) -> set[str]:
 
 
 def _text(client: httpx2.Client, url: str) -> str:
-    return patiently(f"read {url}", lambda: client.get(with_secrets(url)).raise_for_status().text)
+    return with_retries(f"read {url}", lambda: client.get(with_secrets(url)).raise_for_status().text)
 
 
 def _pin(client: httpx2.Client, url: str, checksum: str | None) -> Dump:
@@ -102,7 +102,7 @@ def _pin(client: httpx2.Client, url: str, checksum: str | None) -> Dump:
             return Dump(name, packing_of(b"".join(response.iter_raw()), name), size, checksum or marks, served=served)
 
     try:
-        return patiently(f"read {url}", probe)
+        return with_retries(f"read {url}", probe)
     except RefusedError as error:
         raise UserError(f"{error} Check `source`. Wikimedia keeps a dump for about six weeks.") from error
 

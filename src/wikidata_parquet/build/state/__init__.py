@@ -1,0 +1,1 @@
+"""What a build keeps between jobs and between runs: its work folder, records and schedule."""

@@ -1,0 +1,164 @@
+"""A build as its steps see it: settings, work folder, records and stores."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from wikidata_parquet import files
+from wikidata_parquet.build.state.records import WORK_FORMAT, Group, Merged, PartsPlan, Plan, Published, Round
+from wikidata_parquet.build.state.work import WORK, Job, Work
+from wikidata_parquet.errors import DamageError, LaterVersionError, UserError
+from wikidata_parquet.format.datasets import SETS, Dataset
+from wikidata_parquet.format.declaration import MentionedRows
+from wikidata_parquet.format.tables import TABLES
+from wikidata_parquet.settings import Settings
+from wikidata_parquet.sources.dump import Dump
+from wikidata_parquet.storage.folder import FolderStore
+from wikidata_parquet.storage.store import HUB, Store
+
+T = TypeVar("T")
+_Encoded = tuple[Settings, str, str, int, Plan | None]
+
+
+@dataclass
+class Build:
+    settings: Settings
+    release: str
+    source: str  # where a local source is now
+    cores: int
+    plan: Plan
+    begins_again: bool = False  # the work folder holds unfinished work of an earlier version, which the run discards
+
+    @cached_property
+    def work(self) -> Work:
+        return Work(WORK / self.release)
+
+    def encode(self) -> bytes:
+        """For a job in another process. Snakemake stores this for every job, so it has the plan only until that is."""
+        plan = None if self.work.is_begun else self.plan
+        return msgspec.msgpack.encode((self.settings, self.release, self.source, self.cores, plan))
+
+    @classmethod
+    def decode(cls, encoded: bytes) -> "Build":
+        settings, release, source, cores, plan = msgspec.msgpack.decode(encoded, type=_Encoded)
+        work = Work(WORK / release)
+        return cls(settings, release, source, cores, stored_plan(work) if work.is_begun or not plan else plan)
+
+    def read(self, job: Job, kind: type[T], scope: str = "") -> T:
+        """The record of a finished job. `scope` says what must be made again if it has been lost."""
+        return files.read_record(self.work.record(job), kind, scope)
+
+    def group(self, number: int) -> Group:
+        return [one.group for one in self.rounds() if one.group][number]
+
+    @cached_property
+    def published(self) -> list[Dataset]:
+        return self.plan.edition.settings.selection.datasets
+
+    def inputs_of(self, dataset: Dataset) -> list[Dataset]:
+        """Returns the datasets from whose group files a published one is sorted."""
+        origin = dataset.declaration.made_from
+        # The Parquet copy brings the rows of mentioned entities along.
+        if isinstance(origin, MentionedRows) and isinstance(self.plan.source, Dump):
+            return [Dataset(name, origin.table.name) for name in SETS]
+        return [dataset]
+
+    @cached_property
+    def chosen_by_mentions(self) -> list[Dataset]:
+        """The datasets that take from their inputs only the entities that their set mentions."""
+        return [dataset for dataset in self.published if self.inputs_of(dataset) != [dataset]]
+
+    @cached_property
+    def mentioning(self) -> set[Dataset]:
+        """The datasets of statements whose mentions are needed."""
+        origins = {dataset: dataset.declaration.made_from for dataset in self.chosen_by_mentions}
+        return {Dataset(one.set, how.statements.name) for one, how in origins.items() if isinstance(how, MentionedRows)}
+
+    @cached_property
+    def grouped(self) -> list[Dataset]:
+        """The datasets that go through chunks and groups."""
+        return list(dict.fromkeys(needed for dataset in self.published for needed in self.inputs_of(dataset)))
+
+    @cached_property
+    def empty_index_columns(self) -> list[str]:
+        """The key index leaves out tables that are not published, and those whose few chosen keys are quick to try."""
+        selection = self.plan.edition.settings.selection
+        return [
+            table.key_index
+            for table in TABLES.values()
+            if table.key_index and (table.name not in selection.tables or selection.keys(table.key))
+        ]
+
+    def repo(self, dataset: Dataset) -> str:
+        return dataset.repo(self.plan.edition.settings.name)
+
+    @cached_property
+    def destination(self) -> Store:
+        if not self.plan.is_on_hub:
+            return FolderStore(Path(self.plan.destination).expanduser(), self.plan.edition)
+        from wikidata_parquet.storage.hub import HubStore  # its client takes longer to import than many a job runs
+
+        return HubStore(self.plan.destination.removeprefix(HUB), self.plan.edition, self.settings.private, self._kept)
+
+    @cached_property
+    def _kept(self) -> FolderStore:
+        return FolderStore(self.work.kept, self.plan.edition)
+
+    def group_store(self, dataset: Dataset) -> Store:
+        is_local = self.plan.group_store == "local" or dataset not in self.published
+        return self._kept if is_local else self.destination
+
+    def is_done(self, job: Job) -> bool:
+        return self.work.is_done(job)
+
+    def round_before(self, number: int) -> Round:
+        return self.read(Job("plan_group", number - 1), Round) if number else self.plan.opening
+
+    def rounds(self) -> list[Round]:
+        """The opening state, and that after each round so far."""
+        rounds = [self.plan.opening]
+        while self.is_done(job := Job("plan_group", len(rounds) - 1)):
+            rounds.append(self.read(job, Round))
+        return rounds
+
+    def merged_groups(self) -> list[Merged]:
+        numbers = range(self.rounds()[-1].groups)
+        return [self.read(Job("merge", number), Merged, f"group {number}") for number in numbers]
+
+    def published_waves(self) -> list[Published]:
+        return [self.read(Job("publish", number), Published) for number in range(len(self.parts_plan().waves))]
+
+    def parts_plan(self) -> PartsPlan:
+        return self.read(Job("plan_parts"), PartsPlan, "finalise")
+
+
+class _Versioned(msgspec.Struct):
+    work_format: int
+
+
+def stored_plan(work: Work) -> Plan:
+    record = work.record(Job("plan_chunks"))
+    with explaining_damage(work.root.name):
+        if files.read_record(record, _Versioned).work_format > WORK_FORMAT:
+            raise LaterVersionError(work.root)
+        return files.read_record(record, Plan)
+
+
+def redo_command(release: str, scope: str = "") -> str:
+    words = ["wikidata-parquet", "redo", "--directory", str(Path.cwd()), "--release", release]
+    return shlex.join([*words, *(scope.split() or ["build"])])
+
+
+@contextmanager
+def explaining_damage(release: str) -> Iterator[None]:
+    try:
+        yield
+    except DamageError as error:
+        command = redo_command(release, error.scope)
+        raise UserError(f"{error}. To make it again from the source, run `{command}` and then resume.") from error

@@ -1,0 +1,70 @@
+"""What a run does before its first job. A dry-run does none of it."""
+
+from pathlib import Path
+from typing import TextIO
+
+from wikidata_parquet import files
+from wikidata_parquet.build.state.context import Build
+from wikidata_parquet.build.state.locks import job_lock, no_jobs_running, run_lock
+from wikidata_parquet.build.state.opening import reopen
+from wikidata_parquet.build.state.records import WORK_FORMAT
+from wikidata_parquet.build.state.space import check_space
+from wikidata_parquet.build.state.work import WORK, Job
+
+_SNAKEMAKE_LOCKS = Path(".snakemake/locks")
+
+
+def start_run(build: Build) -> TextIO:
+    """Takes the folder for this run, and checks that the build can go on. Returns the lock, which must stay open."""
+    lock = run_lock()
+    try:
+        lock.write(build.release)
+        lock.flush()
+        _clear_locks_of_dead_runs()
+        if build.begins_again:
+            _discard_earlier_version(build)
+        if build.work.is_begun:
+            _check_resumption(build)
+        else:
+            _claim_work_folder(build)
+    except BaseException:
+        lock.close()
+        raise
+    return lock
+
+
+def discard_stored_work(build: Build) -> None:
+    """Removes an unfinished build from its destination. Builds of work format 2 left no mark of ownership there."""
+    if build.plan.work_format < WORK_FORMAT:
+        build.destination.discard_unowned()
+    build.destination.discard()
+
+
+def _clear_locks_of_dead_runs() -> None:
+    """No other run is alive, so a lock of Snakemake's that names our markers was left by one that was killed."""
+    for path in _SNAKEMAKE_LOCKS.glob("*.lock"):
+        if any(Path(line).parts[:3:2] == (WORK.name, "markers") for line in path.read_text().splitlines()):
+            path.unlink()
+
+
+def _discard_earlier_version(build: Build) -> None:
+    with no_jobs_running(build.work):
+        files.write_bytes(build.work.build_id, build.plan.edition.build.encode())
+        discard_stored_work(reopen(build.work))
+        build.work.delete_all_work()
+
+
+def _claim_work_folder(build: Build) -> None:
+    files.write_bytes(build.work.build_id, build.plan.edition.build.encode())
+    with job_lock(build.work, Job("plan_chunks")):
+        if not build.work.is_begun:  # the first job of a killed run may have ended meanwhile
+            build.work.delete_all_work()  # an interrupted `redo build` leaves some behind
+
+
+def _check_resumption(build: Build) -> None:
+    """Since the last run, a token may have expired or the disk may have filled."""
+    files.remove_matching(build.work.root, ["failures/*.json"])
+    if not build.is_done(Job("promote")):
+        build.destination.check_access()
+        if not build.is_done(Job("plan_parts")):
+            check_space(build, build.rounds()[-1])

@@ -1,0 +1,213 @@
+"""Where every work file of a release lives."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from wikidata_parquet import files
+from wikidata_parquet.format.datasets import Dataset
+
+WORK = Path("work")
+RUN_LOCK = WORK / ".run.lock"
+
+# Everything that a build makes in its work folder, as globs. Nothing else in that folder is ever deleted.
+_NUMBERS = ["[0-9]" * digits for digits in range(4, 9)]
+_TEMPORARY = (
+    *(
+        f"{folder}/{name}"
+        for folder in ("pulled", "processed", "partitioned", "staging", "ids", "parts")
+        for number in _NUMBERS
+        for name in (number, f".{number}.tmp")
+    ),
+    "kept/.build-*",
+    "tasks/*.json",
+    "tasks/*.ids",
+    ".tasks.tmp",
+    "metadata/*/manifest.json",
+    "metadata/*/README.md",
+    "failures/*.json",
+)
+_LASTING = (
+    "markers/**/*.json",
+    "records/**/*.json",
+    "logs/**/*.log",
+    "quarantine/chunk-[0-9]*",
+    "quarantine/doubled*",
+    *(f"report/{page}.html" for page in ("tables", "groups", "jobs", "quarantine")),
+)
+
+
+class Job(NamedTuple):
+    """A rule, and which chunk, round, group, task or wave it is for. In a rule's patterns that is a wildcard."""
+
+    rule: str
+    number: int | str | None = None
+
+    def __str__(self) -> str:
+        return self.rule if self.number is None else f"{self.rule}/{self.number:0>4}"
+
+
+@dataclass(frozen=True)
+class Work:
+    root: Path
+
+    @property
+    def is_begun(self) -> bool:
+        return self.is_done(Job("plan_chunks"))
+
+    def is_done(self, job: Job) -> bool:
+        """Its step has run, though it may have been killed before its marker."""
+        return self.record(job).exists() or Path(self.marker(*job)).exists()
+
+    @property
+    def markers(self) -> Path:
+        return self.root / "markers"
+
+    def marker(self, rule: str, number: int | str | None = None) -> str:
+        """A job's only declared output. It comes last, and holds what the job used."""
+        return f"{self.markers}/{Job(rule, number)}.json"
+
+    def marked_jobs(self) -> set[Job]:
+        """By name alone, as there can be 40,000."""
+        marked = set()
+        for folder, _, names in os.walk(self.markers):
+            rule = Path(folder).name
+            stems = (name[:-5] for name in names if name.endswith(".json") and name[0] != ".")
+            marked |= {Job(rule, int(stem)) if stem.isdecimal() else Job(stem) for stem in stems}
+        return marked
+
+    @property
+    def last_active(self) -> float:
+        return max(path.stat().st_mtime for path in (self.root, *self.root.glob("logs/*")))
+
+    def log(self, rule: str, number: int | str | None = None) -> str:
+        return f"{self.root}/logs/{Job(rule, number)}.log"
+
+    def record(self, job: Job) -> Path:
+        """What a job found. Snakemake does not know of it, so it cannot delete it after the job's inputs have gone."""
+        return self.root / "records" / f"{job}.json"
+
+    def numbers(self, rule: str) -> list[int]:
+        """Of a rule's jobs that have left a record or a marker."""
+        folders = (self.root / "records" / rule, self.markers / rule)
+        return sorted({int(path.stem) for folder in folders for path in folder.glob("[0-9]*.json")})
+
+    @property
+    def failures(self) -> Path:
+        return self.root / "failures"
+
+    def failure(self, job: Job) -> Path:
+        return self.failures / f"{str(job).replace('/', '-')}.json"
+
+    @property
+    def build_id(self) -> Path:
+        """This file is written before all others, and marks the folder as a build's."""
+        return self.root / "build-id"
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether something that no build has made is in the place of the work folder."""
+        if self.build_id.exists() or self.is_begun or not self.root.exists():
+            return False
+        return not self.root.is_dir() or bool(set(self.root.iterdir()) - {files.temporary_name(self.build_id)})
+
+    @property
+    def lock(self) -> Path:
+        return self.root / "jobs.lock"
+
+    @property
+    def sample(self) -> Path:
+        return self.root / "sample.json.bz2"
+
+    @property
+    def connections(self) -> Path:
+        return self.root / "connections.lock"
+
+    def pulled(self, chunk: int) -> Path:
+        return self.root / "pulled" / f"{chunk:04}"
+
+    def pulled_chunks(self) -> list[int]:
+        return [int(path.name) for path in self.root.glob("pulled/[0-9]*")]
+
+    def processed(self, chunk: int) -> Path:
+        return self.root / "processed" / f"{chunk:04}"
+
+    def partitioned(self, chunk: int) -> Path:
+        return self.root / "partitioned" / f"{chunk:04}"
+
+    def staging(self, group: int) -> Path:
+        return self.root / "staging" / f"{group:04}"
+
+    @property
+    def kept(self) -> Path:
+        """Group files that do not go to the destination, and local copies of those on the Hub."""
+        return self.root / "kept"
+
+    def group_ids(self, group: int) -> Path:
+        return self.root / "ids" / f"{group:04}"
+
+    @property
+    def tasks(self) -> Path:
+        return self.root / "tasks"
+
+    def parts(self, task: int) -> Path:
+        return self.root / "parts" / f"{task:04}"
+
+    @property
+    def metadata_files(self) -> Path:
+        """The manifest and card of each repo, on their way to the store."""
+        return self.root / "metadata"
+
+    @property
+    def quarantine(self) -> Path:
+        return self.root / "quarantine"
+
+    def bad_lines(self, chunk: int) -> tuple[Path, Path]:
+        """The lines, and their reasons."""
+        return self.quarantine / f"chunk-{chunk:04}.ndjson", self.quarantine / f"chunk-{chunk:04}.reasons.txt"
+
+    @property
+    def doubled_reasons(self) -> Path:
+        return self.quarantine / "doubled.reasons.txt"
+
+    def doubled_rows(self, dataset: Dataset, key: str, low: int) -> Path:
+        return self.quarantine / "doubled" / str(dataset) / f"{key}-{low}.parquet"
+
+    def report(self, page: str) -> Path:
+        return self.root / "report" / f"{page}.html"
+
+    def delete_temporary_files(self) -> None:
+        """Deletes what a finished build has no use for."""
+        files.remove_matching(self.root, _TEMPORARY)
+
+    def delete_all_work(self) -> None:
+        """Leaves the folder as it is before the first job. The plan goes first, because without it the rest is void."""
+        Path(self.marker("plan_chunks")).unlink(missing_ok=True)
+        self.record(Job("plan_chunks")).unlink(missing_ok=True)
+        files.remove_matching(self.root, (*_TEMPORARY, *_LASTING))
+
+
+def begun_releases() -> list[Work]:
+    return [work for folder in sorted(WORK.glob("[!.]*")) if (work := Work(folder)).is_begun]
+
+
+# Within a chunk's folder.
+
+
+def audit_file(dataset: Dataset) -> str:
+    return f"{dataset}.audit.json"
+
+
+SLICES_FILE = "slices.json"
+
+
+# Within the folder of tasks.
+
+
+def task_file(task: int) -> str:
+    return f"{task:04}.json"
+
+
+def mentions_file(set_name: str) -> str:
+    return f"{set_name}.ids"

@@ -1,0 +1,77 @@
+"""Merges a group's chunks into one file for each dataset and key."""
+
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from wikidata_parquet import files
+from wikidata_parquet.build.state.context import Build
+from wikidata_parquet.build.state.line_counts import LineCounts
+from wikidata_parquet.build.state.records import Group, GroupTable, IdFile, KeyAudit, Merged, Processed
+from wikidata_parquet.build.state.work import Job, audit_file
+from wikidata_parquet.build.steps.partition import checked_slices
+from wikidata_parquet.errors import DamageError
+from wikidata_parquet.format.datasets import Dataset
+from wikidata_parquet.sorting.id_files import distinct, merged_ids, write_ids
+from wikidata_parquet.sorting.merging import ChunkInput, merge_chunks
+from wikidata_parquet.sorting.records import Tally
+from wikidata_parquet.storage.store import GROUPS
+
+
+def merge(build: Build, number: int, threads: int) -> Merged:
+    group = build.group(number)
+    chunks = {chunk: build.read(Job("process", chunk), Processed, f"chunk {chunk}") for chunk in group.chunks}
+    inputs: dict[Dataset, dict[int, ChunkInput]] = {dataset: {} for dataset in build.grouped}
+    tallies = dict.fromkeys(build.grouped, Tally())
+    for chunk, processed in chunks.items():
+        folder = build.work.partitioned(chunk)
+        slices = checked_slices(folder, processed, chunk)
+        for file in processed.table_files:
+            inputs[file.dataset][chunk] = ChunkInput(folder / file.path, slices[str(file.dataset)])
+            tallies[file.dataset] += file.tally
+
+    def merge_dataset(dataset: Dataset) -> GroupTable:
+        return _merge_dataset(build, group, dataset, inputs[dataset], tallies[dataset], staging / build.repo(dataset))
+
+    with files.fresh_folder(build.work.staging(number)) as staging, ThreadPoolExecutor(threads) as pool:
+        tables = list(pool.map(merge_dataset, build.grouped))
+    counts = sum((processed.counts for processed in chunks.values()), LineCounts())
+    return Merged(group=group, counts=counts, tables=tables, id_files=_merge_ids(build, number, chunks))
+
+
+def delete_chunks(build: Build, number: int) -> None:
+    for chunk in build.group(number).chunks:
+        files.remove(build.work.partitioned(chunk))
+
+
+def _merge_dataset(
+    build: Build, group: Group, dataset: Dataset, inputs: dict[int, ChunkInput], tally: Tally, folder: Path
+) -> GroupTable:
+    audited: Counter[str] = Counter()
+    for chunk in inputs:
+        sidecar = build.work.partitioned(chunk) / audit_file(dataset)
+        audit = files.read_json(sidecar, dict[str, KeyAudit], f"chunk {chunk}")
+        audited.update({key: entry.rows for key, entry in audit.items()})
+
+    width = max(4, len(str(build.plan.chunks - 1)))
+    path = f"{GROUPS}/{{key}}/chunks-{group.first:0{width}}-{group.last:0{width}}.parquet"
+    merged = list(merge_chunks(dataset.declaration, inputs, folder, path))
+    if {one.file.key: one.rows_read for one in merged} != audited:
+        raise DamageError(
+            f"the rows of {dataset} do not add up to those in its audit sidecars", f"group {group.number}"
+        )
+    return GroupTable(dataset, tally - sum((one.repeats for one in merged), Tally()), [one.file for one in merged])
+
+
+def _merge_ids(build: Build, number: int, chunks: dict[int, Processed]) -> list[IdFile]:
+    paths = defaultdict(list)
+    for chunk, processed in chunks.items():
+        for file in processed.id_files:
+            paths[file.set, file.kind].append(build.work.partitioned(chunk) / file.path)
+    merged = []
+    with files.fresh_folder(build.work.group_ids(number)) as folder:
+        for (set_name, kind), some in paths.items():
+            # An entity's own id that occurs twice must stay so, to be found at finalise.
+            windows = map(distinct, merged_ids(some)) if kind == "mentions" else merged_ids(some)
+            merged.append(IdFile.of(write_ids(folder, f"{set_name}-{kind}.ids", windows), set_name, kind))
+    return merged

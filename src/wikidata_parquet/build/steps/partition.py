@@ -1,0 +1,58 @@
+"""Checks a chunk's files and puts them in place, each with an audit sidecar, and records their sizes."""
+
+from collections import defaultdict
+from itertools import count
+from pathlib import Path
+
+from wikidata_parquet import files
+from wikidata_parquet.build.state.context import Build
+from wikidata_parquet.build.state.records import KeyAudit, PartitionSizes, Processed
+from wikidata_parquet.build.state.work import SLICES_FILE, Job, audit_file
+from wikidata_parquet.sorting.records import Slice
+from wikidata_parquet.sources.copy import Copy
+
+
+def partition(build: Build, chunk: int) -> PartitionSizes:
+    processed = build.read(Job("process", chunk), Processed, f"chunk {chunk}")
+    folder = build.work.partitioned(chunk)
+    if build.work.processed(chunk).exists():
+        files.remove(folder)
+        files.rename(build.work.processed(chunk), folder)
+    slices = checked_slices(folder, processed, chunk)
+    for file in processed.table_files:
+        files.write_json(folder / audit_file(file.dataset), _audit(slices[str(file.dataset)], file.bytes))
+    return PartitionSizes(sum(file.bytes for file in processed.table_files), processed.seam)
+
+
+def delete_pulled(build: Build, _chunk: int) -> None:
+    """A chunk of a dump may read on into any later one, so pulled bytes wait for all chunks before theirs."""
+    if pulled := build.work.pulled_chunks():
+        processed = set(build.work.numbers("process"))
+        unbroken = next(chunk for chunk in count() if chunk not in processed)
+        for chunk in pulled:
+            if chunk < unbroken or (chunk in processed and isinstance(build.plan.source, Copy)):
+                build.work.pulled(chunk).unlink(missing_ok=True)
+
+
+def checked_slices(folder: Path, processed: Processed, chunk: int) -> dict[str, list[Slice]]:
+    """Checks every file of a chunk against its hash, and returns where each key's rows lie, by dataset."""
+    written = (*processed.table_files, *processed.id_files, processed.slices_file)
+    files.require_intact({file: folder / file.path for file in written}, f"chunk {chunk}")
+    return files.read_json(folder / SLICES_FILE, dict[str, list[Slice]], f"chunk {chunk}")
+
+
+def _audit(slices: list[Slice], file_bytes: int) -> dict[str, KeyAudit]:
+    """Keys share row groups, so a key's bytes are its share of the file's."""
+    by_key = defaultdict(list)
+    for piece in slices:
+        by_key[piece.key].append(piece)
+    memory = sum(piece.span.memory for piece in slices)
+    return {
+        key: KeyAudit(
+            rows=sum(piece.span.rows for piece in pieces),
+            bytes=round(file_bytes * sum(piece.span.memory for piece in pieces) / memory),
+            min_id=min(piece.min_id for piece in pieces),
+            max_id=max(piece.max_id for piece in pieces),
+        )
+        for key, pieces in by_key.items()
+    }

@@ -1,0 +1,140 @@
+"""Plans finalise: which datasets form each wave, the tasks that sort them, and the counts that they must come to."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from wikidata_parquet import files
+from wikidata_parquet.build.state.context import Build
+from wikidata_parquet.build.state.line_counts import LineCounts
+from wikidata_parquet.build.state.pinning import has_been_edited
+from wikidata_parquet.build.state.quarantine import check_intake
+from wikidata_parquet.build.state.records import PartsPlan, Published, Task, Wave
+from wikidata_parquet.build.state.work import Job, task_file
+from wikidata_parquet.build.steps.census import Census, count_ids
+from wikidata_parquet.build.steps.jobs import log
+from wikidata_parquet.errors import DamageError, UserError
+from wikidata_parquet.format.datasets import Dataset
+from wikidata_parquet.format.manifest import Counts, DataSettings
+from wikidata_parquet.sorting.records import Tally
+from wikidata_parquet.sorting.tasks import StoredFile, plan_tasks
+
+StoredFiles = dict[Dataset, list[StoredFile]]
+
+
+def plan_parts(build: Build) -> PartsPlan:
+    if Path(build.source).is_file() and has_been_edited(build):
+        raise DamageError(f"the source {build.source} was edited while it was being read")
+    groups = build.merged_groups()
+    stored: StoredFiles = defaultdict(list)
+    tallies: dict[Dataset, Tally] = defaultdict(Tally)
+    for merged in groups:
+        for table in merged.tables:
+            stored[table.dataset] += [StoredFile(table.dataset, merged.group.number, file) for file in table.files]
+            tallies[table.dataset] += table.tally
+    _warn_of_unmatched_keys(build, stored)
+
+    waves: list[Wave] = []
+    # After `redo finalise` there are records of earlier tasks, and waves that have been published.
+    next_task = max(build.work.numbers("sort"), default=-1) + 1
+    with files.fresh_folder(build.work.tasks) as folder:
+        census = count_ids(build, groups, folder)
+        for datasets in _waves(build, stored):
+            inputs = {one: [file for source in build.inputs_of(one) for file in stored[source]] for one in datasets}
+            is_published = build.is_done(Job("publish", len(waves)))
+            tasks = [] if is_published else plan_tasks(inputs, build.settings.part_mb * 1e6, build.cores)
+            numbers = list(range(next_task, next_task + len(tasks)))
+            for number, ranges in zip(numbers, tasks, strict=True):
+                files.write_record(folder / task_file(number), Task(ranges, census.doubled, census.mentions))
+            expected = [(one, sum((tallies[source] for source in build.inputs_of(one)), Tally())) for one in datasets]
+            waves.append(Wave(expected=expected, reads=_inputs_of(build, datasets), tasks=numbers))
+            next_task += len(tasks)
+
+    lines = sum((merged.counts for merged in groups), LineCounts())
+    return PartsPlan(waves=waves, counts=_counts(build, lines, census), settings=_data_settings(build, lines))
+
+
+def _data_settings(build: Build, lines: LineCounts) -> DataSettings:
+    # A trial stops before the end of its source, so it cannot tell whether that is cut.
+    is_cut = build.rounds()[-1].read.is_excerpt and not build.settings.limit_chunks
+    return msgspec.structs.replace(
+        build.settings.data_settings,
+        ignore_fields=tuple(sorted(lines.ignore_fields)),
+        excerpt=build.settings.excerpt or is_cut,
+    )
+
+
+def _counts(build: Build, lines: LineCounts, census: Census) -> Counts:
+    entities = Counter(lines.entities) - census.doubled_by_set
+    published = sum(entities[name] for name in build.settings.selection.sets)
+    quarantined = lines.quarantined + census.doubled_by_set.total()
+    if not lines.lines:
+        raise UserError("there is nothing to publish: the source holds no whole entity. Give a longer one.")
+    if not entities.total():
+        raise UserError(
+            f"there is nothing to publish: {lines.lines:,} lines were read, {quarantined:,} of them bad "
+            f"and {lines.missing:,} marked as missing."
+        )
+    check_intake(build, msgspec.structs.replace(lines, quarantined=quarantined), is_whole=True)
+    return Counts(
+        rows=0,
+        lines=lines.lines,
+        published=published,
+        quarantined=quarantined,
+        left_out=entities.total() - published + lines.missing,
+        bare_labels=lines.bare_labels,
+        missing=lines.missing,
+        unparsed=lines.unparsed,
+    )
+
+
+def _warn_of_unmatched_keys(build: Build, stored: StoredFiles) -> None:
+    for column in ("language", "site"):
+        datasets = [dataset for dataset in build.grouped if dataset.declaration.key == column]
+        found = {one.file.key for dataset in datasets for one in stored[dataset]}
+        unmatched = set(build.settings.selection.keys(column) or ()) - found - {"mul"}
+        if datasets and unmatched:
+            log.warning("No row has the %s %s.", column, ", ".join(sorted(unmatched)))
+
+
+def _inputs_of(build: Build, datasets: list[Dataset]) -> list[Dataset]:
+    return list(dict.fromkeys(source for dataset in datasets for source in build.inputs_of(dataset)))
+
+
+def _waves(build: Build, stored: StoredFiles) -> Iterator[list[Dataset]]:
+    """Yields the waves that are published already, and then as few as hold the rest.
+
+    None of the rest is larger than the largest dataset, or than `group_min_gb` if that is more.
+    """
+    # After `redo finalise`, the settings may be other than those that the published waves were planned with.
+    finished: list[Dataset] = []
+    for number in build.work.numbers("publish"):
+        datasets = [manifest.dataset for manifest in build.read(Job("publish", number), Published).manifests]
+        finished += datasets
+        yield datasets
+
+    def size(datasets: list[Dataset]) -> int:
+        return sum(one.file.bytes for source in _inputs_of(build, datasets) for one in stored[source])
+
+    units = sorted(_sharing_inputs(build), key=size, reverse=True)
+    budget = max(size(units[0]), min(build.settings.group_min_gb, build.settings.group_max_gb) * 1e9)
+    wave: list[Dataset] = []
+    for unit in (unit for unit in units if unit[0] not in finished):
+        if size(wave + unit) > budget:
+            yield wave
+            wave = []
+        wave = wave + unit
+    if wave:
+        yield wave
+
+
+def _sharing_inputs(build: Build) -> list[list[Dataset]]:
+    """Puts datasets together that read the same group files, because those are deleted at the end of their wave."""
+    units: list[list[Dataset]] = []
+    for dataset in build.published:
+        sharing = [unit for unit in units if set(_inputs_of(build, unit)) & set(build.inputs_of(dataset))]
+        units = [unit for unit in units if unit not in sharing]
+        units.append([*(other for unit in sharing for other in unit), dataset])
+    return units

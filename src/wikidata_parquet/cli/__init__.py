@@ -1,0 +1,35 @@
+"""The `wikidata-parquet` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from wikidata_parquet.build.commands import run
+from wikidata_parquet.cli import building, publishing, reading_arguments
+from wikidata_parquet.errors import UserError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments and arguments[0] == "run":
+        run(arguments[1:])
+    parser = argparse.ArgumentParser(prog="wikidata-parquet", description="Build and read Wikidata as Parquet tables.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    building.add_commands(commands)
+    reading_arguments.add_commands(commands)
+    publishing.add_commands(commands)
+    options = parser.parse_args(arguments)
+    try:
+        status: int = options.command(options)
+        sys.stdout.flush()
+    except UserError as error:
+        print(f"wikidata-parquet: {error}", file=sys.stderr)
+        return 1
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    return status

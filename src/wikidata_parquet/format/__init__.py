@@ -1,0 +1,1 @@
+"""What a release is: its declared tables, ids, manifests and cards."""

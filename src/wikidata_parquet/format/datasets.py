@@ -1,0 +1,56 @@
+"""A release has two sets of entities, and each set has every table. One table of one set is a dataset."""
+
+import re
+from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
+
+from wikidata_parquet.format.declaration import Table
+from wikidata_parquet.format.tables import TABLES
+
+SetName = Literal["main", "scholarly"]
+
+SETS: tuple[SetName, ...] = ("main", "scholarly")
+SET_MEANINGS = {
+    "main": "This is the main set: every entity that is not a scholarly work.",
+    "scholarly": "This is the scholarly set: articles, theses and the like, by their `instance of` (P31).",
+}
+
+# The one key of a table that is not split by language or site.
+ALL = "all"
+# Keys become folder names, also on file systems that ignore case.
+SAFE_KEY = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+
+
+class Dataset(NamedTuple):
+    set: str
+    table: str
+
+    def __str__(self) -> str:
+        return f"{self.set}-{self.table}"
+
+    @property
+    def declaration(self) -> Table:
+        return TABLES[self.table]
+
+    def repo(self, prefix: str) -> str:
+        """Returns the name of the dataset's folder, or of its repo on the Hub."""
+        return f"{prefix}-scholar-{self.table}" if self.set == "scholarly" else f"{prefix}-{self.table}"
+
+
+class Selection(Struct, frozen=True):
+    """What a release holds. None stands for all languages, or all sites."""
+
+    sets: tuple[SetName, ...] = SETS
+    tables: tuple[str, ...] = field(default_factory=lambda: tuple(TABLES))
+    languages: tuple[str, ...] | None = None
+    sites: tuple[str, ...] | None = None
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        """A release of a later version may have tables that are not declared here. Those are passed over."""
+        return [Dataset(set_name, table) for table in self.tables if table in TABLES for set_name in self.sets]
+
+    def keys(self, column: str | None) -> tuple[str, ...] | None:
+        """Returns the chosen values of the column `language` or `site`."""
+        return {"language": self.languages, "site": self.sites, None: None}[column]

@@ -1,0 +1,89 @@
+"""The words in which tables.py declares a table.
+
+Arrow is not imported here or there, because most jobs of a build would spend longer on that import than on their work.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+ColumnType: TypeAlias = "str | ListOf | StructOf"  # a string is Arrow's name of a type, or `timestamp`
+Encoding = Literal["DICTIONARY", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY", "DELTA_BINARY_PACKED"]
+
+
+@dataclass(frozen=True)
+class ListOf:
+    item: ColumnType
+
+    def __str__(self) -> str:
+        return f"list of {self.item}"
+
+
+@dataclass(frozen=True)
+class StructOf:
+    fields: Mapping[str, ColumnType]
+
+    def __str__(self) -> str:
+        return "struct"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: ColumnType
+    meaning: str
+    encoding: Encoding = "DICTIONARY"
+    since: int = 1  # the first release format that has the column
+
+
+@dataclass(frozen=True)
+class FromEntities:
+    """The rows come from one field of each entity's JSON. Without a field, there is one row for each entity."""
+
+    field: str | None = None
+
+
+@dataclass(frozen=True)
+class FromTable:
+    """The rows are computed from those of another table, while a chunk is converted.
+
+    `rows` turns an Arrow record batch of some entities into one that has the new table's columns, and perhaps more. In
+    both, `id` is an integer (see ids.py), and snaks are compact (see wikibase/compact_snaks.py).
+    """
+
+    table: "Table"
+    rows: Callable[[Any], Any] = lambda rows: rows
+
+
+@dataclass(frozen=True)
+class MentionedRows:
+    """The rows of another table, from both sets, for the entities that a set's statements mention. One row for each."""
+
+    table: "Table"
+    statements: "Table"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Table:
+    name: str
+    meaning: str
+    columns: tuple[Column, ...]  # `id` comes first
+    made_from: FromEntities | FromTable | MentionedRows
+    key: str | None = None  # the column that splits the table into folders: `language` or `site`
+    order: tuple[str, ...] = ("id",)  # it ends in `id`; rows that tie keep the order of the source
+    statistics: tuple[str, ...] = ("id",)  # the columns by which readers can skip row groups
+    row_group_rows: int | None = None  # by default few, so that looking up an id is cheap
+    work_form: Literal["plain", "compact snaks"] = "plain"
+    key_index: str | None = None  # the column of `entities` that lists each entity's keys in this table
+    has_mul: bool = False  # whether the language `mul` stands in for others
+    size_share: float = 0.02  # of a whole release, for the forecast of disk space
+    since: int = 1  # the first release format that has the table
+
+    @property
+    def column_names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def entity_field(self) -> str | None:
+        """The field of an entity's JSON that this table holds."""
+        return self.made_from.field if isinstance(self.made_from, FromEntities) else None

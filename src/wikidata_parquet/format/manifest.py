@@ -1,0 +1,91 @@
+"""manifest.json: what a published repo says of itself."""
+
+import msgspec
+from msgspec import Struct
+
+from wikidata_parquet.errors import LaterVersionError
+from wikidata_parquet.files import FileDigest
+from wikidata_parquet.format.datasets import Dataset, Selection
+
+FORMAT_VERSION = 2
+MANIFEST = "manifest.json"
+CARD = "README.md"
+
+
+class Part(FileDigest, frozen=True):
+    rows: int
+    min_id: str
+    max_id: str
+
+    @property
+    def key(self) -> str:
+        return self.path.partition("/")[0]
+
+
+class SourceInfo(Struct, frozen=True):
+    """The source, without any path."""
+
+    name: str
+    bytes: int
+    fingerprint: str
+    date: str | None
+    sample: bool
+
+
+class DataSettings(Struct, frozen=True):
+    """The settings that shaped the data."""
+
+    name: str
+    selection: Selection
+    limit_chunks: int | None
+    bad_entities: str
+    ignore_fields: tuple[str, ...]
+    excerpt: bool = False  # the setting was given, or the source is an array that lacks its end
+
+
+class Counts(Struct, frozen=True):
+    """The rows of this table, and of the whole release: lines = published + quarantined + left_out entities."""
+
+    rows: int
+    lines: int
+    published: int
+    quarantined: int
+    left_out: int
+    bare_labels: int = 0  # labels in the Parquet copy's claims that were left out, having lost their language
+    missing: int = 0  # lines that only say that an id has no entity; they are part of `left_out`
+    unparsed: int = 0  # values of main snaks, qualifiers and references that are kept as JSON text
+
+
+class Edition(Struct, frozen=True):
+    """What all manifests of one build share."""
+
+    format_version: int
+    release: str
+    build: str  # tells two builds of one name apart
+    source: SourceInfo
+    settings: DataSettings
+
+
+class Manifest(Edition, frozen=True):
+    set: str
+    table: str
+    counts: Counts
+    files: list[Part]
+
+    @property
+    def dataset(self) -> Dataset:
+        return Dataset(self.set, self.table)
+
+
+class _Versioned(Struct):
+    format_version: int
+
+
+def read_edition(manifest: bytes, where: str) -> Edition | None:
+    """None if it is no manifest of this program's."""
+    try:
+        if msgspec.json.decode(manifest, type=_Versioned).format_version > FORMAT_VERSION:
+            raise LaterVersionError(where)
+        return msgspec.json.decode(manifest, type=Edition)
+    except msgspec.DecodeError:
+        return None

@@ -1,0 +1,164 @@
+"""The tables of a release. Everything that is particular to a table is declared here, and nowhere else."""
+
+from dataclasses import replace
+
+from wikidata_parquet.format.declaration import Column, FromEntities, ListOf, MentionedRows, StructOf, Table
+
+# Encodings were chosen by measuring real entities.
+ID = Column("id", "string", "the entity, such as `Q42` or `P31`", "DELTA_BYTE_ARRAY")
+_LANGUAGE = Column("language", "string", "a Wikidata language code")
+_TEXT = Column("value", "string", "the text", "DELTA_LENGTH_BYTE_ARRAY")
+
+LABELS = Table(
+    name="labels",
+    meaning="The name of each entity, by language.",
+    columns=(ID, _LANGUAGE, _TEXT),
+    made_from=FromEntities("labels"),
+    key="language",
+    key_index="label_languages",
+    has_mul=True,
+    size_share=0.08,
+)
+
+DESCRIPTIONS = Table(
+    name="descriptions",
+    meaning="The short description of each entity, by language.",
+    columns=(ID, _LANGUAGE, replace(_TEXT, encoding="DICTIONARY")),
+    made_from=FromEntities("descriptions"),
+    key="language",
+    key_index="description_languages",
+    size_share=0.09,
+)
+
+ALIASES = Table(
+    name="aliases",
+    meaning="The other names of each entity, by language.",
+    columns=(ID, _LANGUAGE, _TEXT),
+    made_from=FromEntities("aliases"),
+    key="language",
+    key_index="alias_languages",
+    has_mul=True,
+)
+
+LINKS = Table(
+    name="links",
+    meaning="The pages about each entity on Wikipedia and its sister sites, by site.",
+    columns=(
+        ID,
+        Column("site", "string", "such as `enwiki`"),
+        Column("title", "string", "the page's title", "DELTA_LENGTH_BYTE_ARRAY"),
+        Column("badges", ListOf("string"), "items such as that of a featured article"),
+    ),
+    made_from=FromEntities("sitelinks"),
+    key="site",
+    key_index="link_sites",
+)
+
+ENTITIES = Table(
+    name="entities",
+    meaning="One row for each item and property.",
+    columns=(
+        ID,
+        Column("type", "string", "`item` or `property`"),
+        Column("datatype", "string", "of a property's values"),
+        Column("pageid", "int64", "of the entity's wiki page", "DELTA_BINARY_PACKED"),
+        Column("ns", "int64", "that page's namespace"),
+        Column("title", "string", "that page's title", "DELTA_BYTE_ARRAY"),
+        Column("lastrevid", "int64", "that page's last revision", "DELTA_BINARY_PACKED"),
+        Column("modified", "timestamp", "the time of that revision, in milliseconds and UTC", "DELTA_BINARY_PACKED"),
+        Column("statements", "int32", "how many the entity has in the source, whatever is published", since=2),
+        Column("sitelinks", "int32", "how many the entity has in the source, whatever is published", since=2),
+        *(
+            Column(table.key_index, "string", f"its {table.key}s in `{table.name}`, joined by spaces", since=2)
+            for table in (LABELS, DESCRIPTIONS, ALIASES, LINKS)
+            if table.key_index
+        ),
+    ),
+    made_from=FromEntities(),
+)
+
+QUANTITY = StructOf(
+    {
+        "amount": "float64",
+        "unit": "string",
+        "lower_bound": "float64",
+        "upper_bound": "float64",
+        "lower_bound_text": "string",
+        "upper_bound_text": "string",
+    }
+)
+TIME = StructOf(
+    {
+        "year": "int64",
+        "month": "int8",
+        "day": "int8",
+        "precision": "int8",
+        "calendar": "string",
+        "timezone": "int32",
+        "before": "int64",
+        "after": "int64",
+    }
+)
+COORDINATE = StructOf(
+    {"latitude": "float64", "longitude": "float64", "altitude": "float64", "precision": "float64", "globe": "string"}
+)
+
+
+def _struct_column(name: str, kind: StructOf) -> Column:
+    return Column(name, kind, ", ".join(f"`{field}`" for field in kind.fields))
+
+
+# A snak is a property with a value. A statement has a main one, and more as qualifiers and in references.
+_SNAK_COLUMNS = (
+    Column("property", "string", "such as `P31`"),
+    Column(
+        "value",
+        "string",
+        "the exact text of the id, string, amount or time; null for coordinates and no value",
+        "DELTA_LENGTH_BYTE_ARRAY",
+    ),
+    Column("value_type", "string", "the datavalue's type, or `unparsed` where `value` is the JSON of a broken one"),
+    Column("datatype", "string", "the property's, such as `external-id`"),
+    Column("snaktype", "string", "`value`, `somevalue` or `novalue`"),
+    Column("language", "string", "of a monolingual text"),
+    _struct_column("quantity", QUANTITY),
+    _struct_column("time", TIME),
+    _struct_column("coordinate", COORDINATE),
+    Column("hash", "string", "of the snak, where the source has one"),
+)
+_SNAKS = ListOf(StructOf({column.name: column.type for column in _SNAK_COLUMNS}))
+
+CLAIMS = Table(
+    name="claims",
+    meaning="One row for each statement, with its qualifiers and references.",
+    columns=(
+        replace(ID, encoding="DICTIONARY"),
+        *_SNAK_COLUMNS,
+        Column("rank", "string", "`preferred`, `normal` or `deprecated`"),
+        Column("truthy", "bool", "preferred, or normal where the entity has no preferred statement of the property"),
+        Column("position", "int32", "counts the entity's statements from 0, in the source's order"),
+        Column("statement_id", "string", "the statement's own id", "DELTA_BYTE_ARRAY"),
+        Column("qualifiers", _SNAKS, "each with the columns from `property` to `hash`"),
+        Column(
+            "refs",
+            ListOf(StructOf({"hash": "string", "snaks": _SNAKS})),
+            "the references: a `hash`, and `snaks` with the columns from `property` to `hash`",
+        ),
+    ),
+    made_from=FromEntities("claims"),
+    statistics=("id", "property"),
+    row_group_rows=131_072,
+    work_form="compact snaks",
+    size_share=0.75,
+)
+
+CLAIMS_LABELS = Table(
+    name="claims_labels",
+    meaning="The labels of every entity that the set's statements mention, by language.",
+    columns=LABELS.columns,
+    made_from=MentionedRows(LABELS, statements=CLAIMS),
+    key="language",
+    has_mul=True,
+)
+
+TABLES = {table.name: table for table in (LABELS, DESCRIPTIONS, ALIASES, LINKS, ENTITIES, CLAIMS, CLAIMS_LABELS)}

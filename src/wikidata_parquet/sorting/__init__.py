@@ -1,0 +1,1 @@
+"""Brings the rows of any declared table into order, in bounded memory: from chunks, through groups, to parts."""

@@ -1,0 +1,41 @@
+"""Gives a dataset's parts their final names. Pieces that were sorted apart are joined if they fit one part."""
+
+from itertools import groupby
+from pathlib import Path
+
+import msgspec
+import pq_glue
+
+from wikidata_parquet import files
+from wikidata_parquet.format.manifest import Part
+from wikidata_parquet.sorting.records import SortedRange
+
+SortedRanges = list[tuple[SortedRange, Path]]  # each with the folder of its parts
+
+
+def final_parts(ranges: SortedRanges, part_bytes: float) -> dict[Part, Path]:
+    """Returns each part by its path in the repo, and where its file is now."""
+    named = {}
+    ordered = sorted(ranges, key=lambda pair: (pair[0].key, pair[0].low))
+    for key, of_key in groupby(ordered, lambda pair: pair[0].key):
+        neighbours: list[dict[Part, Path]] = []
+        for piece, path in ((piece, folder / piece.path) for one, folder in of_key for piece in one.parts):
+            if not neighbours or sum(other.bytes for other in neighbours[-1]) + piece.bytes > part_bytes:
+                neighbours.append({})
+            neighbours[-1][piece] = path
+        for index, (part, path) in enumerate(map(_join, neighbours)):
+            named[msgspec.structs.replace(part, path=f"{key}/part-{index:05}-of-{len(neighbours):05}.parquet")] = path
+    return named
+
+
+def _join(pieces: dict[Part, Path]) -> tuple[Part, Path]:
+    """Copies the row groups of some pieces into one file, without decoding them."""
+    first, path = next(iter(pieces.items()))
+    if len(pieces) == 1:
+        return first, path
+    files.require_intact(pieces, "finalise")
+    joined = path.with_suffix(".joined")
+    rows = pq_glue.concat(list(pieces.values()), joined)
+    digest = files.digest(joined.parent, joined.name)
+    min_id, max_id = min(piece.min_id for piece in pieces), max(piece.max_id for piece in pieces)
+    return Part(digest.path, digest.bytes, digest.sha256, rows, min_id, max_id), joined

@@ -1,0 +1,82 @@
+"""Sorts one range of one key from the group files into parts.
+
+Only the row groups that overlap the range are read. A range that is too large for memory is sorted a window at a time.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from wikidata_parquet.errors import DamageError
+from wikidata_parquet.format.declaration import MentionedRows
+from wikidata_parquet.sorting import spill
+from wikidata_parquet.sorting.checksum import tally
+from wikidata_parquet.sorting.parquet_files import WorkFile
+from wikidata_parquet.sorting.part_writer import PartWriter
+from wikidata_parquet.sorting.records import RangeInput, SortedRange, SortRange, Tally
+from wikidata_parquet.sorting.runs import ROW_GROUP_ROWS, SMALL_ROWS, Run, sort_rows
+from wikidata_parquet.sorting.work_form import with_key
+
+
+class RangeSorter:
+    def __init__(
+        self,
+        sort_range: SortRange,
+        open_input: Callable[[RangeInput], WorkFile],
+        is_withheld: Callable[[Run], NDArray[np.bool_]],
+        writer: PartWriter,
+    ) -> None:
+        """`is_withheld` marks the rows of a run that must not be published."""
+        self._range, self._table = sort_range, sort_range.dataset.declaration
+        self._open_input, self._is_withheld, self._writer = open_input, is_withheld, writer
+        self._rows_read = self._memory_read = 0
+        self._withheld = Tally()
+
+    def sort(self) -> SortedRange:
+        parts, written = self._writer.write(self._row_groups())
+        dataset, key, low = self._range.dataset, self._range.key, self._range.low
+        return SortedRange(dataset=dataset, key=key, low=low, parts=parts, written=written, withheld=self._withheld)
+
+    def _row_groups(self) -> Iterator[Run]:
+        for batches in self._windows():
+            if batches:
+                run = sort_rows(self._table, batches)
+                if isinstance(self._table.made_from, MentionedRows):
+                    run, repeats = run.first_of_each_id()
+                    self._withheld += tally(repeats)
+                if not self._range.low <= run.key(0) or run.position(self._range.high) < len(run.rows):
+                    raise DamageError(f"the rows of {self._range.dataset} are out of order", "finalise")
+                yield from run.row_groups(self._row_group_rows())
+
+    def _windows(self) -> Iterable[list[pa.RecordBatch]]:
+        if self._range.memory <= spill.WINDOW_BYTES:
+            return [[run.rows for run in self._runs()]]
+        cuts = spill.window_cuts(self._range, (Run(self._table, rows) for rows in self._read(self._table.order)))
+        return spill.deal_into_windows(self._runs(), cuts, self._writer.folder)
+
+    def _runs(self) -> Iterator[Run]:
+        """Yields the rows to publish, a row group's worth at a time."""
+        for rows in self._read():
+            self._rows_read += len(rows)
+            self._memory_read += rows.get_total_buffer_size()
+            run = Run(self._table, with_key(self._table, self._range.key, rows))
+            run = run.within(self._range.low, self._range.high)
+            run, withheld = run.split(self._is_withheld(run))
+            self._withheld += tally(withheld)
+            if len(run.rows):
+                yield run
+
+    def _read(self, columns: tuple[str, ...] | None = None) -> Iterator[pa.RecordBatch]:
+        """One file is open at a time, because footers can be large."""
+        for source in self._range.inputs:
+            file = self._open_input(source)
+            yield from (file.read(number, columns) for number in source.row_groups)
+
+    def _row_group_rows(self) -> int:
+        # A look-up decodes a footer and a row group in each of many keys, so both grow with the root of the rows.
+        for_look_ups = min(max(32 * self._rows_read**0.5, SMALL_ROWS), ROW_GROUP_ROWS)
+        # A part ends between row groups, so a small part needs small row groups.
+        row_bytes = self._memory_read / self._rows_read * self._range.bytes / self._range.memory
+        return max(int(min(self._table.row_group_rows or for_look_ups, self._writer.part_bytes / 4 / row_bytes)), 1)

@@ -1,0 +1,87 @@
+"""What the stages of sorting tell each other about their files. Light jobs read these too, so Arrow is not imported."""
+
+from msgspec import Struct
+
+from wikidata_parquet.files import FileDigest
+from wikidata_parquet.format.datasets import Dataset
+from wikidata_parquet.format.manifest import Part
+
+# The place of a row in its table's order. It ends with the ordinal of the row's id, and () sorts before every row.
+SortKey = tuple[int | str, ...]
+
+
+class Tally(Struct, frozen=True, array_like=True):
+    """A count of rows and their checksum (see checksum.py). Tallies add up in any order."""
+
+    rows: int = 0
+    checksum: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.rows + other.rows, (self.checksum + other.checksum) % 2**64)
+
+    def __sub__(self, other: "Tally") -> "Tally":
+        return self + Tally(-other.rows, -other.checksum)
+
+
+class Span(Struct, frozen=True, array_like=True):
+    """Describes some rows of one key: their lowest and highest sort key, their number, and their bytes in memory."""
+
+    low: SortKey
+    high: SortKey
+    rows: int
+    memory: int
+
+
+class Slice(Struct, frozen=True, array_like=True):
+    """Says where some rows of one key lie in a chunk's file."""
+
+    key: str
+    row_group: int
+    offset: int
+    span: Span
+    min_id: str
+    max_id: str
+
+
+class ChunkFile(FileDigest, frozen=True):
+    """A chunk's rows of one dataset."""
+
+    dataset: Dataset
+    tally: Tally
+
+
+class GroupFile(FileDigest, frozen=True):
+    """A group's rows of one key of one dataset."""
+
+    key: str
+    spans: list[Span]  # one for each row group
+
+
+class RangeInput(Struct, frozen=True, kw_only=True):
+    """The row groups of one group file that overlap a range."""
+
+    dataset: Dataset
+    group: int
+    path: str
+    row_groups: list[int]
+
+
+class SortRange(Struct, frozen=True, kw_only=True):
+    """The rows of one key whose sort keys are at least `low` and below `high`. The last range has no `high`."""
+
+    dataset: Dataset
+    key: str
+    low: SortKey
+    high: SortKey | None
+    memory: int
+    bytes: int
+    inputs: list[RangeInput]
+
+
+class SortedRange(Struct, frozen=True, kw_only=True):
+    dataset: Dataset
+    key: str
+    low: SortKey
+    parts: list[Part]  # by their paths in the task's folder
+    written: Tally
+    withheld: Tally  # rows that were read and, for a reason, not written

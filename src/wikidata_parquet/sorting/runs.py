@@ -1,0 +1,83 @@
+"""A run is a batch of rows in their table's order. This module sorts rows, and cuts runs into row groups."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from wikidata_parquet.format.declaration import Table
+from wikidata_parquet.format.ids import PER_LETTER, Ordinals
+from wikidata_parquet.sorting.records import SortKey, Span
+
+# A look-up decodes a whole row group, and a footer grows with their number. The bytes are those of the work form.
+ROW_GROUP_BYTES = 14_000_000
+ROW_GROUP_ROWS = 131_072
+# Fewer rows are not worth a row group of their own, which costs as much time as a thousand rows.
+SMALL_ROWS = 4096
+
+
+class Run(NamedTuple):
+    table: Table
+    rows: pa.RecordBatch
+
+    @property
+    def ids(self) -> Ordinals:
+        return np.asarray(self.rows.column(0))
+
+    def key(self, index: int) -> SortKey:
+        return (self.rows.column(0)[index].as_py(),)
+
+    def position(self, key: SortKey | None) -> int:
+        """Returns the number of rows that sort before a key. None sorts after all."""
+        if key is None or not len(self.rows) or self.key(-1) < key:
+            return len(self.rows)
+        return 0 if key <= self.key(0) else bisect_left(range(len(self.rows)), key, key=self.key)
+
+    def slice(self, start: int, stop: int) -> "Run":
+        return Run(self.table, self.rows.slice(start, stop - start))
+
+    def within(self, low: SortKey, high: SortKey | None) -> "Run":
+        return self.slice(self.position(low), self.position(high))
+
+    def split(self, is_dropped: NDArray[np.bool_]) -> tuple["Run", pa.RecordBatch]:
+        """Returns the run without some rows, and those rows."""
+        if not is_dropped.any():
+            return self, self.rows[:0]
+        if is_dropped.all():
+            return self.slice(0, 0), self.rows
+        return Run(self.table, self.rows.filter(~is_dropped)), self.rows.filter(is_dropped)
+
+    def first_of_each_id(self) -> tuple["Run", pa.RecordBatch]:
+        """Returns the first row of each id, and the other rows."""
+        return self.split(np.diff(self.ids, prepend=0) == 0)
+
+    def span(self) -> Span:
+        return Span(self.key(0), self.key(-1), len(self.rows), self.rows.nbytes)
+
+    def row_groups(self, most_rows: int = ROW_GROUP_ROWS) -> Iterator["Run"]:
+        """Cuts the run into about equal pieces. Rows with the same sort key, such as an entity's, stay together."""
+        count = len(self.rows)
+        pieces = max(-(-count // most_rows), -(-self.rows.nbytes // ROW_GROUP_BYTES)) if count else 0
+        starts = {self.position(self.key(count * piece // pieces)) for piece in range(1, pieces)}
+        return (self.slice(start, stop) for start, stop in pairwise(sorted({0, *starts, count})))
+
+    def work_row_groups(self) -> Iterator["Run"]:
+        """Like `row_groups`, but P and Q ids never share a group.
+
+        A dump has its few properties scattered among the items, so they would widen the range of every row group.
+        """
+        ids = self.ids
+        for letter in range(ids[0] // PER_LETTER, ids[-1] // PER_LETTER + 1):
+            yield from self.within((letter * PER_LETTER,), ((letter + 1) * PER_LETTER,)).row_groups()
+
+
+def sort_rows(table: Table, batches: list[pa.RecordBatch]) -> Run:
+    """Sorts rows, keeping the order of those that tie. Empties `batches`, so that their memory is freed early."""
+    rows = batches[0] if len(batches) == 1 else pa.concat_batches(batches)
+    batches.clear()
+    ids = np.asarray(rows.column(0))
+    return Run(table, rows if (ids[1:] >= ids[:-1]).all() else rows.take(ids.argsort(kind="stable")))

@@ -1,0 +1,90 @@
+"""Cuts each key into ranges that can be sorted apart, and shares the ranges out among tasks."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from wikidata_parquet.format.datasets import Dataset
+from wikidata_parquet.sorting.records import GroupFile, RangeInput, SortKey, SortRange
+
+# What sorting costs, in seconds. Only the proportions matter much.
+_PER_FILE = 0.0006
+_PER_BYTE = {"plain": 7e-9, "compact snaks": 20e-9}
+_TASK_SECONDS = (1, 90)
+
+
+class StoredFile(NamedTuple):
+    dataset: Dataset
+    group: int
+    file: GroupFile
+
+
+def plan_tasks(inputs: Mapping[Dataset, Sequence[StoredFile]], part_bytes: float, cores: int) -> list[list[SortRange]]:
+    """Returns the tasks, longest first: each worth a process, and short enough to keep all cores busy."""
+    by_key: dict[tuple[Dataset, str], list[StoredFile]] = defaultdict(list)
+    for dataset, stored_files in inputs.items():
+        for stored in stored_files:
+            by_key[dataset, stored.file.key].append(stored)
+    costs = {place: _cost(place[0], len(stored), _memory(stored)) for place, stored in by_key.items()}
+    target = _task_seconds(sum(costs.values()), cores)
+
+    ranges: list[SortRange] = []
+    for place, stored_files in sorted(by_key.items()):
+        parts = math.ceil(sum(stored.file.bytes for stored in stored_files) / part_bytes)
+        ranges += _ranges(*place, stored_files, max(parts, round(costs[place] / target)))
+
+    def cost(one: SortRange) -> float:
+        return _cost(one.dataset, len(one.inputs), one.memory)
+
+    tasks: list[list[SortRange]] = []
+    room, remaining = 0.0, sum(map(cost, ranges))
+    for one in sorted(ranges, key=cost, reverse=True):
+        if room <= cost(one) / 2:
+            tasks.append([])
+            room = _task_seconds(remaining, cores)
+        tasks[-1].append(one)
+        room, remaining = room - cost(one), remaining - cost(one)
+    return tasks
+
+
+def _task_seconds(remaining: float, cores: int) -> float:
+    """Tasks shrink towards the end, so that all cores finish together however wrong the estimates are."""
+    least, most = _TASK_SECONDS
+    return min(max(remaining / (1.5 * cores), least), most)
+
+
+def _cost(dataset: Dataset, files_read: int, memory: int) -> float:
+    return _PER_FILE * (files_read + 1) + _PER_BYTE[dataset.declaration.work_form] * memory
+
+
+def _memory(stored_files: Sequence[StoredFile]) -> int:
+    return sum(span.memory for stored in stored_files for span in stored.file.spans)
+
+
+def _ranges(dataset: Dataset, key: str, stored_files: Sequence[StoredFile], count: int) -> Iterator[SortRange]:
+    total_memory, total_bytes = _memory(stored_files), sum(stored.file.bytes for stored in stored_files)
+    for low, high in pairwise([(), *_cuts(stored_files, count), None]):
+        assert low is not None
+        inputs, memory = [], 0
+        for source, group, file in stored_files:
+            numbers = [n for n, span in enumerate(file.spans) if low <= span.high and (high is None or span.low < high)]
+            if numbers:
+                inputs.append(RangeInput(dataset=source, group=group, path=file.path, row_groups=numbers))
+                memory += sum(file.spans[number].memory for number in numbers)
+        size = memory * total_bytes // total_memory
+        yield SortRange(dataset=dataset, key=key, low=low, high=high, memory=memory, bytes=size, inputs=inputs)
+
+
+def _cuts(stored_files: Sequence[StoredFile], count: int) -> list[SortKey]:
+    """Returns the keys that make up to `count` ranges of about equal size. Half of a row group counts at each end."""
+    spans = [span for stored in stored_files for span in stored.file.spans]
+    ends = sorted((key, span.memory / 2) for span in spans for key in (span.low, span.high))
+    step, filled = _memory(stored_files) / count, 0.0
+    cuts: list[SortKey] = [ends[0][0]]
+    for key, memory in ends:
+        if filled >= step * len(cuts) and key > cuts[-1]:
+            cuts.append(key)
+        filled += memory
+    return cuts[1:]

@@ -1,0 +1,143 @@
+"""A folder as a store. A build grows in a hidden folder, and one rename makes it the release."""
+
+import os
+import shutil
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from wikidata_parquet import files
+from wikidata_parquet.errors import UserError
+from wikidata_parquet.files import FileDigest
+from wikidata_parquet.format.manifest import Edition
+from wikidata_parquet.storage.folder_destination import LATEST, FolderDestination
+from wikidata_parquet.storage.store import GROUPS, Local, Receipt
+
+__all__ = ["LATEST", "FolderStore"]
+
+_OWNER = ".owner-"  # An empty file of this name and a build's id says whose the build folder is.
+
+
+class FolderStore:
+    def __init__(self, root: Path, edition: Edition) -> None:
+        self.destination = FolderDestination(root)
+        self._root, self._edition = root, edition
+        self._released = root / edition.release
+        self._building = root / f".build-{edition.release}"
+        self._owner_mark = f"{_OWNER}{edition.build}"
+        self._draft = root / f"{self._building.name}.{edition.build}"
+
+    @property
+    def location(self) -> str:
+        return str(self._released.absolute())
+
+    def check_access(self) -> None:
+        self.destination.check_access()
+        self._has_build_folder()
+
+    def check_room(self, needed: float) -> None:
+        files.require_free(self._root, needed)
+
+    def is_taken(self) -> bool:
+        return os.path.lexists(self._released)
+
+    def begin(self) -> None:
+        """Prepare the folder under another name, so that it never exists without an owner."""
+        if self._has_build_folder():
+            return
+        try:
+            self._draft.mkdir(parents=True, exist_ok=True)
+            (self._draft / self._owner_mark).touch()
+            files.sync(self._draft)
+            files.rename(self._draft, self._building)
+        except OSError:
+            shutil.rmtree(self._draft, ignore_errors=True)
+            if not self._has_build_folder():  # Another job or build may have come first.
+                raise
+
+    def discard(self) -> None:
+        files.remove(self._draft)
+        if (self._building / self._owner_mark).exists():
+            # Moved first, so that an interruption cannot leave a part of it without its owner.
+            self._building.rename(self._draft)
+            files.remove(self._draft)
+
+    def discard_unowned(self) -> None:
+        if not any(self._building.glob(f"{_OWNER}*")):
+            files.remove(self._building)
+
+    def _has_build_folder(self) -> bool:
+        """Whether this build has its folder. Refuses a folder of that name that belongs to anyone else."""
+        if not os.path.lexists(self._building):
+            return False
+        if (self._building / self._owner_mark).exists():
+            return True
+        if any(self._building.glob(f"{_OWNER}*")):
+            raise UserError(
+                f"{self._building.absolute()} belongs to another build of this release. Name another `release`, or "
+                "give that build up: run `wikidata-parquet redo build` in its folder, or delete this hidden folder."
+            )
+        raise UserError(
+            f"{self._building.absolute()} was not made by this build, so it will not be changed. "
+            "Rename it, or name another `release`."
+        )
+
+    def put(self, repo: str, local: Local) -> None:
+        self.begin()
+        targets = {file: self.readable(repo, file.path) for file in local}
+        for file, target in targets.items():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.unlink(missing_ok=True)  # It may be a hard link to the local file.
+            # A group is always copied, so that `verify` has a second one to mend it from.
+            if file.path.startswith(GROUPS) or not _link(local[file], target):
+                shutil.copyfile(local[file], target)
+        files.sync(*targets.values())
+
+    def verified(self, repo: str, local: Collection[FileDigest]) -> list[Receipt]:
+        lost = set(files.corrupt({file: self.readable(repo, file.path) for file in local}))
+        return [Receipt(file.path, file.bytes, file.sha256, file.sha256) for file in local if file not in lost]
+
+    def keep(self, repo: str, local: Local) -> None:
+        """The store is read in place."""
+
+    def fetch(self, repo: str, wanted: Collection[FileDigest]) -> list[FileDigest]:
+        """Only sizes are compared: each page has a CRC, which is checked as it is read."""
+        paths = {file: self.readable(repo, file.path) for file in wanted}
+        return [file for file, path in paths.items() if not path.exists() or path.stat().st_size != file.bytes]
+
+    def readable(self, repo: str, path: str) -> Path:
+        return self._building.joinpath(repo, path)
+
+    def drop_groups(self, repo: str) -> None:
+        if self._has_build_folder():
+            files.remove(self.readable(repo, GROUPS))
+
+    def release(self, parts: Mapping[str, Sequence[Receipt]], metadata_files: Mapping[str, Local]) -> None:
+        if not self.is_taken():
+            for repo, expected in parts.items():
+                self.put(repo, metadata_files[repo])
+                self._check_final(repo, [*expected, *metadata_files[repo]])
+            files.rename(self._building, self._released)
+        builds = {manifest.build for manifest in self.destination.manifests(self._edition.release).values()}
+        if builds != {self._edition.build}:
+            raise UserError(f"{self.location} has been made by something else meanwhile. Move it away, and resume.")
+        (self._released / self._owner_mark).unlink(missing_ok=True)
+        files.remove(self._draft)
+
+    def _check_final(self, repo: str, expected: Sequence[FileDigest]) -> None:
+        """Verify the files again, and remove what earlier tries of this build left beside them."""
+        folder = self._building / repo
+        files.require_intact({file: folder / file.path for file in expected})
+        paths = {f"{folder}/{file.path}" for file in expected}
+        for parent, _, names in os.walk(folder, topdown=False):
+            for stray in {f"{parent}/{name}" for name in names} - paths:
+                Path(stray).unlink()
+            with suppress(OSError):
+                Path(parent).rmdir()
+
+
+def _link(source: Path, target: Path) -> bool:
+    """Try to make a hard link, and return whether that worked. It takes one file system that has hard links."""
+    with suppress(OSError):
+        target.hardlink_to(source)
+    return target.exists()

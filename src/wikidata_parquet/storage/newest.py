@@ -1,0 +1,90 @@
+"""Which release users get by default: `latest` in a folder, and `main` on the Hub."""
+
+import shlex
+from collections.abc import Sequence
+
+from wikidata_parquet.format.datasets import Selection
+from wikidata_parquet.format.manifest import Manifest
+from wikidata_parquet.storage.destination import Destination
+
+# Wikidata deletes and merges entities, so a later dump may have a few less.
+_LEAST_PERCENT = 95
+
+
+def promote_if_newer(destination: Destination, new: Manifest, allowed: bool = True) -> str:
+    """Make a published release the newest if it is a newer edition of the one that is there.
+
+    Returns an empty string if it is now the newest. Otherwise returns why not, with the command that overrules this.
+    """
+    if new.settings.limit_chunks:
+        return _held_back(destination, new, "it is a trial")
+    if not allowed:
+        return _held_back(destination, new, "the setting `promote` is false")
+    reason = ""
+
+    def choose(current: Sequence[Manifest]) -> str | None:
+        nonlocal reason
+        # The Hub's repos switch one by one, so two builds that finish at once can each have taken some of them.
+        has_begun = any(other.build == new.build for other in current)
+        for other in current:
+            reason = "" if other.build == new.build else _reason_to_keep(other, new)
+            if reason and not (has_begun and _wins_tie(new, other)):
+                return other.release if has_begun else None
+        reason = ""
+        return new.release
+
+    destination.update_newest(choose)
+    return reason and _held_back(destination, new, reason)
+
+
+def _held_back(destination: Destination, new: Manifest, reason: str) -> str:
+    command = shlex.join(["wikidata-parquet", "promote", destination.location, new.release])
+    return f"{new.release} did not become the newest release, because {reason}. To make it the newest, run `{command}`."
+
+
+def _reason_to_keep(current: Manifest, new: Manifest) -> str:
+    """Say why `new` must not replace `current`. Returns an empty string if it may."""
+    if current.source.sample:
+        return ""
+    if new.source.sample:
+        return "it is the built-in sample"
+    if new.settings.excerpt and not current.settings.excerpt:
+        return "its source is only the start of a dump"
+    if new.settings.name != current.settings.name:
+        return f"its `name` is {new.settings.name}, and that of {current.release} is {current.settings.name}"
+    if new.source.date and current.source.date and new.source.date < current.source.date:
+        return f"its dump is of {new.source.date}, and that of {current.release} is of {current.source.date}"
+    if lacking := _lacking(new.settings.selection, current.settings.selection):
+        return f"it lacks {lacking}, which {current.release} has"
+    entities, before = new.counts.published, current.counts.published
+    if entities * 100 < before * _LEAST_PERCENT:
+        return f"it has less than {_LEAST_PERCENT}% of the entities of {current.release} ({entities:,} of {before:,})"
+    # Without a date, only growth tells a later dump from a large excerpt or an older copy.
+    if current.source.date and not new.source.date and entities < before:
+        return f"its source has no date, and it has fewer entities than {current.release} ({entities:,} of {before:,})"
+    return ""
+
+
+def _lacking(new: Selection, current: Selection) -> str:
+    """Describe what `current` selects and `new` does not. Returns an empty string if there is nothing."""
+    choices: dict[str, tuple[Sequence[str] | None, Sequence[str] | None]] = {
+        "set": (new.sets, current.sets),
+        "table": (new.tables, current.tables),
+    }
+    for dataset in current.datasets:
+        if column := dataset.declaration.key:
+            choices[column] = new.keys(column), current.keys(column)
+    for kind, (chosen, before) in choices.items():
+        if chosen is None:
+            continue
+        if before is None:
+            return f"the {kind}s other than {', '.join(chosen)}"
+        if missing := [name for name in before if name not in chosen]:
+            return f"the {kind if len(missing) == 1 else f'{kind}s'} {', '.join(missing)}"
+    return ""
+
+
+def _wins_tie(new: Manifest, other: Manifest) -> bool:
+    """If neither release may replace the other, both builds must still pick the same one."""
+    is_later = (new.source.date or "", new.release) > (other.source.date or "", other.release)
+    return is_later and bool(_reason_to_keep(new, other))

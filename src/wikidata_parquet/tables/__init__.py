@@ -1,1 +1,0 @@
-"""What the tables are, and how entities become their rows."""

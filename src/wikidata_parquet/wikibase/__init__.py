@@ -1,0 +1,1 @@
+"""Entities in Wikibase's JSON to rows, and back."""

@@ -1,0 +1,85 @@
+"""Lines to rows: all at once where they are ordinary, narrowing down to the odd ones where they are not."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import msgspec
+import pyarrow as pa
+
+from wikidata_parquet.format.datasets import Dataset
+from wikidata_parquet.wikibase.decode import Decoder
+from wikidata_parquet.wikibase.repair import repair
+from wikidata_parquet.wikibase.rows import EntityRows, entity_rows
+from wikidata_parquet.wikibase.shape import BadEntityError, MissingEntityError
+
+# Below this, repairing every line costs less than looking further for the odd one.
+_REPAIR_BYTES = 1_000_000
+_SPLIT = 6
+
+
+@dataclass(frozen=True)
+class BadLine:
+    line: bytes
+    reason: str
+
+
+class _Named(msgspec.Struct):
+    id: str
+
+
+class Converter:
+    def __init__(self, wanted: Collection[Dataset], ignore_fields: Collection[str]) -> None:
+        self._wanted = wanted
+        self._ignore_fields = ignore_fields
+        self._decoder = Decoder(ignore_fields)
+        self.missing = 0  # lines so far that only say that an id has no entity
+
+    def convert(self, lines: pa.Array) -> Iterator[EntityRows | BadLine]:
+        """Every line ends up in exactly one of the results, or is counted in `missing`."""
+        if len(lines) > 1 and lines.nbytes > _REPAIR_BYTES:
+            try:
+                yield self._rows(lines)
+            except BadEntityError:
+                step = -(-len(lines) // _SPLIT)
+                for start in range(0, len(lines), step):
+                    yield from self.convert(lines[start : start + step])
+        elif len(lines):
+            yield from self._convert_few(lines)
+
+    def _convert_few(self, lines: pa.Array) -> Iterator[EntityRows | BadLine]:
+        try:
+            yield self._rows(lines)
+        except BadEntityError:
+            repaired = []
+            for line in lines.view(pa.binary()).to_pylist():
+                try:
+                    repaired.append((line, repair(line, self._ignore_fields)))
+                except MissingEntityError:
+                    self.missing += 1
+                except BadEntityError as error:
+                    yield _blame(line, error)
+            yield from self._convert_repaired(repaired)
+
+    def _convert_repaired(self, pairs: list[tuple[bytes, bytes]]) -> Iterator[EntityRows | BadLine]:
+        try:
+            if pairs:
+                yield self._rows(pa.array([repaired for _, repaired in pairs], pa.string()))
+        except BadEntityError as error:
+            if len(pairs) == 1:
+                yield _blame(pairs[0][0], error)
+            else:
+                yield from self._convert_repaired(pairs[: len(pairs) // 2])
+                yield from self._convert_repaired(pairs[len(pairs) // 2 :])
+
+    def _rows(self, lines: pa.Array) -> EntityRows:
+        return entity_rows(self._decoder.decode(lines), self._wanted)
+
+
+def _blame(line: bytes, error: BadEntityError) -> BadLine:
+    try:
+        name = msgspec.json.decode(line, type=_Named).id[:40]
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        name = ""
+    if not name.isalnum():
+        name = f"the line that starts {line[:80].decode(errors='replace')!r}"
+    return BadLine(line, f"{name} {error}")

@@ -1,0 +1,108 @@
+"""Lines of JSON to Arrow, in the declared shape and without a Python object per value."""
+
+import json
+import tempfile
+from collections.abc import Collection
+from typing import Any
+
+import polars as pl
+import polars_genson
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wikidata_parquet.wikibase.shape import ENTITY, BadEntityError, List, Map, Record, Shape, ignored_at
+
+# When a line does not fit, genson infers another schema from all of them, slowly and silently. This row is valid
+# JSON, so the declared route takes it, but not valid NDJSON, so inference fails on it at once.
+_TRIPWIRE = "{\n}"
+
+# genson misses the nearest double for some long numbers. Quoted, their digits reach Arrow's exact parser.
+_FRACTION = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][-+]?[0-9]+)?|[eE][-+]?[0-9]+)"
+_COORDINATE = rf'(itude"|cision")\s*:\s*({_FRACTION})'  # by their ends, which are found six times faster
+# For years, PHP wrote an empty map as a list. Neither pattern can match within a string, where quotes are escaped.
+_EMPTY_MAP = r'("(?:labels|descriptions|aliases|claims|sitelinks|qualifiers|snaks)")\s*:\s*\[\s*\]'
+
+
+class Decoder:
+    def __init__(self, ignore_fields: Collection[str]) -> None:
+        self._schema = json.dumps(_avro(ENTITY, "", ignore_fields))
+        self._maps_are_lists = False
+        # genson reads only files. This one stays in the page cache, and has no name to leave behind.
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+
+    def decode(self, lines: pa.Array) -> pa.StructArray:
+        """One entity for each line. Raises BadEntityError unless every line fits."""
+        try:
+            lines.validate(full=True)
+        except pa.ArrowInvalid as error:
+            raise BadEntityError("is not UTF-8") from error
+        text = _quote_coordinates(pl.Series(lines))
+        try:
+            return self._decode(_mend_empty_maps(text) if self._maps_are_lists else text)
+        except BadEntityError:
+            if self._maps_are_lists or not text.str.contains(_EMPTY_MAP).any():
+                raise
+        self._maps_are_lists = True  # where one line has them, most will
+        return self._decode(_mend_empty_maps(text))
+
+    def _decode(self, text: pl.Series) -> pa.StructArray:
+        lines = text.to_arrow(compat_level=pl.CompatLevel.newest())
+        column = pa.chunked_array([pa.array([_TRIPWIRE], pa.string_view()), lines])
+        # On macOS, /dev/fd/N shares its position with this file, so genson's reading has moved it.
+        self._file.seek(0)
+        pq.write_table(
+            pa.table({"json": column}),
+            self._file,
+            compression="none",
+            use_dictionary=False,
+            write_statistics=False,
+            store_schema=False,
+            write_batch_size=8,
+        )
+        self._file.truncate()
+        self._file.seek(0)
+        try:
+            stream = polars_genson.normalise_from_parquet(
+                f"/dev/fd/{self._file.fileno()}",
+                "json",
+                None,
+                avro_schema=self._schema,
+                typed=True,
+                ndjson=True,
+                empty_as_null=False,
+                map_encoding="kv",
+                unnest=True,
+                output_format="arrow",
+            )
+        except RuntimeError as error:
+            raise BadEntityError("does not fit the schema") from error
+        return pa.concat_batches(pa.RecordBatchReader.from_stream(stream)).to_struct_array()[1:]
+
+
+def _quote_coordinates(text: pl.Series) -> pl.Series:
+    located = text.str.contains('"latitude"', literal=True).arg_true()
+    return text.scatter(located, text.gather(located).str.replace_all(_COORDINATE, '${1}:"${2}"'))
+
+
+def _mend_empty_maps(text: pl.Series) -> pl.Series:
+    return text.str.replace_all(_EMPTY_MAP, "${1}:{}")
+
+
+def _avro(shape: Shape, path: str, ignore_fields: Collection[str]) -> Any:
+    match shape:
+        case Record(fields):
+            # Declared as text, an ignored field costs no repair where it is text, as the API's `url` is.
+            ignored: dict[str, Shape] = dict.fromkeys(sorted(ignored_at(path, ignore_fields) - set(fields)), "string")
+            return {
+                "type": "record",
+                "name": path or "entity",
+                "fields": [
+                    {"name": name, "type": ["null", _avro(field, f"{path}{name}.", ignore_fields)]}
+                    for name, field in (fields | ignored).items()
+                ],
+            }
+        case Map(values):
+            return {"type": "map", "values": _avro(values, f"{path}*.", ignore_fields)}
+        case List(items):
+            return {"type": "array", "items": _avro(items, path, ignore_fields)}
+    return shape

@@ -1,0 +1,47 @@
+"""Recognises lines that are JSON objects but no entities in a dump's form, so that the error can say what they are."""
+
+from typing import Any
+
+from wikidata_parquet.wikibase.shape import ENTITY, FALLBACK_FIELDS
+
+_SECTIONS = ("labels", "descriptions", "aliases", "claims", "sitelinks")
+_USE_A_DUMP = "Take the entities from a JSON dump, or from the API's wbgetentities"
+
+
+def is_missing(line: dict[str, Any]) -> bool:
+    """Returns whether this is what the API answers for an id or a title that has no entity."""
+    return line.get("missing") not in (None, False) and not any(line.get(name) for name in _SECTIONS)
+
+
+def other_kind(line: dict[str, Any]) -> str:
+    """Says what the line is and what to do about it, to follow its id. Returns "" for an ordinary entity."""
+    fields = {name for name, value in line.items() if value is not None}
+    terms = _members(line, "labels", "descriptions", "aliases")
+    if line.get("type") not in (None, "item", "property"):
+        return f"is of type {line['type']!r:.40}, and only items and properties are converted"
+    if "lemmas" in fields:
+        return "is a lexeme, and only items and properties are converted"
+    if fields & {"error", "errors"} and "id" not in fields:
+        error = line.get("error") or line.get("errors")
+        return f"is an error response of the API ({error!r:.200}). Fetch those entities again"
+    if "entities" in fields and "id" not in fields:
+        return "is an API response within other JSON. Take its entities out, one a line: jq -c '.entities[]'"
+    if "redirect" in fields:
+        return f"is a redirect to {line['redirect']!r:.40}, and no entity. Remove the redirects from the source"
+    if "missing" in fields:
+        return "is marked as missing, but has content. Fetch it again"
+    if "statements" in fields:
+        return f"is in the format of the REST API, which leaves out parts of each value. {_USE_A_DUMP}"
+    if any(isinstance(member, str) for member in terms + _members(line, "claims", "sitelinks")):
+        return f"is a simplified entity, with plain text in place of objects. {_USE_A_DUMP}, and do not simplify them"
+    if any(isinstance(term, dict) and term.get(name) for term in terms for name in FALLBACK_FIELDS):
+        return "has terms that a language fallback took from other languages. Fetch it without `languagefallback`"
+    if fields - ENTITY.fields.keys() and not fields & {"type", *_SECTIONS}:
+        return f"is no entity: it has no type, labels or claims. {_USE_A_DUMP}"
+    return ""
+
+
+def _members(line: dict[str, Any], *sections: str) -> list[Any]:
+    """Returns the values of these maps in one list, with a list's items in place of the list."""
+    values = [value for name in sections if isinstance(line.get(name), dict) for value in line[name].values()]
+    return [member for value in values for member in (value if isinstance(value, list) else [value])]

@@ -1,0 +1,127 @@
+"""The declared shape of an entity in the source's JSON. The decoder and the repair of odd lines both follow it."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Shape: TypeAlias = "Literal['string', 'long', 'double'] | Record | Map | List"
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    fields: dict[str, Shape]
+
+
+@dataclass(frozen=True)
+class Map:
+    values: Shape
+
+
+@dataclass(frozen=True)
+class List:
+    items: Shape
+
+
+class BadEntityError(Exception):
+    """Some line cannot become rows as it stands. The message completes a sentence that starts with its id."""
+
+
+class MissingEntityError(BadEntityError):
+    """The line only says that an id has no entity."""
+
+
+# genson puts a scalar that stands in place of a record into the field whose name ends in the scalar's type.
+AS_TEXT = "as__string"
+AS_NUMBER = "as__number"
+NUMBER = Record({AS_TEXT: "string", AS_NUMBER: "double"})
+
+VALUE_FIELDS: dict[str, dict[str, Shape]] = {
+    "string": {AS_TEXT: "string"},
+    "wikibase-entityid": {"entity-type": "string", "numeric-id": "long", "id": "string"},
+    "time": {
+        "time": "string",
+        "timezone": "long",
+        "before": "long",
+        "after": "long",
+        "precision": NUMBER,
+        "calendarmodel": "string",
+    },
+    "monolingualtext": {"text": "string", "language": "string"},
+    "quantity": {"amount": "string", "unit": "string", "upperBound": "string", "lowerBound": "string"},
+    "globecoordinate": {
+        "latitude": NUMBER,
+        "longitude": NUMBER,
+        "altitude": NUMBER,
+        "precision": NUMBER,
+        "globe": "string",
+    },
+}
+VALUE = Record({name: shape for fields in VALUE_FIELDS.values() for name, shape in fields.items()})
+
+# The repair adds these to a datavalue: its JSON as written, and the path of a field that its type lacks.
+WRITTEN = "(written)"
+EXTRA = "(extra)"
+DATAVALUE = Record({"value": VALUE, "type": "string", WRITTEN: "string", EXTRA: "string"})
+
+SNAK = Record(
+    {"snaktype": "string", "property": "string", "hash": "string", "datavalue": DATAVALUE, "datatype": "string"}
+)
+REFERENCE = Record({"hash": "string", "snaks": Map(List(SNAK)), "snaks-order": List("string")})
+STATEMENT = Record(
+    {
+        "mainsnak": SNAK,
+        "type": "string",
+        "qualifiers": Map(List(SNAK)),
+        "qualifiers-order": List("string"),
+        "id": "string",
+        "rank": "string",
+        "references": List(REFERENCE),
+    }
+)
+TERM = Record({"language": "string", "value": "string"})
+ENTITY = Record(
+    {
+        "type": "string",
+        "datatype": "string",
+        "id": "string",
+        "labels": Map(TERM),
+        "descriptions": Map(TERM),
+        "aliases": Map(List(TERM)),
+        "claims": Map(List(STATEMENT)),
+        "sitelinks": Map(Record({"site": "string", "title": "string", "badges": List("string")})),
+        "pageid": "long",
+        "ns": "long",
+        "title": "string",
+        "lastrevid": "long",
+        "modified": "string",
+    }
+)
+
+
+# These fields mark a line as something other than an entity. Ignoring them would publish that line as if it were one.
+FALLBACK_FIELDS = ("for-language", "source-language")
+_MARKS_OF_OTHER_LINES = ("missing", "redirect", "statements", "lemmas")
+
+
+def ignored_at(path: str, ignore_fields: Collection[str]) -> set[str]:
+    """The ignored names in the record at `path`, which is empty or ends in a dot. A bare name applies everywhere."""
+    split = (field.rpartition(".") for field in ignore_fields)
+    names = {name for parent, dot, name in split if parent + dot in ("", path)}
+    return names.difference(FALLBACK_FIELDS if path else _MARKS_OF_OTHER_LINES)
+
+
+def declared_paths(shape: Shape = ENTITY, path: str = "") -> Iterator[str]:
+    """Yields the path of each field that the tables hold, down to a snak's datavalue."""
+    match shape:
+        case Record(fields) if shape is not DATAVALUE:
+            for name, field in fields.items():
+                yield path + name
+                yield from declared_paths(field, f"{path}{name}.")
+        case Map(values):
+            yield from declared_paths(values, f"{path}*.")
+        case List(items):
+            yield from declared_paths(items, path)
+
+
+def drift(path: str) -> BadEntityError:
+    return BadEntityError(f"has a field the schema lacks: {path}. Add it to ignore_fields to build without it")

@@ -1,0 +1,75 @@
+"""Turns decoded statements into columns, with their qualifiers and references."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wikidata_parquet.format.ids import Ordinals, is_entity_id, ordinals
+from wikidata_parquet.wikibase.compact_snaks import has_value, named_entities
+from wikidata_parquet.wikibase.nested import elements_of, equals, map_of_lists, require_among, require_same
+from wikidata_parquet.wikibase.shape import BadEntityError
+from wikidata_parquet.wikibase.snaks import flatten_snaks
+
+
+class Statements:
+    """The statements in a column of `claims` maps, one after another."""
+
+    def __init__(self, claims: pa.Array) -> None:
+        self._claims = claims
+        self._by_owner = map_of_lists(claims)
+        self._statements = self._by_owner.elements
+        self.owners = self._by_owner.parents()  # the number of each statement's entity
+        self.main_snaks = flatten_snaks(self._statements.field("mainsnak"))
+        self.ranks = self._statements.field("rank").dictionary_encode()
+
+    def columns(self) -> dict[str, pa.Array]:
+        statements = self._statements
+        require_among(statements.field("type"), ["statement", "claim"], "has a statement of an unknown type")
+        references = elements_of(statements.field("references"))
+        reference_fields = [references.elements.field("hash"), _snak_lists(references.elements, "snaks")]
+        return {
+            **dict(zip(self.main_snaks.type.names, self.main_snaks.flatten(), strict=True)),
+            "rank": self.ranks,
+            "truthy": self._truthy(),
+            "position": pa.array(np.arange(len(statements)) - self._by_owner.offsets[self.owners], pa.int32()),
+            "statement_id": statements.field("id"),
+            "qualifiers": _snak_lists(statements, "qualifiers"),
+            "refs": references.as_lists(pa.StructArray.from_arrays(reference_fields, ["hash", "snaks"])),
+        }
+
+    def _truthy(self) -> pa.Array:
+        properties = elements_of(self._claims).elements
+        property_of = elements_of(properties.field("value")).parents()
+        stated = self._statements.field("mainsnak").field("property")
+        require_same(properties.field("key").take(property_of), stated, "property")
+        is_preferred = equals(self.ranks, "preferred")
+        has_preferred = np.zeros(len(properties), bool)
+        has_preferred[property_of[is_preferred]] = True
+        return pa.array(is_preferred | (equals(self.ranks, "normal") & ~has_preferred[property_of]))
+
+
+def _snak_lists(parents: pa.StructArray, name: str) -> pa.Array:
+    entries, order = elements_of(parents.field(name)), elements_of(parents.field(f"{name}-order"))
+    in_order = np.array_equal(order.offsets, entries.offsets) and order.elements.equals(entries.elements.field("key"))
+    if len(order.elements) and not in_order:
+        raise BadEntityError(f"has {name} in another order than {name}-order")
+    snaks = map_of_lists(parents.field(name))
+    return snaks.as_lists(flatten_snaks(snaks.elements))
+
+
+def all_snaks(rows: pa.RecordBatch) -> list[pa.StructArray]:
+    """Returns the main snaks, the qualifiers and the references' snaks in rows of statements."""
+    return [rows.to_struct_array(), rows["qualifiers"].flatten(), rows["refs"].flatten().field("snaks").flatten()]
+
+
+def mentioned_ids(rows: pa.RecordBatch) -> Ordinals:
+    """Returns the entities that rows of statements name as a property, value, unit, calendar or globe."""
+    named = []
+    for snaks in all_snaks(rows):
+        types = snaks.field("value_type")
+        details = snaks.field("details").filter(pc.invert(has_value(types, "monolingualtext"))).unique().drop_null()
+        named.append(snaks.field("property").unique().dictionary_decode())
+        named.append(snaks.field("value").filter(has_value(types, "wikibase-entityid")))
+        named.append(named_entities(details))
+    distinct = pa.chunked_array(named).unique()
+    return ordinals(distinct.filter(is_entity_id(distinct)))
