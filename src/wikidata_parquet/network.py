@@ -67,6 +67,10 @@ def with_retries(what: str, call: Callable[[], T], tries: int = FEW_TRIES) -> T:
         raise
 
 
+def range_headers(span: range) -> dict[str, str]:
+    return {"Range": f"bytes={span.start}-{span.stop - 1}", "Accept-Encoding": "identity"}
+
+
 def download(
     client: httpx2.Client,
     url: str,
@@ -81,7 +85,7 @@ def download(
 
         def fetch_rest() -> None:
             start = span.start + file.tell()
-            wanted = {"Range": f"bytes={start}-{span.stop - 1}", "Accept-Encoding": "identity"}
+            wanted = range_headers(range(start, span.stop))
             with client.stream("GET", url, headers={**headers, **wanted}) as response:
                 response.raise_for_status()
                 check(response)

@@ -8,24 +8,33 @@ from pathlib import Path
 from typing import TypeVar
 
 import hf_xet
-from huggingface_hub import CommitOperation, CommitOperationDelete, GitRefs, RepoFile, get_session, hf_hub_url
+from huggingface_hub import (
+    CommitOperation,
+    CommitOperationDelete,
+    GitCommitInfo,
+    GitRefs,
+    RepoFile,
+    get_session,
+    hf_hub_url,
+)
 from huggingface_hub.errors import (
     HfHubHTTPError,
     RemoteEntryNotFoundError,
     RepositoryNotFoundError,
     RevisionNotFoundError,
 )
-from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type: ignore[attr-defined]
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.files import FileDigest, digest
-from wikidata_parquet.network import MANY_TRIES, RefusedError, download, with_retries
+from wikidata_parquet.network import MANY_TRIES, RefusedError, download, range_headers, with_retries
 from wikidata_parquet.storage.hub_calls import hub_api
 
 T = TypeVar("T")
 
 # The Hub states no limit. This lets a table with a folder for every site switch in one commit; a 413 halves it.
 MOST_OPERATIONS = 2000
+CONNECTIONS = 8
 _DOWNLOADS = 2
 _ATTRIBUTES = ".gitattributes"  # the Hub's own
 _ADVICE = {
@@ -103,16 +112,17 @@ class HubRepo:
         found = (file for start in range(0, len(paths), 500) for file in entries(start))
         return {file.path: file for file in found if isinstance(file, RepoFile)}
 
+    def history(self, revision: str) -> list[GitCommitInfo]:
+        """List the commits of a revision, the last one first. The list is empty if there is no such revision."""
+        commits = partial(self._api.list_repo_commits, self.id, revision=revision, repo_type="dataset")
+        return self._unless_missing("list the commits of", commits) or []
+
     def first_commit(self) -> str:
-        history = self.call("list the commits of", lambda: self._api.list_repo_commits(self.id, repo_type="dataset"))
-        return history[-1].commit_id
+        return self.history("main")[-1].commit_id
 
     def last_build(self, revision: str) -> str | None:
-        """The id of the build that made the last commit. Empty if no build did, and None if there is no revision."""
-        history = self._unless_missing(
-            "list the commits of", lambda: self._api.list_repo_commits(self.id, revision=revision, repo_type="dataset")
-        )
-        if not history:
+        """Return the id of the build that made the last commit: empty if no build did, None without the revision."""
+        if not (history := self.history(revision)):
             return None
         signature = _SIGNATURE.search(history[0].title)
         return signature[1] if signature else ""
@@ -129,10 +139,19 @@ class HubRepo:
         return [branch.name for branch in refs.branches] if refs else []
 
     def read(self, revision: str, path: str) -> bytes:
-        def get() -> bytes:
-            return get_session().get(self._url(revision, path), headers=build_hf_headers()).raise_for_status().content
+        """Return the content of a small file. It is empty if the file does not exist."""
+        return self._unless_missing(f"read {path} of", lambda: self._get(revision, path, {})) or b""
 
-        return self.call(f"read {path} of", get)
+    def read_range(self, revision: str, path: str, span: range) -> bytes:
+        content = self.call(f"read {path} of", lambda: self._get(revision, path, range_headers(span)))
+        if len(content) != len(span):
+            raise OSError(f"{len(content):,} bytes came where {len(span):,} were asked for")
+        return content
+
+    def _get(self, revision: str, path: str, headers: dict[str, str]) -> bytes:
+        response = get_session().get(self._url(revision, path), headers=build_hf_headers() | headers)
+        hf_raise_for_status(response)
+        return response.content
 
     def download(self, revision: str, path: str, size: int, target: Path, is_sound: Callable[[], bool]) -> bool:
         """Whether it came sound: a listing shows what was declared, not what is served.
