@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wikidata_parquet.errors import UserError
-    from wikidata_parquet.reader.contents import UnknownIdError
+    from wikidata_parquet.reader.catalog import UnknownIdError
     from wikidata_parquet.reader.release import Release, open_release
     from wikidata_parquet.storage.promotion import promote
 
@@ -13,7 +13,7 @@ __all__ = ["Release", "UnknownIdError", "UserError", "open_release", "promote"]
 
 _MODULES = {
     "Release": "reader.release",
-    "UnknownIdError": "reader.contents",
+    "UnknownIdError": "reader.catalog",
     "UserError": "errors",
     "open_release": "reader.release",
     "promote": "storage.promotion",

@@ -12,7 +12,7 @@ from support.check_release import read_entities
 from support.copies import write_copy
 from wikidata_parquet import UnknownIdError, UserError, open_release
 from wikidata_parquet.cli import output
-from wikidata_parquet.reader import contents, entities
+from wikidata_parquet.reader import catalog, entities
 from wikidata_parquet.reader.parts import PartFile
 
 
@@ -101,7 +101,7 @@ def test_small_windows_and_a_small_cache_give_the_same_entities(scattered, monke
     at_once = list(open_release(scattered.folder).entities(ids))
     monkeypatch.setattr(entities, "WINDOW_BYTES", 20_000)
     monkeypatch.setattr(entities, "WINDOW_IDS", 100)
-    monkeypatch.setattr(contents, "CACHE_BYTES", 50_000)
+    monkeypatch.setattr(catalog, "CACHE_BYTES", 50_000)
     assert list(open_release(scattered.folder).entities(ids)) == at_once
     assert [entity["id"] for entity in at_once] == sorted(ids)
 
@@ -110,7 +110,7 @@ def test_a_look_up_reads_only_row_groups_that_can_hold_the_id(scattered, monkeyp
     read, real = [], PartFile.read
 
     def spy(file, group, columns):
-        read.append((str(file._stored), group.number))
+        read.append((str(file._ref), group.number))
         return real(file, group, columns)
 
     monkeypatch.setattr(PartFile, "read", spy)

@@ -118,10 +118,10 @@ def listing(path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 2, "files": "of a new kind"}, "later version"),
+        ({"format_version": 99, "files": "of a new kind"}, "later version"),
         ({"build": "another"}, "mixes two builds"),
         ({"table": "aliases"}, "are the same table"),
-        ({"table": "../claims"}, "unknown set or table"),
+        ({"set": "../main"}, "unknown set"),
         ({"files": None}, "is damaged"),
         (listing("../part-00000-of-00001.parquet"), "lists the path"),
         (listing("/en/part-00000-of-00001.parquet"), "lists the path"),

@@ -1,4 +1,4 @@
-"""What the commands write, and where."""
+"""Writes the output of the commands, to standard output or to a file."""
 
 import bz2
 import gzip
@@ -19,7 +19,7 @@ from wikidata_parquet.errors import UserError
 from wikidata_parquet.reader.temporary import temporary_space
 from wikidata_parquet.wikibase.rebuild import Json
 
-_PACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
+_COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": lambda file: gzip.GzipFile("", "wb", 6, file, mtime=0),
     ".bz2": lambda file: bz2.BZ2File(file, "wb"),
 }
@@ -40,22 +40,22 @@ def format_of(path: Path | None, asked: str | None, formats: Mapping[str, str]) 
         if asked == "parquet" and sys.stdout.isatty():
             raise UserError("Parquet cannot be shown on a terminal. Name a file with --output.")
         return asked or formats[""]
-    is_packed = path.suffix.lower() in _PACKERS
-    ending = (path.with_suffix("") if is_packed else path).suffix.lower()
+    is_compressed = path.suffix.lower() in _COMPRESSORS
+    ending = (path.with_suffix("") if is_compressed else path).suffix.lower()
     form = asked or formats.get(ending)
     if form is None or ending in _FOREIGN_ENDINGS:
         known = ", ".join(filter(None, formats))
         raise UserError(f"{path}: cannot write a {ending} file. End the name with one of {known}.")
     if ending == ".parquet" and form != "parquet":
         raise UserError(f"{path} is named as Parquet, but the format is {form}. Leave out --format.")
-    if is_packed and form == "parquet":
+    if is_compressed and form == "parquet":
         raise UserError(f"{path}: Parquet is compressed already. Leave out {path.suffix}.")
     return form
 
 
 @contextmanager
 def destination(path: Path | None) -> Iterator[IO[bytes]]:
-    """Standard output, or a new file that is packed as its name says and appears only when it is whole."""
+    """Opens standard output or a new file. The file is compressed if its name says so, and appears only when whole."""
     if path is None or path == Path("-"):
         yield sys.stdout.buffer
         return
@@ -63,8 +63,8 @@ def destination(path: Path | None) -> Iterator[IO[bytes]]:
         raise UserError(f"{path} exists already. Remove it, or choose another name.")
     temporary = files.temporary_name(path)
     try:
-        with temporary.open("wb") as file, _PACKERS.get(path.suffix.lower(), nullcontext)(file) as packed:
-            yield packed
+        with temporary.open("wb") as file, _COMPRESSORS.get(path.suffix.lower(), nullcontext)(file) as out:
+            yield out
         files.sync(temporary)
         files.rename(temporary, path)
     except OSError as error:
@@ -80,7 +80,7 @@ def write_ndjson(out: IO[bytes], entities: Iterable[Json]) -> None:
 
 
 def write_dump(out: IO[bytes], entities: Iterable[Json]) -> None:
-    """One array with an entity on each line, as Wikimedia writes it."""
+    """Writes one array with an entity on each line, as Wikimedia writes it."""
     out.write(b"[")
     for number, entity in enumerate(entities):
         out.write((b",\n" if number else b"\n") + msgspec.json.encode(entity))

@@ -22,7 +22,7 @@ language first, and then in `mul`.
 
 
 def card(manifest: Manifest, owner: str | None) -> str:
-    """`owner` is None for a folder."""
+    """Returns the text of a repo's README.md. `owner` is the account on the Hub, or None for a folder."""
     table, rows = manifest.dataset.declaration, Counter[str]()
     for part in manifest.files:
         rows[part.key] += part.rows

@@ -1,7 +1,7 @@
-"""How the entities of a release differ from those of a dump.
+"""Compares the entities of a release with those of a dump.
 
-The two are in different orders, so digests meet in a temporary database. One pass over the dump settles every entity
-that comes back exactly equal. A second looks at the others, if there are any, without regard to style.
+The two are in different orders, so a digest of each entity is kept in a temporary database. The first pass over the
+dump finds the entities that are exactly equal. If others remain, a second pass compares them, ignoring style.
 """
 
 import hashlib
@@ -16,11 +16,11 @@ from pathlib import Path
 import msgspec
 import pyarrow as pa
 
-from wikidata_parquet.reader.contents import Contents
+from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.entities import WINDOW_IDS, entity_tables, rebuild
 from wikidata_parquet.reader.id_sets import id_set
 from wikidata_parquet.reader.normal_form import normal_form, selected, set_of
-from wikidata_parquet.reader.progress import Progress, log
+from wikidata_parquet.reader.progress import log, progress
 from wikidata_parquet.reader.temporary import temporary_space
 from wikidata_parquet.sources.dump import NOTHING_READ, Dump, check_whole, join, pin_file
 from wikidata_parquet.sources.lines import ChunkLines
@@ -41,7 +41,7 @@ def pin_dump(path: Path) -> Dump:
     return dump
 
 
-def entity_differences(contents: Contents, path: Path, dump: Dump, every: int) -> Iterator[str]:
+def entity_differences(catalog: Catalog, path: Path, dump: Dump, every: int) -> Iterator[str]:
     with (
         temporary_space("a digest of each entity", ", or compare a sample with --every 1000"),
         tempfile.TemporaryDirectory(prefix="wikidata-verify-") as folder,
@@ -55,40 +55,38 @@ def entity_differences(contents: Contents, path: Path, dump: Dump, every: int) -
             CREATE TABLE unequal (line INTEGER PRIMARY KEY, digests BLOB);
             """
         )
-        yield from _Comparison(contents, path, dump, every, database).differences()
+        yield from _Comparison(catalog, path, dump, every, database).differences()
 
 
 class _Comparison:
-    def __init__(self, contents: Contents, path: Path, dump: Dump, every: int, database: sqlite3.Connection) -> None:
-        self._contents, self._path, self._dump, self._every, self._database = contents, path, dump, every, database
-        self._edition = contents.edition
-        self._tables = entity_tables(contents)
-        self._rows: Counter[str] = Counter()  # of the release, that belong to the dump's entities
+    def __init__(self, catalog: Catalog, path: Path, dump: Dump, every: int, database: sqlite3.Connection) -> None:
+        self._catalog, self._path, self._dump, self._every, self._database = catalog, path, dump, every, database
+        self._edition = catalog.edition
+        self._tables = entity_tables(catalog)
+        self._rows: Counter[str] = Counter()  # by table, the rows that belong to entities of the dump
 
     def differences(self) -> Iterator[str]:
         if self._dump.fingerprint != self._edition.source.fingerprint:
-            log.info("The release was built from %s, which is not this very file.", self._edition.source.name)
+            log.info("The release was built from %s, which is another file than this one.", self._edition.source.name)
         if quarantined := self._edition.counts.quarantined:
             log.info("The build set %s lines aside in quarantine. Each is a difference.", f"{quarantined:,}")
         yield from self._read_dump()
         yield from self._read_release()
-        yield from self._look_closer()
+        yield from self._compare_unequal()
         if self._every == 1:
             yield from self._surplus()
 
     def _lines(self, doing: str) -> Iterator[tuple[int, bytes]]:
-        """Numbered from 1. A trial holds the first lines of its source."""
+        """Yields the lines, numbered from 1. For a trial release, these are only the first lines of the dump."""
         is_trial = self._edition.settings.limit_chunks is not None
         return islice(enumerate(self._all_lines(doing), 1), self._edition.counts.lines if is_trial else None)
 
     def _all_lines(self, doing: str) -> Iterator[bytes]:
-        progress, position = Progress(doing, self._dump.bytes), 0
-        with self._path.open("rb") as file:
+        with self._path.open("rb") as file, progress(doing, self._dump.bytes, "bytes") as bar:
             source = ChunkLines(file, self._dump.packing, 0, self._dump.bytes, self._edition.settings.excerpt)
             for batch in source:
                 yield from (line.as_py() for line in batch.view(pa.binary()))
-                progress.advance(file.tell() - position)
-                position = file.tell()
+                bar.update(file.tell() - bar.n)
         check_whole(self._dump, join(NOTHING_READ, source.seam), self._edition.settings.excerpt)
 
     def _read_dump(self) -> Iterator[str]:
@@ -101,11 +99,11 @@ class _Comparison:
                 if is_missing(entity):
                     continue
                 id_, set_name = str(entity["id"]), set_of(entity)
-                digest = _digest(selected(entity, self._contents.selection))
+                digest = _digest(selected(entity, self._catalog.selection))
             except (msgspec.DecodeError, AttributeError, KeyError, TypeError, ValueError, RecursionError):
                 yield f"entity {number:,} of the dump: is malformed, and starts {line[:80].decode(errors='replace')!r}"
                 continue
-            if set_name in self._contents.selection.sets:
+            if set_name in self._catalog.selection.sets:
                 self._database.execute("INSERT INTO dump VALUES (?, ?, ?, ?)", (id_, number, set_name, digest))
         if number != self._edition.counts.lines:
             yield f"the dump has {number:,} entities, and the release was built from {self._edition.counts.lines:,}"
@@ -113,14 +111,14 @@ class _Comparison:
 
     def _read_release(self) -> Iterator[str]:
         (total,) = self._database.execute("SELECT count(*) FROM dump").fetchone()
-        progress, equal = Progress("Reading the release", total), 0
+        bar, equal = progress("Reading the release", total, "entities"), 0
         ordered = self._database.execute(
             "SELECT id, line, set_name, digest, count(*) FROM dump GROUP BY id ORDER BY id"
         )
         while window := {id_: facts for id_, *facts in ordered.fetchmany(WINDOW_IDS)}:
             yield from (f"{id_}: is in the dump {facts[-1]} times" for id_, facts in window.items() if facts[-1] > 1)
-            for found_in, entity in rebuild(self._contents, id_set(window), None, {}):
-                progress.advance(1)
+            for found_in, entity in rebuild(self._catalog, id_set(window), None, {}):
+                bar.update()
                 if (facts := window.pop(entity["id"], None)) is None:
                     yield f"{entity['id']}: is in both sets"
                     continue
@@ -131,12 +129,13 @@ class _Comparison:
                 if _digest(entity) == digest:
                     equal += 1
                 else:
-                    self._doubt(line, entity)
+                    self._note_unequal(line, entity)
             for id_, (line, *_) in window.items():
                 if "entities" in self._tables:
                     yield f"{id_}: is missing from the release"
-                else:  # it may have nothing for the tables that there are
-                    self._doubt(line, wikibase.entity(id_, {}))
+                else:  # the entity may simply have no rows in the tables that were built
+                    self._note_unequal(line, wikibase.entity(id_, {}))
+        bar.close()
         log.info("%s of %s entities are exactly equal to their lines.", f"{equal:,}", f"{total:,}")
 
     def _count(self, entity: Json) -> None:
@@ -145,18 +144,18 @@ class _Comparison:
             members = entity.get(name, {})
             self._rows[table] += sum(map(len, members.values())) if table in ("aliases", "claims") else len(members)
 
-    def _doubt(self, line: int, entity: Json) -> None:
+    def _note_unequal(self, line: int, entity: Json) -> None:
         self._database.execute("INSERT INTO unequal VALUES (?, ?)", (line, b"".join(self._field_digests(entity))))
 
     def _field_digests(self, entity: Json) -> list[bytes]:
         normal = normal_form(entity, self._edition.settings.ignore_fields)
         return [*(_digest(normal.pop(name, None)) for name in SECTIONS.values()), _digest(normal)]
 
-    def _look_closer(self) -> Iterator[str]:
-        lines = self._lines("Reading the dump again, for those that are not")
+    def _compare_unequal(self) -> Iterator[str]:
+        lines = self._lines("Reading the dump again, for the entities that are not exactly equal")
         for wanted, digests in self._database.execute("SELECT line, digests FROM unequal ORDER BY line"):
             entity = msgspec.json.decode(next(line for number, line in lines if number == wanted))
-            expected = self._field_digests(selected(entity, self._contents.selection))
+            expected = self._field_digests(selected(entity, self._catalog.selection))
             differing = [
                 name
                 for place, (name, digest) in enumerate(zip(_FIELDS, expected, strict=True))
@@ -167,12 +166,14 @@ class _Comparison:
 
     def _surplus(self) -> Iterator[str]:
         for table in self._tables:
-            parts = self._contents.parts(self._contents.datasets(table, None))
-            if not (surplus := sum(stored.part.rows for stored in parts) - self._rows[table]):
+            parts = self._catalog.parts(self._catalog.datasets(table, None))
+            if not (surplus := sum(ref.part.rows for ref in parts) - self._rows[table]):
                 continue
             yield f"{table}: {surplus:,} rows are repeated, or belong to no entity of the dump"
             if table == "entities":
-                for ids in self._contents.visit(parts, None, lambda file, group, _: file.read(group, ["id"])["id"]):
+                for ids in self._catalog.map_row_groups(
+                    parts, None, lambda file, group, _: file.read(group, ["id"])["id"]
+                ):
                     for id_ in ids.to_pylist():
                         if not self._database.execute("SELECT 1 FROM dump WHERE id = ?", (id_,)).fetchone():
                             yield f"{id_}: is not in the dump"

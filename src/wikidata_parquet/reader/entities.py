@@ -1,4 +1,4 @@
-"""Whole entities, gathered from all tables in id order and in bounded memory."""
+"""Reads whole entities from all tables, in id order and in bounded memory."""
 
 import heapq
 import math
@@ -12,14 +12,14 @@ import pyarrow.compute as pc
 
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.tables import TABLES
-from wikidata_parquet.reader.contents import Contents
+from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.id_sets import Ids, union
 from wikidata_parquet.reader.languages import with_mul
-from wikidata_parquet.reader.parts import PartFile, RowGroup, Stored
+from wikidata_parquet.reader.parts import PartFile, PartRef, RowGroup
 from wikidata_parquet.wikibase import rebuild as wikibase
 from wikidata_parquet.wikibase.rebuild import SECTIONS, Json
 
-# Terms and links lie in thousands of files, so those of a window of ids are held at once. Statements stream past.
+# Terms and links lie in thousands of files, so they are read for a window of ids at a time. Statements are streamed.
 WINDOW_IDS = 50_000
 WINDOW_BYTES = 100_000_000
 _PYTHON_ROWS = 512
@@ -27,45 +27,45 @@ _PYTHON_ROWS = 512
 Keys = Mapping[str, Collection[str] | None]  # the chosen ones, for `language` and `site`
 
 
-def entity_tables(contents: Contents) -> list[str]:
-    return [table for table in ("entities", *SECTIONS) if table in contents.selection.tables]
+def entity_tables(catalog: Catalog) -> list[str]:
+    return [table for table in ("entities", *SECTIONS) if table in catalog.selection.tables]
 
 
 def entities_of(
-    contents: Contents,
+    catalog: Catalog,
     ids: Ids,
     chosen_set: str | None,
     languages: Iterable[str] | None,
     sites: Iterable[str] | None,
     skip_unknown: bool,
 ) -> Iterator[Json]:
-    """In id order. Unknown ids are raised after the last entity, and every other mistake at once."""
-    codes = None if languages is None else with_mul(contents, list(languages))
-    keys = {"language": codes, "site": contents.known_keys("site", sites)}
-    rebuilt = rebuild(contents, ids, chosen_set, keys)
+    """Yields entities in id order. The error for unknown ids comes after the last one, and any other error at once."""
+    codes = None if languages is None else with_mul(catalog, list(languages))
+    keys = {"language": codes, "site": catalog.known_keys("site", sites)}
+    rebuilt = rebuild(catalog, ids, chosen_set, keys)
 
-    def accounted() -> Iterator[Json]:
+    def entities_then_error() -> Iterator[Json]:
         asked = (id_.as_py() for id_ in ids)
         unknown: list[str] = []
         for _, entity in rebuilt:
             unknown += takewhile(entity["id"].__ne__, asked)
             yield entity
         if (unknown := [*unknown, *asked]) and not skip_unknown:
-            raise contents.unknown_ids(unknown, chosen_set)
+            raise catalog.unknown_ids(unknown, chosen_set)
 
-    return accounted()
+    return entities_then_error()
 
 
-def rebuild(contents: Contents, ids: Ids, chosen_set: str | None, keys: Keys) -> Iterator[tuple[str, Json]]:
-    """Those of the ids that the release has, in order, each with the name of its set."""
-    for table in entity_tables(contents) or ["entities"]:
-        contents.datasets(table, chosen_set)
-    streams = [_SetReader(contents, name, keys).entities(ids) for name in contents.sets(chosen_set)]
+def rebuild(catalog: Catalog, ids: Ids, chosen_set: str | None, keys: Keys) -> Iterator[tuple[str, Json]]:
+    """Yields the name of the set and the entity, in id order, for each of the ids that the release has."""
+    for table in entity_tables(catalog) or ["entities"]:
+        catalog.datasets(table, chosen_set)
+    streams = [_SetReader(catalog, name, keys).entities(ids) for name in catalog.sets(chosen_set)]
     return heapq.merge(*streams, key=lambda pair: pair[1]["id"])
 
 
 class _TooManyRowsError(Exception):
-    """For one window. It is raised before any of the window's entities is given out."""
+    """The rows of a window take too much memory. This is raised before any of its entities is yielded."""
 
 
 class _Budget:
@@ -83,15 +83,15 @@ class _Budget:
 
 
 class _SetReader:
-    def __init__(self, contents: Contents, set_name: str, keys: Keys) -> None:
-        self._contents, self._set, self._keys = contents, set_name, keys
-        self._tables = entity_tables(contents)
+    def __init__(self, catalog: Catalog, set_name: str, keys: Keys) -> None:
+        self._catalog, self._set, self._keys = catalog, set_name, keys
+        self._tables = entity_tables(catalog)
 
-    def _parts(self, table: str) -> list[Stored]:
-        return self._contents.parts([Dataset(self._set, table)], self._keys.get(TABLES[table].key or ""))
+    def _parts(self, table: str) -> list[PartRef]:
+        return self._catalog.parts([Dataset(self._set, table)], self._keys.get(TABLES[table].key or ""))
 
     def _find(self, table: str, ids: Ids | Mapping[str, Ids]) -> Iterator[pa.RecordBatch]:
-        return self._contents.find(self._parts(table), ids, self._contents.schema(table).names[1:])
+        return self._catalog.look_up(self._parts(table), ids, self._catalog.schema(table).names[1:])
 
     def entities(self, ids: Ids) -> Iterator[tuple[str, Json]]:
         size = WINDOW_IDS
@@ -108,7 +108,7 @@ class _SetReader:
                 size = min(2 * size, WINDOW_IDS)
 
     def _read(self, window: Ids, budget: _Budget) -> dict[str, Iterable[pa.RecordBatch | None]]:
-        """The rows of each table, in id order. Statements are decoded while the many small files are read."""
+        """Returns the rows of each table, in id order. Statements are decoded while the many small files are read."""
         tables: dict[str, Iterable[pa.RecordBatch | None]] = {}
         index = None
         if "entities" in self._tables:
@@ -118,7 +118,7 @@ class _SetReader:
             tables["entities"] = _in_order([index.select([c.name for c in TABLES["entities"].columns if c.since == 1])])
             window = union(rows["id"] for rows in pieces)
         if "claims" in self._tables:
-            tables["claims"] = self._contents.visit(self._parts("claims"), window, _statements)
+            tables["claims"] = self._catalog.map_row_groups(self._parts("claims"), window, _statements)
         for table in (table for table in self._tables if TABLES[table].key):
             column = TABLES[table].key_index
             is_indexed = index is not None and column in index.column_names and not index[column].null_count

@@ -1,4 +1,4 @@
-"""The best label of each id, by a chain of languages."""
+"""Finds the best label of each id, by trying one language after another."""
 
 from collections.abc import Sequence
 
@@ -9,40 +9,40 @@ from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import SETS, Dataset
 from wikidata_parquet.format.schemas import schema as table_schema
 from wikidata_parquet.format.tables import LABELS
-from wikidata_parquet.reader.contents import Contents
+from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.id_lists import ID, ID_PREFIX
 from wikidata_parquet.reader.id_sets import id_set, without
 from wikidata_parquet.reader.progress import log
 from wikidata_parquet.reader.value_types import entities_only
 
 
-def label_sources(contents: Contents, chosen_set: str | None) -> list[Dataset]:
-    """Where a release lacks the labels of a set, `claims_labels` has those that its statements need."""
-    tables = contents.selection.tables
-    own = contents.datasets("labels", chosen_set) if "labels" in tables or "claims_labels" not in tables else []
+def label_sources(catalog: Catalog, chosen_set: str | None) -> list[Dataset]:
+    """Returns the datasets to take labels from. `claims_labels` is used if the release lacks the labels of a set."""
+    tables = catalog.selection.tables
+    own = catalog.datasets("labels", chosen_set) if "labels" in tables or "claims_labels" not in tables else []
     if "claims_labels" in tables and (not own or (chosen_set is None and len(own) < len(SETS))):
-        return own + contents.datasets("claims_labels", chosen_set)
+        return own + catalog.datasets("claims_labels", chosen_set)
     return own
 
 
-def best_labels(contents: Contents, ids: pl.Series, chain: Sequence[str], sources: Sequence[Dataset]) -> pl.DataFrame:
-    """The columns `id`, `label` and `language`, with a row for each of the ids, in their order."""
+def best_labels(catalog: Catalog, ids: pl.Series, chain: Sequence[str], sources: Sequence[Dataset]) -> pl.DataFrame:
+    """Returns the columns `id`, `label` and `language`, with a row for each of the ids, in their order."""
     remaining = id_set(ids)
-    built_with = contents.selection.languages
+    built_with = catalog.selection.languages
     found = [pl.DataFrame(pa.Table.from_batches([], table_schema(LABELS)))]
     passed_over = []
     for language in chain:
         if len(remaining) and built_with is not None and language not in built_with:
             passed_over.append(language)
         for dataset in sources:
-            pieces = contents.find(contents.parts([dataset], [language]), remaining, ["language", "value"])
+            pieces = catalog.look_up(catalog.parts([dataset], [language]), remaining, ["language", "value"])
             rows = pl.DataFrame(pa.Table.from_batches(list(pieces), table_schema(LABELS))).filter(pl.col("value") != "")
             remaining = without(remaining, id_set(rows["id"]))
             found.append(rows)
     if passed_over:
         log.warning(
             "%s was built without %s, where some of these ids may have a better label. For those, build it with them.",
-            contents.location,
+            catalog.location,
             ", ".join(passed_over),
         )
     labels = pl.concat(found).select("id", label="value", language="language")
@@ -65,15 +65,15 @@ def labelled_schema(schema: pl.Schema, columns: Sequence[str]) -> pl.Schema:
 
 
 def add_labels(
-    contents: Contents, frame: pl.DataFrame, columns: Sequence[str], chain: Sequence[str], sources: Sequence[Dataset]
+    catalog: Catalog, frame: pl.DataFrame, columns: Sequence[str], chain: Sequence[str], sources: Sequence[Dataset]
 ) -> pl.DataFrame:
     """Adds the label columns. Ids must be in upper case here, since p53 in a column of names is no property."""
     order = labelled_schema(frame.schema, columns).names()
     ids = []
     for column in columns:
         written = frame[column].cast(pl.String).str.extract(rf"^{ID_PREFIX}?({ID})$")
-        ids.append(entities_only(contents, frame, column, written).alias("id"))
-    labels = best_labels(contents, pl.concat(ids), chain, sources).drop("id")
+        ids.append(entities_only(catalog, frame, column, written).alias("id"))
+    labels = best_labels(catalog, pl.concat(ids), chain, sources).drop("id")
     for number, column in enumerate(columns):
         some = labels.slice(number * len(frame), len(frame))
         frame = frame.with_columns(series.alias(name) for series, name in zip(some, _new_names(column), strict=True))

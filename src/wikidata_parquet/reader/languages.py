@@ -1,10 +1,10 @@
-"""Which languages answer a question that names some: today's codes for old ones, fallback languages, and `mul`."""
+"""Turns the languages that a user names into those to read: current codes, fallback languages and `mul`."""
 
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
-from wikidata_parquet.reader.contents import Contents
+from wikidata_parquet.reader.catalog import Catalog
 
 MUL = "mul"
 
@@ -34,34 +34,34 @@ def _codes(typed: str) -> list[str]:
     return [code, _NEW_CODES[code]] if code in _NEW_CODES else [code]
 
 
-def known_codes(contents: Contents, typed: str) -> list[str]:
+def known_codes(catalog: Catalog, typed: str) -> list[str]:
     """Returns the codes under which the release keeps one language. It is an error if there are none."""
-    codes = [code for code in _codes(typed) if code in contents.keys["language"] or code == MUL]
+    codes = [code for code in _codes(typed) if code in catalog.keys["language"] or code == MUL]
     if not codes:
-        raise contents.unknown_key("language", _codes(typed)[-1])
+        raise catalog.unknown_key("language", _codes(typed)[-1])
     return codes
 
 
-def with_mul(contents: Contents, asked: Sequence[str]) -> list[str]:
+def with_mul(catalog: Catalog, asked: Sequence[str]) -> list[str]:
     """Returns the codes of these languages, and `mul` unless no language at all is asked for."""
-    return [*(code for typed in asked for code in known_codes(contents, typed)), MUL] if asked else []
+    return [*(code for typed in asked for code in known_codes(catalog, typed)), MUL] if asked else []
 
 
-def language_chain(contents: Contents, asked: Sequence[str] | None, fallback: bool) -> list[str]:
+def language_chain(catalog: Catalog, asked: Sequence[str] | None, fallback: bool) -> list[str]:
     """Returns the languages in which to look for a label, best first."""
-    built_with = contents.selection.languages
+    built_with = catalog.selection.languages
     if asked is None:
         asked = ["en"] if built_with is None or "en" in built_with else sorted(built_with, key=MUL.__eq__)
     if not fallback:
-        return [code for typed in asked for code in known_codes(contents, typed)]
-    available = contents.keys["language"] | {MUL} | ({"en"} if built_with is None else set())
+        return [code for typed in asked for code in known_codes(catalog, typed)]
+    available = catalog.keys["language"] | {MUL} | ({"en"} if built_with is None else set())
     named, fallbacks, bases = [], [], []
     for typed in asked:
         codes = _codes(typed)
         its_fallbacks = _fallbacks().get(codes[0], [])
         its_base = _codes(codes[0].partition("-")[0])
         if available.isdisjoint([*codes, *its_fallbacks, *its_base]):
-            raise contents.unknown_key("language", codes[-1])
+            raise catalog.unknown_key("language", codes[-1])
         named += codes
         fallbacks += its_fallbacks
         bases += its_base

@@ -1,4 +1,4 @@
-"""An entity's JSON without the differences of style between dumps of different years, and between dumps and the API.
+"""Removes from an entity's JSON the differences of style between dumps of different years and the API.
 
 This is plain code on parsed JSON. It shares none with the conversion, so that it cannot share its mistakes.
 """
@@ -15,7 +15,7 @@ from wikidata_parquet.wikibase.rows import scholarly_classes
 from wikidata_parquet.wikibase.snaks import ENTITY_PREFIX
 
 _LETTERS = {kind: letter for letter, kind in ENTITY_TYPES.items()}
-# The maps whose keys are data, by how their path ends. In `ignore_fields`, a star stands for such a key.
+# The paths of the maps whose keys are data, not field names. In `ignore_fields`, a star stands for such a key.
 _MAPS = (*SECTIONS.values(), "claims.*.qualifiers", "claims.*.references.snaks")
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
@@ -28,7 +28,7 @@ def set_of(entity: Json) -> str:
 
 
 def selected(entity: Json, selection: Selection) -> Json:
-    """What a release with this selection should have of an entity."""
+    """Returns the part of an entity that a release with this selection should have."""
     if "entities" not in selection.tables:
         entity = {name: value for name, value in entity.items() if name in ("type", "id", *SECTIONS.values())}
     for table, name in SECTIONS.items():
@@ -79,7 +79,7 @@ def _restyle(record: Json, path: str) -> None:
     if path.endswith("datavalue.value."):
         if id_ := _value_id(record):
             record["id"] = id_
-            # What the id itself says may be left unsaid. What contradicts it stays, and is a difference.
+            # Fields that only repeat the id are optional. A field that contradicts the id stays, as a difference.
             if id_[1:] == str(record.get("numeric-id")):
                 del record["numeric-id"]
             if not id_[1:].isdecimal() or _LETTERS.get(record.get("entity-type", ""), "E") == id_[0]:

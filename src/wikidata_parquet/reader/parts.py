@@ -1,28 +1,46 @@
-"""A published Parquet file, of which only the row groups that can hold an id are read."""
+"""Reads single row groups of a published Parquet file, and caches footers and small results."""
 
+import threading
 from array import array
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from cachetools import LRUCache
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.manifest import Part
 from wikidata_parquet.format.schemas import leaves, schema
 from wikidata_parquet.format.tables import TABLES
-from wikidata_parquet.reader.cache import Cache
-from wikidata_parquet.reader.id_sets import Ids, between, places
-from wikidata_parquet.reader.repos import Opened, Repo
+from wikidata_parquet.reader.id_sets import Ids, between, slice_between
+from wikidata_parquet.storage.repo import Opened, Repo
 
-# What Arrow raises for a file that is not what it should be.
+# What Arrow raises for a file that is missing or damaged.
 UNREADABLE = (OSError, ValueError, IndexError, pa.ArrowException)
 
 _PARSED_FOOTER_GROWTH = 8
 _SMALL_GROUP_ROWS = 16_384
 _MOST_CACHED_BYTES = 10_000_000  # a row group of statements would push out hundreds of others
+
+
+class PartCache:
+    """Keeps what was read last, up to a number of bytes. Several threads may use it."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self._entries = LRUCache[Hashable, tuple[Any, int]](most_bytes, getsizeof=lambda entry: entry[1])
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable) -> Any:
+        with self._lock:
+            return self._entries.get(key, (None, 0))[0]
+
+    def put(self, key: Hashable, value: object, size: int) -> None:
+        if size <= self._entries.maxsize:
+            with self._lock:
+                self._entries[key] = (value, size)
 
 
 class RowGroup(NamedTuple):
@@ -32,14 +50,14 @@ class RowGroup(NamedTuple):
     high: str
 
 
-class Stored(NamedTuple):
-    """A part, and where it is."""
+class PartRef(NamedTuple):
+    """Refers to one Parquet file of a release: its manifest entry, and all that is needed to open it."""
 
     repo: Repo
     table: str
     schema: pa.Schema
     part: Part
-    cache: Cache  # of footers and decoded columns, shared by the release
+    cache: PartCache  # shared by the whole release
 
     def __str__(self) -> str:
         return f"{self.repo.name}/{self.part.path}"
@@ -51,22 +69,22 @@ class Stored(NamedTuple):
 
 
 class PartFile:
-    """For one thread and a short time. The file is opened only if the cache does not have the answer."""
+    """Reads one part. It opens the file only if the cache lacks the answer. Each thread needs its own instance."""
 
-    def __init__(self, stored: Stored) -> None:
-        self._stored = stored
-        self._name = str(stored)
-        self._footer: tuple[pq.FileMetaData, list[RowGroup]] | None = stored.cache.get(self._name)
+    def __init__(self, ref: PartRef) -> None:
+        self._ref = ref
+        self._name = str(ref)
+        self._footer: tuple[pq.FileMetaData, list[RowGroup]] | None = ref.cache.get(self._name)
         self._file: tuple[Opened, pq.ParquetReader] | None = None
 
     def _open(self) -> tuple[Opened, pq.ParquetReader]:
-        """Not as a ParquetFile, whose set-up costs as much as reading a small file: a look-up opens hundreds."""
+        """Uses ParquetReader, because ParquetFile is slow to set up and one look-up opens hundreds of small files."""
         if self._file is None:
-            opened, reader = self._stored.repo.open(self._stored.part), pq.ParquetReader()
+            opened, reader = self._ref.repo.open(self._ref.part), pq.ParquetReader()
             reader.open(
                 opened.file,
                 metadata=self._footer and self._footer[0],
-                read_dictionary=_repetitive(self._stored.table, len(self._stored.schema)),
+                read_dictionary=_dictionary_columns(self._ref.table, len(self._ref.schema)),
                 page_checksum_verification=True,
                 pre_buffer=False,
             )
@@ -77,59 +95,59 @@ class PartFile:
         if self._footer is None:
             try:
                 metadata = self._open()[1].metadata
-                if metadata.num_rows != self._stored.part.rows:
-                    raise ValueError(f"it has {metadata.num_rows:,} rows, not {self._stored.part.rows:,}")
+                if metadata.num_rows != self._ref.part.rows:
+                    raise ValueError(f"it has {metadata.num_rows:,} rows, not {self._ref.part.rows:,}")
                 groups = [self._row_group(metadata, number) for number in range(metadata.num_row_groups)]
             except UNREADABLE as error:
-                raise damaged(self._stored, error) from error
+                raise damaged(self._ref, error) from error
             self._footer = metadata, groups
-            self._stored.cache.put(self._name, self._footer, _PARSED_FOOTER_GROWTH * metadata.serialized_size)
+            self._ref.cache.put(self._name, self._footer, _PARSED_FOOTER_GROWTH * metadata.serialized_size)
         return self._footer[1]
 
     def _row_group(self, metadata: pq.FileMetaData, number: int) -> RowGroup:
-        part, group = self._stored.part, metadata.row_group(number)
+        part, group = self._ref.part, metadata.row_group(number)
         ids = group.column(0).statistics if metadata.num_row_groups > 1 else None
         bounds = (ids.min, ids.max) if ids is not None and ids.has_min_max else (part.min_id, part.max_id)
         return RowGroup(number, group.num_rows, *bounds)
 
     def read(self, group: RowGroup, columns: Sequence[str]) -> pa.RecordBatch:
-        """Columns in the table's order. The repetitive ones come as dictionaries, until they are made `plain`."""
-        numbers = [leaf for column in columns for leaf in _leaves(self._stored.table)[column]]
+        """Reads columns, which must be named in the table's order. Repetitive text comes dictionary-encoded."""
+        numbers = [leaf for column in columns for leaf in _leaves(self._ref.table)[column]]
         try:
             opened, reader = self._open()
             opened.expect(_span(reader.metadata.row_group(group.number).column(leaf)) for leaf in numbers)
             batches = reader.read_row_group(group.number, numbers, use_threads=False).to_batches()
             return batches[0] if len(batches) == 1 else pa.concat_batches(batches)
         except UNREADABLE as error:
-            raise damaged(self._stored, error) from error
+            raise damaged(self._ref, error) from error
 
-    def _remembered(self, what: Hashable, ids: Ids, read: Callable[[], pa.RecordBatch]) -> pa.RecordBatch:
-        """Whoever asks for many ids at once has no use for the cache, unless reading again means fetching again."""
-        if (rows := self._stored.cache.get((self._name, what))) is None:
-            rows, keep = read(), len(ids) == 1 or self._stored.repo.folder is None
+    def _cached(self, what: Hashable, ids: Ids, read: Callable[[], pa.RecordBatch]) -> pa.RecordBatch:
+        """Caches the rows for a look-up of one id, or on the Hub. A bulk look-up in a folder would gain nothing."""
+        if (rows := self._ref.cache.get((self._name, what))) is None:
+            rows, keep = read(), len(ids) == 1 or self._ref.repo.folder is None
             if keep and (size := rows.get_total_buffer_size()) < _MOST_CACHED_BYTES:
-                self._stored.cache.put((self._name, what), rows, size)
+                self._ref.cache.put((self._name, what), rows, size)
         return rows
 
     def find(self, group: RowGroup, ids: Ids, columns: Sequence[str]) -> pa.RecordBatch | None:
-        """The rows of these ids, with `id` and the columns after it.
+        """Returns `id` and the other columns for the rows of these ids, or None if the row group has no such rows.
 
-        A row group may have no such rows, so the ids come first, unless a second read would cost more than it saves.
+        In a large row group the ids are read first, so that the other columns are read only if some id is there.
         """
 
         def read(names: Sequence[str]) -> pa.RecordBatch:
-            return self._remembered((group.number, *names), ids, lambda: self.read(group, names))
+            return self._cached((group.number, *names), ids, lambda: self.read(group, names))
 
-        key_column = TABLES[self._stored.table].key
-        stored = [name for name in columns if name != key_column]
-        pieces = [read(["id", *stored] if group.rows <= _SMALL_GROUP_ROWS else ["id"])]
+        key_column = TABLES[self._ref.table].key
+        names = [name for name in columns if name != key_column]
+        pieces = [read(["id", *names] if group.rows <= _SMALL_GROUP_ROWS else ["id"])]
         if (pick := _picker(pieces[0].column(0), ids)) is None:
             return None
-        if pieces[0].num_columns <= len(stored):
-            pieces.append(read(stored))
-        found = [plain(column) for piece in pieces for column in pick(piece).columns]
+        if pieces[0].num_columns <= len(names):
+            pieces.append(read(names))
+        found = [decoded(column) for piece in pieces for column in pick(piece).columns]
         if key_column in columns:
-            found.insert(1, _repeated(self._stored.part.key, len(found[0])))
+            found.insert(1, _repeated(self._ref.part.key, len(found[0])))
         return pa.RecordBatch.from_arrays(found, ["id", *columns])
 
     def find_all(self, ids: Ids, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
@@ -140,33 +158,33 @@ class PartFile:
 
 
 def _picker(column: pa.Array, ids: Ids) -> Callable[[pa.RecordBatch], pa.RecordBatch] | None:
-    """What copies out of other columns the rows in which this one has the ids. None if there are none."""
+    """Returns a function that copies the rows in which `column` has one of the ids, or None if there are none."""
     if len(ids) > 1:
         taken = pc.indices_nonzero(pc.is_in(column, ids))
         return (lambda rows: rows.take(taken)) if len(taken) else None
-    found = places(column, ids[0].as_py(), ids[0].as_py())
+    found = slice_between(column, ids[0].as_py(), ids[0].as_py())
     return (lambda rows: pa.concat_batches([rows[found]])) if found.start < found.stop else None
 
 
 def _repeated(key: str, count: int) -> pa.Array:
-    """Opening a column costs more than a small file's rows. Not by `pa.repeat`, which would import pandas."""
+    """Makes the key column, which is faster than reading it. `pa.repeat` would do so too, but imports pandas."""
     offsets = array("i", range(0, len(key) * count + 1, len(key)))
     return pa.Array.from_buffers(pa.string(), count, [None, pa.py_buffer(offsets), pa.py_buffer(key.encode() * count)])
 
 
-def damaged(stored: Stored, error: Exception) -> UserError:
+def damaged(ref: PartRef, error: Exception) -> UserError:
     """Returns the error for a part that cannot be read."""
-    if stored.is_left_out:
-        column = TABLES[stored.table].key
+    if ref.is_left_out:
+        column = TABLES[ref.table].key
         other_way = f", or ask only for {column}s that are there" if column else ""
         return UserError(
-            f"{stored.repo.name} is a partial copy: it lacks the folder {stored.part.key}, which is needed for this. "
+            f"{ref.repo.name} is a partial copy: it lacks the folder {ref.part.key}, which is needed for this. "
             f"Download that{other_way}."
         )
-    return UserError(f"{stored} is missing or damaged ({error}). `wikidata-parquet verify` lists all such files.")
+    return UserError(f"{ref} is missing or damaged ({error}). `wikidata-parquet verify` lists all such files.")
 
 
-def plain(column: pa.Array) -> pa.Array:
+def decoded(column: pa.Array) -> pa.Array:
     return column.dictionary_decode() if isinstance(column, pa.DictionaryArray) else column
 
 
@@ -176,7 +194,7 @@ def _span(chunk: pq.ColumnChunkMetaData) -> range:
 
 
 @cache
-def _repetitive(table: str, column_count: int) -> list[int]:
+def _dictionary_columns(table: str, column_count: int) -> list[int]:
     """Returns the text columns to read as dictionaries, by number: to find a name, Arrow would list all columns."""
     columns = [
         one for one in TABLES[table].columns[1:column_count] if one.type == "string" and one.encoding == "DICTIONARY"

@@ -1,21 +1,18 @@
-"""A line now and then for work that takes long. The commands show the log on standard error."""
+"""The reader's log, and its progress bars. The commands show both on standard error."""
 
 import logging
-from time import monotonic
+from collections.abc import Iterable
+from typing import Any
+
+from tqdm import tqdm
 
 log = logging.getLogger("wikidata_parquet.reader")
 
-EVERY_SECONDS = 3.0
+DELAY_SECONDS = 3.0
 
 
-class Progress:
-    def __init__(self, doing: str, total: int) -> None:
-        self._doing, self._total = doing, total
-        self._done = 0
-        self._shown = monotonic()
-
-    def advance(self, amount: int) -> None:
-        self._done += amount
-        if monotonic() - self._shown >= EVERY_SECONDS:
-            self._shown = monotonic()
-            log.info("%s: %.0f%%", self._doing, min(100, 100 * self._done / max(self._total, 1)))
+def progress(doing: str, total: int, unit: str, items: Iterable[Any] | None = None) -> "tqdm[Any]":
+    """Returns a bar that appears only if the work takes long, and only if the log shows messages of level INFO."""
+    is_quiet = not log.isEnabledFor(logging.INFO)
+    timing: dict[str, Any] = {"delay": DELAY_SECONDS, "mininterval": DELAY_SECONDS}
+    return tqdm(items, doing, total, leave=False, unit=f" {unit}", unit_scale=True, disable=is_quiet, **timing)

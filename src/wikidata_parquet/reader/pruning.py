@@ -1,4 +1,4 @@
-"""Whether a Polars filter can let through any row of a file or row group, given the least and greatest values."""
+"""Decides from the least and greatest values of a file or row group whether a Polars filter can match in it."""
 
 import operator
 from bisect import bisect_left
@@ -11,7 +11,7 @@ Possible = Callable[[Bounds], bool]
 
 _BEYOND = chr(0x10FFFF)
 _Operation = Callable[[pl.Expr, pl.Expr], pl.Expr]
-# What a test of a column against a value leaves open, as the two ends of a range.
+# For each comparison of a column with a value, the range of the column's values that can pass it.
 _RANGES: dict[_Operation, Callable[[str], tuple[str, str]]] = {
     operator.eq: lambda value: (value, value),
     operator.lt: lambda value: ("", value),
@@ -24,9 +24,10 @@ _RANGES: dict[_Operation, Callable[[str], tuple[str, str]]] = {
 
 
 def possible(predicate: pl.Expr | None) -> Possible:
-    """Polars does not say what kind an expression is, so its inputs are put together in each known way until equal.
+    """Returns a function that tells whether rows within some bounds can pass the filter.
 
-    Any other kind rules nothing out.
+    Polars does not expose an expression's operator. So each known operator is applied to the expression's inputs, to
+    see which one gives an equal expression. An unknown operator rules nothing out.
     """
     match [] if predicate is None else predicate.meta.pop()[::-1]:
         case [left, right] if predicate is not None:

@@ -13,8 +13,8 @@ from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import SetName
 from wikidata_parquet.format.manifest import Manifest
 from wikidata_parquet.format.tables import TABLES
+from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.compare import entity_differences, pin_dump
-from wikidata_parquet.reader.contents import Contents
 from wikidata_parquet.reader.entities import entities_of
 from wikidata_parquet.reader.id_lists import parse_ids
 from wikidata_parquet.reader.id_sets import id_set, union
@@ -31,44 +31,44 @@ Value = str | int | float | Decimal | date
 
 
 def open_release(location: str | os.PathLike[str]) -> "Release":
-    """Open a release's folder, a destination folder (its latest), `hf://OWNER`, `hf://OWNER@TAG` or
+    """Opens a release's folder, a destination folder (its latest), `hf://OWNER`, `hf://OWNER@TAG` or
     `hf://OWNER/NAME@TAG`. Only the manifests are read. What is published later does not change what is open.
     """
-    return Release(Contents(location))
+    return Release(Catalog(location))
 
 
 class Release:
-    """Both sets read as one, unless a method is given `set`. Mistakes raise UserError."""
+    """An open release. Methods read both sets unless `set` chooses one, and raise UserError for mistakes."""
 
-    def __init__(self, contents: Contents) -> None:
-        self._contents = contents
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
 
     def __repr__(self) -> str:
-        return f"<Release {self.name} at {self._contents.location}>"
+        return f"<Release {self.name} at {self._catalog.location}>"
 
     @property
     def name(self) -> str:
-        return self._contents.edition.release
+        return self._catalog.edition.release
 
     @property
     def sets(self) -> tuple[SetName, ...]:
-        return self._contents.selection.sets
+        return self._catalog.selection.sets
 
     @property
     def tables(self) -> tuple[str, ...]:
-        return self._contents.selection.tables
+        return self._catalog.selection.tables
 
     @property
     def languages(self) -> list[str]:
-        return sorted(self._contents.keys["language"])
+        return sorted(self._catalog.keys["language"])
 
     @property
     def sites(self) -> list[str]:
-        return sorted(self._contents.keys["site"])
+        return sorted(self._catalog.keys["site"])
 
     def manifest(self, table: str, set: SetName = "main") -> Manifest:
-        (dataset,) = self._contents.datasets(table, set)
-        return self._contents.manifests[dataset]
+        (dataset,) = self._catalog.datasets(table, set)
+        return self._catalog.manifests[dataset]
 
     def scan(
         self, table: str, *, languages: Some | None = None, sites: Some | None = None, set: SetName | None = None
@@ -77,22 +77,22 @@ class Release:
 
         `languages` brings along the aliases in `mul`, and the `mul` label of each entity that lacks one of them.
         """
-        datasets = self._contents.datasets(table, set)
+        datasets = self._catalog.datasets(table, set)
         chosen = {"language": _listed(languages), "site": _listed(sites)}
         column = TABLES[table].key or ""
         for other, keys in chosen.items():
             if keys is not None and other != column:
                 raise UserError(f"{table} is not split by {other}. Leave out `{other}s`.")
         if chosen["language"] is not None:
-            return scan_languages(self._contents, datasets, chosen["language"])
+            return scan_languages(self._catalog, datasets, chosen["language"])
         return scan_parts(
-            self._contents, table, self._contents.parts(datasets, self._contents.known_keys(column, chosen.get(column)))
+            self._catalog, table, self._catalog.parts(datasets, self._catalog.known_keys(column, chosen.get(column)))
         )
 
     def get(
         self, id: str, *, languages: Some | None = None, sites: Some | None = None, set: SetName | None = None
     ) -> Json:
-        """An entity as parsed Wikibase JSON. Raises UnknownIdError if the release does not have it."""
+        """Returns an entity as parsed Wikibase JSON. Raises UnknownIdError if the release does not have it."""
         (entity,) = self.entities([id], languages=languages, sites=sites, set=set)
         return entity
 
@@ -105,21 +105,21 @@ class Release:
         set: SetName | None = None,
         skip_unknown: bool = False,
     ) -> Iterator[Json]:
-        """Each entity once, in the string order of the ids. UnknownIdError comes after the last one that is known."""
+        """Yields each entity once, in the string order of the ids. UnknownIdError comes after the last known one."""
         wanted = id_set(parse_ids(_listed(ids) or ()))
-        return entities_of(self._contents, wanted, set, _listed(languages), _listed(sites), skip_unknown)
+        return entities_of(self._catalog, wanted, set, _listed(languages), _listed(sites), skip_unknown)
 
     def labels(
         self, ids: Some, languages: Some | None = None, *, fallback: bool = True, set: SetName | None = None
     ) -> pl.DataFrame:
-        """`id`, `label` and `language` for each id, in their order, and null where there is no label.
+        """Returns `id`, `label` and `language` for each id, in their order, and null where there is no label.
 
         A label is the first that exists in: the languages, their fallback and base languages, `mul`, `en`.
         The default is English, or the languages of a release that was built without English.
         """
-        sources = label_sources(self._contents, set)
-        chain = language_chain(self._contents, _listed(languages), fallback)
-        return best_labels(self._contents, pl.Series(parse_ids(_listed(ids) or ()), dtype=pl.String), chain, sources)
+        sources = label_sources(self._catalog, set)
+        chain = language_chain(self._catalog, _listed(languages), fallback)
+        return best_labels(self._catalog, pl.Series(parse_ids(_listed(ids) or ()), dtype=pl.String), chain, sources)
 
     def with_labels(
         self,
@@ -130,18 +130,18 @@ class Release:
         fallback: bool = True,
         set: SetName | None = None,
     ) -> Frame:
-        """The frame with `{column}_label` and `{column}_label_language` after each of the columns of ids.
+        """Adds `{column}_label` and `{column}_label_language` after each of the columns of ids.
 
         The labels are null where a statement's `value` is no entity, even if it is text such as "Q90".
         """
         if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
             raise UserError("with_labels takes a Polars frame. For one of pandas, pass polars.from_pandas(frame).")
         names = list(dict.fromkeys(_listed(columns) or ()))
-        sources = label_sources(self._contents, set)
-        chain = language_chain(self._contents, _listed(languages), fallback)
+        sources = label_sources(self._catalog, set)
+        chain = language_chain(self._catalog, _listed(languages), fallback)
 
         def add(rows: pl.DataFrame) -> pl.DataFrame:
-            return add_labels(self._contents, rows, names, chain, sources) if names else rows
+            return add_labels(self._catalog, rows, names, chain, sources) if names else rows
 
         if isinstance(frame, pl.DataFrame):
             return add(frame)
@@ -172,10 +172,10 @@ class Release:
         values = properties if isinstance(properties, Mapping) else dict.fromkeys(_listed(properties) or ())
         listed = None if ids is None else id_set(parse_ids(_listed(ids) or ()))
         if listed is not None and not skip_unknown:
-            self._contents.require_ids(listed, set)
+            self._catalog.require_ids(listed, set)
         by_property = {name: _listed(some) for name, some in values.items()}
         conditions = Conditions(_listed(instance_of), subclasses, by_property, _listed(sitelinks), listed, set)
-        return pl.Series("id", union(matching(self._contents, conditions)))
+        return pl.Series("id", union(matching(self._catalog, conditions)))
 
     def differences(
         self, source: str | os.PathLike[str] | None = None, *, every: int = 1, partial: bool = False
@@ -187,9 +187,9 @@ class Release:
         if every < 1:
             raise UserError("`every` must be 1 or more.")
         dump = None if source is None else pin_dump(Path(source))
-        yield from file_differences(self._contents, partial)
+        yield from file_differences(self._catalog, partial)
         if source is not None and dump is not None:
-            yield from entity_differences(self._contents, Path(source), dump, every)
+            yield from entity_differences(self._catalog, Path(source), dump, every)
 
 
 def _listed(some: Value | Iterable[Value] | None) -> list[str] | None:

@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import Dataset
-from wikidata_parquet.reader.contents import Contents
+from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.id_lists import parse_ids
-from wikidata_parquet.reader.id_sets import Ids, id_set, merged, shared, texts, union, without
-from wikidata_parquet.reader.parts import PartFile, RowGroup, Stored, plain
-from wikidata_parquet.reader.progress import Progress
+from wikidata_parquet.reader.id_sets import Ids, id_set, intersection, merged, string_array, union, without
+from wikidata_parquet.reader.parts import PartFile, PartRef, RowGroup, decoded
+from wikidata_parquet.reader.progress import progress
 from wikidata_parquet.reader.value_types import ENTITY
 from wikidata_parquet.reader.values import Values, parse_values
 
@@ -44,88 +44,88 @@ class _Test(NamedTuple):
     values: Values | None  # None for any value
 
 
-def matching(contents: Contents, conditions: Conditions) -> Iterator[Ids]:
+def matching(catalog: Catalog, conditions: Conditions) -> Iterator[Ids]:
     """Mistakes are raised by this call, before the first piece is asked for."""
     if conditions == Conditions(subclasses=conditions.subclasses):
         raise UserError("a subset needs a condition: a class, a property, a sitelink, a list of ids or a set.")
-    candidates = _candidates(contents, conditions)
-    tests = _tests(contents, conditions)
+    candidates = _candidates(catalog, conditions)
+    tests = _tests(catalog, conditions)
     if not tests and candidates is not None:
         return iter([candidates])
-    datasets = contents.datasets("claims" if tests else "entities", conditions.set)
-    progress = Progress("Choosing entities", _rows(contents.parts(datasets)))
+    datasets = catalog.datasets("claims" if tests else "entities", conditions.set)
+    bar = progress("Choosing entities", _rows(catalog.parts(datasets)), "rows")
 
     def of_dataset(dataset: Dataset) -> Iterator[Ids]:
-        for rows, ids in contents.visit(contents.parts([dataset]), candidates, partial(_judge, tests)):
-            progress.advance(rows)
+        for rows, ids in catalog.map_row_groups(catalog.parts([dataset]), candidates, partial(_judge, tests)):
+            bar.update(rows)
             yield ids
 
     return merged(map(of_dataset, datasets))
 
 
-def _rows(parts: Sequence[Stored]) -> int:
-    return sum(stored.part.rows for stored in parts)
+def _rows(parts: Sequence[PartRef]) -> int:
+    return sum(ref.part.rows for ref in parts)
 
 
-def _candidates(contents: Contents, conditions: Conditions) -> Ids | None:
+def _candidates(catalog: Catalog, conditions: Conditions) -> Ids | None:
     ids = conditions.ids
     if conditions.sitelinks is None:
-        return None if ids is None else without(ids, contents.absent(ids, conditions.set))
-    datasets = contents.datasets("links", conditions.set)
-    parts = contents.parts(datasets, contents.known_keys("site", conditions.sitelinks))
-    return union(ids for _, ids in contents.visit(parts, ids, partial(_judge, [])))
+        return None if ids is None else without(ids, catalog.absent(ids, conditions.set))
+    datasets = catalog.datasets("links", conditions.set)
+    parts = catalog.parts(datasets, catalog.known_keys("site", conditions.sitelinks))
+    return union(ids for _, ids in catalog.map_row_groups(parts, ids, partial(_judge, [])))
 
 
-def _tests(contents: Contents, conditions: Conditions) -> list[_Test]:
+def _tests(catalog: Catalog, conditions: Conditions) -> list[_Test]:
     properties = parse_ids(conditions.properties)
     for name in properties:
         if not name.startswith("P"):
             raise UserError(f"{name} is no property such as P31.")
     classes = parse_ids(conditions.instance_of or ())
     if properties or classes:
-        contents.datasets("claims", conditions.set)
-        _require_known(contents, id_set([*classes, *properties]))
+        catalog.datasets("claims", conditions.set)
+        _require_known(catalog, id_set([*classes, *properties]))
     tests = [
-        _Test(name, None if typed is None else parse_values(contents, name, typed))
+        _Test(name, None if typed is None else parse_values(catalog, name, typed))
         for name, typed in zip(properties, conditions.properties.values(), strict=True)
     ]
     if conditions.instance_of is not None:
-        wanted = _with_subclasses(contents, classes) if conditions.subclasses else id_set(classes)
+        wanted = _with_subclasses(catalog, classes) if conditions.subclasses else id_set(classes)
         tests.append(_Test(INSTANCE_OF, Values(ENTITY, wanted)))
     return tests
 
 
-def _held_claims(contents: Contents) -> list[Stored]:
-    return contents.parts(dataset for dataset in contents.manifests if dataset.table == "claims")
+def _held_claims(catalog: Catalog) -> list[PartRef]:
+    return catalog.parts(dataset for dataset in catalog.manifests if dataset.table == "claims")
 
 
-def _require_known(contents: Contents, ids: Ids) -> None:
+def _require_known(catalog: Catalog, ids: Ids) -> None:
     """A release of an excerpt or of one set uses classes and properties that are not among its entities."""
-    unknown = contents.absent(ids, None) if contents.has("entities", None) else ids
+    unknown = catalog.absent(ids, None) if catalog.has("entities", None) else ids
 
     def used(file: PartFile, group: RowGroup, _: None) -> Ids:
-        columns = map(plain, file.read(group, ["property", "value"]).columns)
+        columns = map(decoded, file.read(group, ["property", "value"]).columns)
         return union(column.filter(pc.is_in(column, ids)) for column in columns)
 
-    uses = contents.visit(_held_claims(contents), None, used)
+    uses = catalog.map_row_groups(_held_claims(catalog), None, used)
     while len(unknown):
         if (some := next(uses, None)) is None:
-            raise contents.unknown_ids(unknown.to_pylist(), None)
+            raise catalog.unknown_ids(unknown.to_pylist(), None)
         unknown = without(unknown, some)
 
 
-def _with_subclasses(contents: Contents, classes: Sequence[str]) -> Ids:
+def _with_subclasses(catalog: Catalog, classes: Sequence[str]) -> Ids:
     """From both sets, whichever was chosen: the classes of scholarly works are in the main set."""
-    if Dataset("main", "claims") not in contents.manifests:
+    if Dataset("main", "claims") not in catalog.manifests:
         raise UserError(
-            f"{contents.location} lacks the statements of the main set, which say what is a subclass of what. "
+            f"{catalog.location} lacks the statements of the main set, which say what is a subclass of what. "
             "Name every class, and turn subclasses off."
         )
-    parts = _held_claims(contents)
-    progress = Progress("Finding subclasses", _rows(parts))
+    parts = _held_claims(catalog)
+    bar = progress("Finding subclasses", _rows(parts), "rows")
     pieces = [pl.DataFrame(schema={"id": pl.String, "value": pl.String})]
-    for rows, some in contents.visit(parts, None, _subclass_edges):
-        progress.advance(rows)
+    for rows, some in catalog.map_row_groups(parts, None, _subclass_edges):
+        bar.update(rows)
         pieces += some
     edges = pl.concat(pieces, rechunk=True)
 
@@ -153,7 +153,7 @@ def _judge(tests: Sequence[_Test], file: PartFile, group: RowGroup, candidates: 
         passing = [_passing(statements, test) for test in tests]
     else:
         passing = [union([file.read(group, ["id"]).column(0)])]
-    return group.rows, reduce(shared, passing if candidates is None else [*passing, candidates])
+    return group.rows, reduce(intersection, passing if candidates is None else [*passing, candidates])
 
 
 def _standing(file: PartFile, group: RowGroup, properties: Collection[str], with_time: bool = False) -> pa.RecordBatch:
@@ -168,4 +168,4 @@ def _passing(statements: pa.RecordBatch, test: _Test) -> Ids:
 
 
 def _is(column: pa.Array, values: Collection[str]) -> pa.BooleanArray:
-    return pc.is_in(column, texts(values))
+    return pc.is_in(column, string_array(values))

@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.reader.contents import Contents
+from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.id_sets import Ids, id_set
 from wikidata_parquet.reader.parts import PartFile, RowGroup
 
@@ -29,26 +29,26 @@ def _value_type(datatype: str) -> str:
     return ENTITY if datatype.startswith("wikibase-") else _VALUE_TYPES.get(datatype, "string")
 
 
-def property_types(contents: Contents, properties: Iterable[str]) -> dict[str, str]:
+def property_types(catalog: Catalog, properties: Iterable[str]) -> dict[str, str]:
     """Returns each property's `value_type`, from its datatype or else from its first use. Unused ones are left out."""
     wanted = set(properties)
     types: dict[str, str] = {}
-    for rows in contents.find(contents.held_parts("entities"), id_set(wanted), ["datatype"]):
+    for rows in catalog.look_up(catalog.available_parts("entities"), id_set(wanted), ["datatype"]):
         types |= {row["id"]: _value_type(row["datatype"]) for row in rows.to_pylist() if row["datatype"]}
     for column in ("value", "qualifiers", "refs"):
-        uses = snaks(contents, column)
+        uses = snaks(catalog, column)
         while (unknown := wanted - types.keys()) and (some := next(uses, None)) is not None:
             first_uses = some.filter(pl.col("property").is_in(unknown)).unique("property", keep="first")
             types |= dict(first_uses.select("property", "value_type").iter_rows())
     return types
 
 
-def snaks(contents: Contents, column: str, ids: Ids | None = None) -> Iterator[pl.DataFrame]:
+def snaks(catalog: Catalog, column: str, ids: Ids | None = None) -> Iterator[pl.DataFrame]:
     """Yields `id`, `property`, `value` and `value_type` of the snaks that have a parsed value, by row group.
 
     `column` is "value" for the main snaks, or "qualifiers" or "refs".
     """
-    return contents.visit(contents.held_parts("claims"), ids, partial(_read_snaks, column))
+    return catalog.map_row_groups(catalog.available_parts("claims"), ids, partial(_read_snaks, column))
 
 
 def _read_snaks(column: str, file: PartFile, group: RowGroup, _: Ids | None) -> pl.DataFrame:
@@ -60,7 +60,7 @@ def _read_snaks(column: str, file: PartFile, group: RowGroup, _: Ids | None) -> 
     return rows.select("id", *_SNAK_COLUMNS).cast(pl.String).filter(pl.col("value_type") != "unparsed")
 
 
-def entities_only(contents: Contents, frame: pl.DataFrame, column: str, ids: pl.Series) -> pl.Series:
+def entities_only(catalog: Catalog, frame: pl.DataFrame, column: str, ids: pl.Series) -> pl.Series:
     """Returns the ids that were read from a column, with null where a statement's value only looks like an id.
 
     The other columns of the frame tell which. For `value_right`, as a join names it, those are `value_type_right`
@@ -76,10 +76,10 @@ def entities_only(contents: Contents, frame: pl.DataFrame, column: str, ids: pl.
     finders: dict[str, Callable[[pl.DataFrame], pl.DataFrame]] = {
         "value_type": lambda pairs: pairs.with_columns(found="key"),
         "datatype": partial(_by_key, lambda datatypes: {name: _value_type(name) for name in datatypes}),
-        "property": partial(_by_key, partial(property_types, contents)),
+        "property": partial(_by_key, partial(property_types, catalog)),
     }
     if column == "value":
-        finders["id"] = partial(_by_subject, contents)
+        finders["id"] = partial(_by_subject, catalog)
     for name, find in finders.items():
         other = frame.get_column(column.replace("value", name), default=None)
         if other is None or other.dtype.base_type() not in (pl.String, pl.Categorical, pl.Enum):
@@ -90,7 +90,7 @@ def entities_only(contents: Contents, frame: pl.DataFrame, column: str, ids: pl.
             rows = rows.join(find(pairs), on=["key", "value"], how="left", maintain_order="left")
             rows = rows.with_columns(type=pl.coalesce("type", "found")).drop("found")
     if column == "value":
-        _require_never_text(contents, rows.filter(is_open)["value"].unique())
+        _require_never_text(catalog, rows.filter(is_open)["value"].unique())
     return rows.select(pl.when(pl.col("type").fill_null(ENTITY) == ENTITY).then("entity")).to_series()
 
 
@@ -99,11 +99,11 @@ def _by_key(types_of: Callable[[list[str]], dict[str, str]], pairs: pl.DataFrame
     return pairs.with_columns(found=pl.col("key").replace_strict(types, default=None, return_dtype=pl.String))
 
 
-def _by_subject(contents: Contents, pairs: pl.DataFrame) -> pl.DataFrame:
+def _by_subject(catalog: Catalog, pairs: pl.DataFrame) -> pl.DataFrame:
     """Looks each value up in the statements of the entity beside it."""
     uses = [pairs.clear().with_columns(found=pl.lit(None, pl.String))]
     for column in ("value", "qualifiers", "refs"):
-        for some in snaks(contents, column, id_set(pairs["key"])):
+        for some in snaks(catalog, column, id_set(pairs["key"])):
             kind = pl.when(pl.col("value_type") == ENTITY).then(pl.lit(ENTITY)).otherwise(pl.lit("string"))
             uses.append(pairs.join(some.select(key="id", value="value", found=kind), on=["key", "value"]))
     found = pl.concat(uses).unique()
@@ -113,13 +113,13 @@ def _by_subject(contents: Contents, pairs: pl.DataFrame) -> pl.DataFrame:
     return found
 
 
-def _require_never_text(contents: Contents, values: pl.Series) -> None:
+def _require_never_text(catalog: Catalog, values: pl.Series) -> None:
     if values.is_empty():
         return
-    statements = sum(stored.part.rows for stored in contents.held_parts("claims"))
-    if not contents.has("claims", None) or statements > MOST_SEARCHED_STATEMENTS:
+    statements = sum(ref.part.rows for ref in catalog.available_parts("claims"))
+    if not catalog.has("claims", None) or statements > MOST_SEARCHED_STATEMENTS:
         raise _unknown_type(f"{values[0]} could be an entity or text")
-    for some in snaks(contents, "value"):
+    for some in snaks(catalog, "value"):
         texts = some.filter(pl.col("value_type") != ENTITY, pl.col("value").is_in(values.implode()))
         if len(texts):
             raise _unknown_type(f"{texts['value'][0]} is text in a statement of {texts['id'][0]}")

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.reader.contents import Contents
+from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.id_lists import id_in
-from wikidata_parquet.reader.id_sets import Ids, among, id_set, texts, union
-from wikidata_parquet.reader.parts import plain
+from wikidata_parquet.reader.id_sets import Ids, among, id_set, string_array, union
+from wikidata_parquet.reader.parts import decoded
 from wikidata_parquet.reader.value_types import ENTITY, property_types, snaks
 
 _AMOUNT = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?", re.ASCII | re.IGNORECASE)
@@ -36,24 +36,24 @@ class Values:
     def subjects(self, statements: pa.RecordBatch) -> Ids:
         """Returns the ids of the matching statements. The column `time` is needed only if there are dates."""
         if self.value_type is not None:
-            statements = statements.filter(pc.is_in(statements["value_type"], texts([self.value_type])))
+            statements = statements.filter(pc.is_in(statements["value_type"], string_array([self.value_type])))
         found = [statements["id"].filter(among(statements["value"], self.texts))]
         if self.amounts:
             # Doubles narrow the search quickly, but two long amounts can share one.
-            written = pl.Series(plain(statements["value"]))
+            written = pl.Series(decoded(statements["value"]))
             near = written.filter(written.cast(pl.Float64, strict=False).is_in(list(map(float, self.amounts))))
             equal = id_set(text for text in near.unique() if Decimal(text) in self.amounts)
             found.append(statements["id"].filter(among(statements["value"], equal)))
         if self.dates:
             times = pl.DataFrame(statements.select(["id", "time"])).unnest("time")
             times = times.filter(pl.col("precision") >= _YEAR_PRECISION)
-            found += [texts(times.filter(**date)["id"]) for date in self.dates]
+            found += [string_array(times.filter(**date)["id"]) for date in self.dates]
         return union(found)
 
 
-def parse_values(contents: Contents, property_: str, typed: Sequence[str]) -> Values:
+def parse_values(catalog: Catalog, property_: str, typed: Sequence[str]) -> Values:
     """Reads the values by the property's type. One that the property cannot have is an error."""
-    value_type = property_types(contents, [property_]).get(property_)
+    value_type = property_types(catalog, [property_]).get(property_)
     if any(not text.strip(", ") for text in typed):
         raise UserError(f"a value of {property_} is empty. For any value, give {property_} alone.")
     words = [word.strip() for text in typed for word in text.split(",") if word.strip()]
@@ -71,7 +71,7 @@ def parse_values(contents: Contents, property_: str, typed: Sequence[str]) -> Va
         return Values(value_type, id_set(words), dates=dates)
     if value_type == "globecoordinate":
         raise UserError(f"{property_} holds coordinates, which cannot be chosen by value. Give {property_} alone.")
-    return Values(None, id_set(one for text in typed for one in _strings(contents, property_, text)))
+    return Values(None, id_set(one for text in typed for one in _strings(catalog, property_, text)))
 
 
 def _entity(property_: str, word: str) -> str:
@@ -95,9 +95,9 @@ def _date(property_: str, word: str) -> dict[str, int]:
     return {"year": year} | {name: number for name, number in (("month", month), ("day", day)) if number}
 
 
-def _strings(contents: Contents, property_: str, text: str) -> list[str]:
+def _strings(catalog: Catalog, property_: str, text: str) -> list[str]:
     """Splits text at its commas, unless a space follows one or some statement has the whole text as its value."""
     if "," not in text or ", " in text:
         return [text]
     is_whole = (pl.col("property") == property_) & (pl.col("value") == text)
-    return [text] if any(len(some.filter(is_whole)) for some in snaks(contents, "value")) else text.split(",")
+    return [text] if any(len(some.filter(is_whole)) for some in snaks(catalog, "value")) else text.split(",")

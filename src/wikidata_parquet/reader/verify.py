@@ -1,4 +1,4 @@
-"""How the files of a release differ from what its manifests say."""
+"""Checks the files of a release against its manifests."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -10,64 +10,65 @@ import pyarrow.parquet as pq
 from wikidata_parquet.format.datasets import ALL, SETS, Dataset
 from wikidata_parquet.format.manifest import CARD, MANIFEST, Manifest
 from wikidata_parquet.format.tables import TABLES
-from wikidata_parquet.reader.contents import Contents
-from wikidata_parquet.reader.parts import UNREADABLE, Stored
-from wikidata_parquet.reader.progress import Progress, log
-from wikidata_parquet.reader.repos import FolderRepo
+from wikidata_parquet.reader.catalog import Catalog
+from wikidata_parquet.reader.parts import UNREADABLE, PartRef
+from wikidata_parquet.reader.progress import log, progress
+from wikidata_parquet.reader.temporary import temporary_space
+from wikidata_parquet.storage.folder_repo import FolderRepo
 from wikidata_parquet.threads import map_ahead
 
 
-def file_differences(contents: Contents, partial: bool) -> Iterator[str]:
+def file_differences(catalog: Catalog, partial: bool) -> Iterator[str]:
     """Yields a line for each difference. With `partial`, what a copy lacks altogether is only logged."""
-    for gap in gaps(contents):
+    for gap in gaps(catalog):
         if partial:
             log.info("%s", gap)
         else:
             yield gap
-    yield from _release_faults(contents)
+    yield from _release_faults(catalog)
     present = []
-    for dataset, manifest in contents.manifests.items():
-        repo = contents.repos[dataset]
-        yield from (f"{repo.name}/{MANIFEST}: {fault}" for fault in _manifest_faults(manifest, contents.edition))
+    for dataset, manifest in catalog.manifests.items():
+        repo = catalog.repos[dataset]
+        yield from (f"{repo.name}/{MANIFEST}: {fault}" for fault in _manifest_faults(manifest, catalog.edition))
         sizes = repo.sizes()
-        for stored in contents.parts([dataset]):
-            size = sizes.pop(stored.part.path, None)
-            if size == stored.part.bytes:
-                present.append(stored)
-            elif not stored.is_left_out:
-                fault = "is missing" if size is None else f"has {size:,} bytes, not {stored.part.bytes:,}"
-                yield f"{stored}: {fault}"
+        for ref in catalog.parts([dataset]):
+            size = sizes.pop(ref.part.path, None)
+            if size == ref.part.bytes:
+                present.append(ref)
+            elif not ref.is_left_out:
+                fault = "is missing" if size is None else f"has {size:,} bytes, not {ref.part.bytes:,}"
+                yield f"{ref}: {fault}"
         if CARD not in sizes and not partial:
             yield f"{repo.name}/{CARD}: is missing"
         extra = filter(_is_foreign, sorted(sizes.keys() - {CARD, MANIFEST}))
         yield from (f"{repo.name}/{path}: is not in the manifest" for path in extra)
 
-    progress = Progress("Checking files", sum(stored.part.bytes for stored in present))
-    for stored, faults in zip(present, map_ahead(_part_faults, present, contents.threads), strict=True):
-        progress.advance(stored.part.bytes)
-        yield from (f"{stored}: {fault}" for fault in faults)
+    with progress("Checking files", sum(ref.part.bytes for ref in present), "bytes") as bar:
+        for ref, faults in zip(present, map_ahead(_part_faults, present, catalog.threads), strict=True):
+            bar.update(ref.part.bytes)
+            yield from (f"{ref}: {fault}" for fault in faults)
 
 
-def gaps(contents: Contents) -> list[str]:
+def gaps(catalog: Catalog) -> list[str]:
     """Returns a line for each repo that is absent, and for each that lacks whole languages or sites."""
     lines = []
-    for dataset in contents.selection.datasets:
-        if dataset not in contents.manifests:
-            lines.append(f"{dataset.repo(contents.edition.settings.name)}: is missing, or has no {MANIFEST}")
-        elif keys := sorted({stored.part.key for stored in contents.parts([dataset]) if stored.is_left_out}):
+    for dataset in catalog.selection.datasets:
+        if dataset not in catalog.manifests:
+            lines.append(f"{dataset.repo(catalog.edition.settings.name)}: is missing, or has no {MANIFEST}")
+        elif keys := sorted({ref.part.key for ref in catalog.parts([dataset]) if ref.is_left_out}):
             more = f" and {len(keys) - 10:,} more" if len(keys) > 10 else ""
-            lines.append(f"{contents.repos[dataset].name}: is missing the folders {', '.join(keys[:10])}{more}")
+            lines.append(f"{catalog.repos[dataset].name}: is missing the folders {', '.join(keys[:10])}{more}")
     return lines
 
 
 def _is_foreign(path: str) -> bool:
-    """Git, the Hub's client and file managers keep hidden files. Only Parquet among those can get into a query."""
+    """Tells whether to report an extra file. Hidden files, such as Git's, are harmless unless they are Parquet."""
     return "/." not in f"/{path}" or path.endswith(".parquet")
 
 
-def _files_beside_repos(contents: Contents) -> Iterator[Path]:
-    folders = [repo.folder for repo in contents.repos.values() if repo.folder]
-    settings = contents.edition.settings
+def _files_beside_repos(catalog: Catalog) -> Iterator[Path]:
+    folders = [repo.folder for repo in catalog.repos.values() if repo.folder]
+    settings = catalog.edition.settings
     # These include the repos of tables that only a later version knows.
     names = {Dataset(one, table).repo(settings.name) for one in SETS for table in settings.selection.tables}
     unknown = {name for name in names if folders and (folders[0].parent / name / MANIFEST).exists()}
@@ -78,12 +79,12 @@ def _files_beside_repos(contents: Contents) -> Iterator[Path]:
         yield from (entry.parent / path for path in sorted(paths) if _is_foreign(path))
 
 
-def _release_faults(contents: Contents) -> Iterator[str]:
-    yield from (f"{path}: is in no repo of the release" for path in _files_beside_repos(contents))
-    if "entities" in contents.selection.tables and contents.has("entities", None):
-        rows = sum(stored.part.rows for stored in contents.parts(contents.datasets("entities", None)))
-        if rows != (published := contents.edition.counts.published):
-            yield f"{contents.location}: has {rows:,} entities, and its manifests say that {published:,} were published"
+def _release_faults(catalog: Catalog) -> Iterator[str]:
+    yield from (f"{path}: is in no repo of the release" for path in _files_beside_repos(catalog))
+    if "entities" in catalog.selection.tables and catalog.has("entities", None):
+        rows = sum(ref.part.rows for ref in catalog.parts(catalog.datasets("entities", None)))
+        if rows != (published := catalog.edition.counts.published):
+            yield f"{catalog.location}: has {rows:,} entities, and its manifests say that {published:,} were published"
 
 
 def _manifest_faults(manifest: Manifest, first: Manifest) -> Iterator[str]:
@@ -103,25 +104,26 @@ def _shared_facts(manifest: Manifest) -> object:
     return manifest.source, manifest.settings.selection, manifest.counts.lines, manifest.counts.published
 
 
-def _part_faults(stored: Stored) -> list[str]:
+def _part_faults(ref: PartRef) -> list[str]:
     faults = []
+    purpose = f"a file of {ref.part.bytes / 1e6:,.1f} MB, of which {ref.repo.threads} are downloaded at a time"
     try:
-        with stored.repo.whole(stored.part) as path:
-            if not stored.part.matches(path):
+        with temporary_space(purpose), ref.repo.whole(ref.part) as path:
+            if not ref.part.matches(path):
                 faults.append("has another SHA-256 than the manifest says")
-            faults += dict.fromkeys(_row_faults(stored, path))
+            faults += dict.fromkeys(_row_faults(ref, path))
     except UNREADABLE as error:
         faults.append(f"cannot be read ({' '.join(str(error).split())})")
     return faults
 
 
-def _row_faults(stored: Stored, path: Path) -> Iterator[str]:
-    part, key_column = stored.part, TABLES[stored.table].key
+def _row_faults(ref: PartRef, path: Path) -> Iterator[str]:
+    part, key_column = ref.part, TABLES[ref.table].key
     if not key_column and part.key != ALL:
         yield f"is not in the folder {ALL}"
     with pq.ParquetFile(path, pre_buffer=False) as file:
-        if not file.schema_arrow.equals(stored.schema):
-            yield f"does not have the columns of {stored.table}"
+        if not file.schema_arrow.equals(ref.schema):
+            yield f"does not have the columns of {ref.table}"
             return
         if file.metadata.num_rows != part.rows:
             yield f"has {file.metadata.num_rows:,} rows, not {part.rows:,}"

@@ -1,4 +1,4 @@
-"""Rows back to Wikibase JSON, in the form of a current dump. What is null in a row is left out."""
+"""Turns rows back into Wikibase JSON, in the form of a current dump. What is null in a row is left out."""
 
 import json
 import re
@@ -6,18 +6,13 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
+from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.wikibase.snaks import ENTITY_PREFIX
 
 Json = dict[str, Any]
 
 # The tables that hold part of an entity, besides `entities`, and the field that each becomes.
-SECTIONS = {
-    "labels": "labels",
-    "descriptions": "descriptions",
-    "aliases": "aliases",
-    "claims": "claims",
-    "links": "sitelinks",
-}
+SECTIONS = {name: table.entity_field for name, table in TABLES.items() if table.entity_field}
 ENTITY_TYPES = {"Q": "item", "P": "property", "L": "lexeme", "M": "mediainfo"}
 
 
@@ -26,18 +21,19 @@ _UNNUMBERED = {r"L[0-9]+-F[0-9]+": "form", r"L[0-9]+-S[0-9]+": "sense", r"E[0-9]
 
 
 def entity(id_: str, rows: Mapping[str, list[Json]]) -> Json:
-    """An entity from its rows in each table. A table that `rows` lacks gives no field, an empty one an empty map."""
+    """Builds an entity from its rows, by table. A table without rows gives an empty map, and an absent one no field."""
     own = next(iter(rows.get("entities", ())), {})
     kind = own.get("type") or ENTITY_TYPES.get(id_[0])
     built = {"type": kind, "datatype": own.get("datatype"), "id": id_}
-    for table, field in SECTIONS.items():
-        if table in rows and (rows[table] or (table, kind) != ("links", "property")):
-            built[field] = _BUILDERS[table](rows[table])
+    by_field = {field: rows[table] for table, field in SECTIONS.items() if table in rows}
+    for field, build in _BUILDERS.items():
+        if field in by_field and (by_field[field] or (field, kind) != ("sitelinks", "property")):
+            built[field] = build(by_field[field])
     built |= {name: own.get(name) for name in ("pageid", "ns", "title", "lastrevid")}
-    return _present(built | {"modified": _timestamp(own.get("modified"))})
+    return _without_nulls(built | {"modified": _timestamp(own.get("modified"))})
 
 
-def _present(record: Json) -> Json:
+def _without_nulls(record: Json) -> Json:
     return {name: value for name, value in record.items() if value is not None}
 
 
@@ -70,12 +66,13 @@ def _claims(rows: list[Json]) -> Json:
     return _grouped((row["property"] or "", _statement(row)) for row in rows)
 
 
-_BUILDERS = {"labels": _terms, "descriptions": _terms, "aliases": _aliases, "claims": _claims, "links": _sitelinks}
+# The fields are in the order of a dump.
+_BUILDERS = {"labels": _terms, "descriptions": _terms, "aliases": _aliases, "claims": _claims, "sitelinks": _sitelinks}
 
 
 def _statement(row: Json) -> Json:
-    references = [_present({"hash": one["hash"], **_snak_map("snaks", one["snaks"])}) for one in row["refs"]]
-    return _present(
+    references = [_without_nulls({"hash": one["hash"], **_snak_map("snaks", one["snaks"])}) for one in row["refs"]]
+    return _without_nulls(
         {
             "mainsnak": _snak(row),
             "type": "statement",
@@ -93,7 +90,7 @@ def _snak_map(name: str, rows: list[Json]) -> Json:
 
 
 def _snak(row: Json) -> Json:
-    return _present(
+    return _without_nulls(
         {
             "snaktype": row["snaktype"],
             "property": row["property"],
@@ -114,18 +111,18 @@ def _datavalue(row: Json) -> Any:
         case "time":
             time = row["time"]
             details = {name: time[name] for name in ("timezone", "before", "after", "precision")}
-            value = _present({"time": value, **details, "calendarmodel": _uri(time["calendar"])})
+            value = _without_nulls({"time": value, **details, "calendarmodel": _uri(time["calendar"])})
         case "monolingualtext":
             value = {"text": value, "language": row["language"]}
         case "quantity":
             quantity = row["quantity"]
             bounds = {"upperBound": quantity["upper_bound_text"], "lowerBound": quantity["lower_bound_text"]}
-            value = _present({"amount": value, "unit": _uri(quantity["unit"]), **bounds})
+            value = _without_nulls({"amount": value, "unit": _uri(quantity["unit"]), **bounds})
         case "globecoordinate":
             # Dumps do write these as null.
             place = row["coordinate"]
             value = {name: _number(place[name]) for name in ("latitude", "longitude", "altitude", "precision")}
-            value |= _present({"globe": _uri(place["globe"])})
+            value |= _without_nulls({"globe": _uri(place["globe"])})
         case "unparsed":
             return json.loads(value)
     return {"value": value, "type": row["value_type"]}
@@ -135,7 +132,7 @@ def _entity_value(id_: str) -> Json:
     if _NUMBERED.fullmatch(id_):
         return {"entity-type": ENTITY_TYPES[id_[0]], "numeric-id": int(id_[1:]), "id": id_}
     kind = next((kind for pattern, kind in _UNNUMBERED.items() if re.fullmatch(pattern, id_)), None)
-    return _present({"entity-type": kind, "id": id_})
+    return _without_nulls({"entity-type": kind, "id": id_})
 
 
 def _uri(text: str | None) -> str | None:

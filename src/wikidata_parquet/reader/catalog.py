@@ -1,58 +1,49 @@
-"""What a release holds, by its manifests, and which of its parts answer a question."""
+"""The catalog of an open release: its manifests, and which of its parts a question has to read."""
 
 import os
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 import pyarrow as pa
 
 from wikidata_parquet.errors import LaterVersionError, UserError, nearest
-from wikidata_parquet.format.datasets import SAFE_KEY, SETS, Dataset
-from wikidata_parquet.format.manifest import MANIFEST, Manifest, read_edition
+from wikidata_parquet.format.datasets import SETS, Dataset
+from wikidata_parquet.format.declaration import MentionedRows
+from wikidata_parquet.format.manifest import Manifest
 from wikidata_parquet.format.schemas import schema
 from wikidata_parquet.format.tables import TABLES
-from wikidata_parquet.reader.cache import Cache
 from wikidata_parquet.reader.id_sets import Ids, between, union, without
-from wikidata_parquet.reader.parts import PartFile, RowGroup, Stored
-from wikidata_parquet.reader.repos import Repo, folder_repos
-from wikidata_parquet.storage.store import HUB
-from wikidata_parquet.threads import THREADS, map_ahead, map_in_shares
+from wikidata_parquet.reader.parts import PartCache, PartFile, PartRef, RowGroup
+from wikidata_parquet.storage.location import pin_release
+from wikidata_parquet.storage.repo import Repo, read_manifest
+from wikidata_parquet.threads import map_ahead, map_in_shares
 
 T = TypeVar("T")
 
 CACHE_BYTES = 200_000_000
-_PART_PATH = re.compile(rf"{SAFE_KEY.pattern}/part-[0-9]+-of-[0-9]+\.parquet")
 
 
-class Contents:
+class Catalog:
+    """Knows the tables, sets, languages and parts of one release. `chosen_set=None` always means both sets."""
+
     def __init__(self, location: str | os.PathLike[str]) -> None:
         self.location = os.fspath(location)
-        if self.is_on_hub:
-            from wikidata_parquet.reader.hub import CONNECTIONS, hub_repos  # the client is slow to import
-
-            repos, self.threads = hub_repos(self.location), CONNECTIONS
-        else:
-            repos, self.threads = folder_repos(Path(location).expanduser()), THREADS
+        repos = pin_release(location)
+        self.threads, self.is_on_hub = repos[0].threads, repos[0].folder is None
         self.repos: dict[Dataset, Repo] = {}
         self.manifests: dict[Dataset, Manifest] = {}
-        self._take(repos)
+        self._add_repos(repos)
         self.edition = next(iter(self.manifests.values()))
         selection = self.edition.settings.selection
         self.selection = msgspec.structs.replace(selection, tables=tuple(filter(TABLES.__contains__, selection.tables)))
-        self._cache = Cache(CACHE_BYTES)
+        self._cache = PartCache(CACHE_BYTES)
 
-    @property
-    def is_on_hub(self) -> bool:
-        return self.location.startswith(HUB)
-
-    def _take(self, repos: list[Repo]) -> None:
-        manifests = [(repo, _read_manifest(repo)) for repo in repos]
-        # Any release displaces the sample, which then stays on `main` of the repos that the release has no use for.
+    def _add_repos(self, repos: list[Repo]) -> None:
+        manifests = [(repo, read_manifest(repo)) for repo in repos]
+        # If the sample was published first, it stays on `main` of those repos that a later release does not use.
         if self.is_on_hub:
             manifests = [pair for pair in manifests if not pair[1].source.sample] or manifests
         first_repo, first = manifests[0]
@@ -86,11 +77,11 @@ class Contents:
                 )
         return datasets
 
-    def _require(self, kind: str, name: str, known: Collection[str], held: Sequence[str]) -> None:
+    def _require(self, kind: str, name: str, known: Collection[str], present: Sequence[str]) -> None:
         if name not in known:
             raise UserError(f"there is no {kind} {name!r}.{nearest(name, known)} The {kind}s are {', '.join(known)}.")
-        if name not in held:
-            raise UserError(f"{self.location} was built without the {kind} {name}. It has {', '.join(held)}.")
+        if name not in present:
+            raise UserError(f"{self.location} was built without the {kind} {name}. It has {', '.join(present)}.")
 
     def schema(self, table: str) -> pa.Schema:
         """Returns the columns that a table has in this release's format."""
@@ -101,7 +92,7 @@ class Contents:
 
     @cached_property
     def keys(self) -> dict[str, set[str]]:
-        """Every `language` and `site`, also those that were chosen for the build and turned out to have no rows."""
+        """Lists every `language` and `site`, including those that the build chose but found no rows for."""
         keys = {column: set(self.selection.keys(column) or ()) for column in ("language", "site")}
         for dataset, manifest in self.manifests.items():
             if column := dataset.declaration.key:
@@ -120,47 +111,47 @@ class Contents:
         hint = f" It was built with only {', '.join(chosen)}." if chosen else nearest(key, sorted(self.keys[column]))
         return UserError(f"{self.location} has no {column} {key!r}.{hint}")
 
-    def parts(self, datasets: Iterable[Dataset], keys: Collection[str] | None = None) -> list[Stored]:
-        """Those of one key of one dataset are in id order."""
+    def parts(self, datasets: Iterable[Dataset], keys: Collection[str] | None = None) -> list[PartRef]:
+        """Returns the parts of these datasets. Within one dataset and key, they are in the table's order."""
         return [
-            Stored(self.repos[dataset], dataset.table, self.schema(dataset.table), part, self._cache)
+            PartRef(self.repos[dataset], dataset.table, self.schema(dataset.table), part, self._cache)
             for dataset in datasets
             for part in self.manifests[dataset].files
             if keys is None or part.key in keys
         ]
 
-    def held_parts(self, table: str) -> list[Stored]:
+    def available_parts(self, table: str) -> list[PartRef]:
         """Returns the parts of a table in whichever sets are there, without the keys that a partial copy lacks."""
         parts = self.parts(dataset for dataset in self.manifests if dataset.table == table)
-        return [stored for stored in parts if not stored.is_left_out]
+        return [ref for ref in parts if not ref.is_left_out]
 
-    def find(
-        self, parts: Iterable[Stored], ids: Ids | Mapping[str, Ids], columns: Sequence[str]
+    def look_up(
+        self, parts: Iterable[PartRef], ids: Ids | Mapping[str, Ids], columns: Sequence[str]
     ) -> Iterator[pa.RecordBatch]:
-        """The rows of the ids, which may be given for each key, in tables that have few rows for each id."""
+        """Reads the rows of some ids, from a table that has few rows for each id. `ids` may be given for each key."""
 
-        def ids_in(stored: Stored) -> Ids:
-            some = ids.get(stored.part.key, ()) if isinstance(ids, Mapping) else ids
-            return between(some, stored.part.min_id, stored.part.max_id)
+        def ids_in(ref: PartRef) -> Ids:
+            some = ids.get(ref.part.key, ()) if isinstance(ids, Mapping) else ids
+            return between(some, ref.part.min_id, ref.part.max_id)
 
-        def search(place: tuple[Stored, Ids]) -> list[pa.RecordBatch]:
+        def search(place: tuple[PartRef, Ids]) -> list[pa.RecordBatch]:
             return list(PartFile(place[0]).find_all(place[1], columns))
 
-        places = [(stored, some) for stored in parts if len(some := ids_in(stored))]
+        places = [(ref, some) for ref in parts if len(some := ids_in(ref))]
         return chain.from_iterable(map_in_shares(search, places, self.threads))
 
-    def visit(
-        self, parts: Iterable[Stored], ids: Ids | None, read: Callable[[PartFile, RowGroup, Ids | None], T]
+    def map_row_groups(
+        self, parts: Iterable[PartRef], ids: Ids | None, read: Callable[[PartFile, RowGroup, Ids | None], T]
     ) -> Iterator[T]:
-        """Call `read` for each row group that can hold one of the ids, with those, or for all row groups."""
+        """Calls `read` with each row group and the ids that it may hold. Without `ids`, all row groups are read."""
 
-        def places() -> Iterator[tuple[Stored, RowGroup, Ids | None]]:
-            for stored in parts:
-                if ids is None or len(between(ids, stored.part.min_id, stored.part.max_id)):
-                    for group in PartFile(stored).row_groups():
+        def places() -> Iterator[tuple[PartRef, RowGroup, Ids | None]]:
+            for ref in parts:
+                if ids is None or len(between(ids, ref.part.min_id, ref.part.max_id)):
+                    for group in PartFile(ref).row_groups():
                         some = None if ids is None else between(ids, group.low, group.high)
                         if some is None or len(some):
-                            yield stored, group, some
+                            yield ref, group, some
 
         return map_ahead(lambda place: read(PartFile(place[0]), place[1], place[2]), places(), self.threads)
 
@@ -169,11 +160,13 @@ class Contents:
         if self.has("entities", chosen_set):
             tables = ["entities"]
         else:
-            tables = [table for table in self.selection.tables if table != "claims_labels"] or ["claims_labels"]
+            by_id = [TABLES[name] for name in self.selection.tables if TABLES[name].order[0] == "id"]
+            own = [table for table in by_id if not isinstance(table.made_from, MentionedRows)]
+            tables = [table.name for table in own or by_id]
         repos = [repo for dataset, repo in self.repos.items() if dataset.set in self.sets(chosen_set)]
         for table in tables:
-            parts = [stored for stored in self.held_parts(table) if stored.repo in repos]
-            ids = without(ids, union(rows["id"] for rows in self.find(parts, ids, [])))
+            parts = [ref for ref in self.available_parts(table) if ref.repo in repos]
+            ids = without(ids, union(rows["id"] for rows in self.look_up(parts, ids, [])))
         return ids
 
     def require_ids(self, ids: Ids, chosen_set: str | None) -> None:
@@ -191,19 +184,3 @@ class Contents:
 
 class UnknownIdError(UserError):
     """An id that was asked for is no entity of the release."""
-
-
-def _read_manifest(repo: Repo) -> Manifest:
-    where = f"{repo.name}/{MANIFEST}"
-    try:
-        content = repo.manifest()
-        read_edition(content, where)
-        manifest = msgspec.json.decode(content, type=Manifest)
-        if manifest.set not in SETS:
-            raise ValueError("it names an unknown set")
-        for part in manifest.files:
-            if not _PART_PATH.fullmatch(part.path):
-                raise ValueError(f"it lists the path {part.path!r:.100}")
-    except (OSError, ValueError, msgspec.DecodeError) as error:
-        raise UserError(f"{where} is damaged, or is no manifest of a release ({error}). Fetch it again.") from error
-    return manifest
