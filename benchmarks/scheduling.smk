@@ -13,7 +13,7 @@ from wikidata_parquet.build.steps import plan_group
 from wikidata_parquet.build.state.records import PartitionSizes, PartsPlan, Promoted, Usage
 from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.format.manifest import Counts
-from wikidata_parquet.sources.dump import Seam
+from wikidata_parquet.sources.source import Coverage
 
 CHUNKS, SECONDS_EACH = int(os.environ.get("CHUNKS", 2000)), float(os.environ.get("SECONDS_EACH", 1))
 if not Path("blank.json").exists():
@@ -32,10 +32,12 @@ def stand_in(path, basedir, input, output, params, wildcards, *others, **named):
     records = {
         "plan_chunks": lambda: build.plan,
         "process": lambda: time.sleep(SECONDS_EACH),
-        "partition": lambda: PartitionSizes(8_000_000, {}, Seam(8 * job.number, 8 * job.number + 8, None)),
+        "partition": lambda: PartitionSizes(
+            bytes=8_000_000, coverage=Coverage(first_unit=8 * job.number, next_unit=8 * job.number + 8)
+        ),
         "plan_group": lambda: plan_group.plan_group(build, job.number),
-        "plan_parts": lambda: PartsPlan([], Counts(0, 0, 0, 0, 0), build.plan.edition.settings),
-        "promote": lambda: Promoted("nowhere", True, 0, 0),
+        "plan_parts": lambda: PartsPlan(waves=[], counts=Counts(0, 0, 0, 0, 0), settings=build.plan.edition.settings),
+        "promote": lambda: Promoted(location="nowhere", is_newest=True, rows=0, bytes=0),
     }
     files.write_record(work.record(job), records.get(job.rule, lambda: None)())
     for marker in output:

@@ -9,7 +9,7 @@
 
 
 rule plan_chunks:
-    """Pin the source and the settings, and cut the source into chunks by byte range."""
+    """Check the source and the destination, and store the plan: the settings, and how the source is cut."""
     input:
         scheduled(Schedule.before_plan_chunks),
     output:
@@ -61,7 +61,7 @@ rule process:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=1200 if build.plan.chunk_bytes else 2000,  # the Parquet copy has huge pages
+        mem_mb=lambda wildcards: build.plan.source.memory_mb(int(wildcards.chunk)),
     params:
         build=encoded_build,
     script:

@@ -16,9 +16,10 @@ from wikidata_parquet.build.state.opening import open_build
 from wikidata_parquet.build.steps.plan_chunks import check_without_writing
 from wikidata_parquet.build.state.run_start import start_run
 from wikidata_parquet.build.state.schedule import Schedule
-from wikidata_parquet.build.state.space import CONNECTIONS, usable_memory_mb
+from wikidata_parquet.build.state.space import usable_memory_mb
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.settings import parse_settings
+from wikidata_parquet.sources.source import CONNECTIONS
 from wikidata_parquet.url_secrets import URL_SETTINGS, hide_secrets, hide_secrets_in_text
 from wikidata_parquet.build.watch.progress import Progress
 from wikidata_parquet.build.watch.summary import begins_again, outcome, preview, what_failed
@@ -51,7 +52,8 @@ def slots():
 with without_traceback():
     has_query = "?" in str(config.get("source"))
     hide_url_secrets()
-    build = open_build(parse_settings(config), slots(), Path(workflow.rundir), workflow.is_main_process, has_query)
+    is_job = not workflow.is_main_process
+    build = open_build(parse_settings(config), slots(), Path(workflow.rundir), is_job, has_query)
 
 work = build.work
 progress = Progress(build, logger)

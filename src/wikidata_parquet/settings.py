@@ -13,7 +13,6 @@ from wikidata_parquet.errors import UserError, nearest
 from wikidata_parquet.format.datasets import SAFE_KEY, SETS, Selection, SetName
 from wikidata_parquet.format.manifest import DataSettings
 from wikidata_parquet.format.tables import TABLES
-from wikidata_parquet.sources.dump import pipe_error
 from wikidata_parquet.wikibase.shape import declared_paths
 
 # Names become folders, repos, branches and tags: this is what all of those accept.
@@ -35,7 +34,7 @@ class Settings(Struct, frozen=True, kw_only=True):
         str,
         _doc(
             "`sample`; a dump or saved API responses (plain, gzip or bzip2), by its path or URL; a dump's date, or "
-            "`latest`; or the Parquet copy, as `hf://datasets/OWNER/NAME` or a folder."
+            "`latest`; or the Parquet mirror, as `hf://datasets/OWNER/NAME` or a folder."
         ),
     ] = "sample"
     excerpt: Annotated[
@@ -108,8 +107,17 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     @property
     def source_moves(self) -> bool:
-        """Whether it will stand for another file next week."""
+        """Whether `source` will stand for another file next week."""
         return self.source == "latest" or "/latest-all.json" in self.source
+
+    @property
+    def source_text(self) -> str:
+        """`source` as valid text, which a path need not be."""
+        return self.source.encode(errors="backslashreplace").decode()
+
+    @property
+    def chunk_bytes(self) -> int | None:
+        return max(1, round(self.chunk_mb * 1e6)) if self.chunk_mb else None
 
     @property
     def selection(self) -> Selection:
@@ -230,6 +238,13 @@ def _check(settings: Settings) -> None:
                 raise UserError(f"`{key}` has {code!r}, which is no code such as en, zh-hans or enwiki.")
     if settings.group_min_gb > settings.group_max_gb and settings.group_min_gb != Settings().group_min_gb:
         raise UserError("`group_min_gb` is above `group_max_gb`. Change one of them.")
+
+
+def pipe_error(source: str) -> UserError:
+    return UserError(
+        f"the source {source} is a pipe or a device, and a dump is read more than once. "
+        "Save it to a file, plain or packed with gzip or bzip2, and give that file's path."
+    )
 
 
 def release_name(settings: Settings, source_name: str) -> str:

@@ -81,7 +81,7 @@ def test_a_relative_source_is_found_from_either_folder_unless_that_is_ambiguous(
     dump = write_dump(tmp_path / "shell/dump.json", [item("Q1")])
     monkeypatch.chdir(tmp_path)
     for typed in ("dump.json", "shell/dump.json", "~/dump.json"):
-        assert open_build(Settings(source=typed), 1, dump.parent).source == str(dump)
+        assert open_build(Settings(source=typed), 1, dump.parent).plan.source.path == dump
     shutil.copy(dump, tmp_path)
     with pytest.raises(UserError, match="Give its full path"):
         open_build(Settings(source="dump.json"), 1, dump.parent)

@@ -5,23 +5,26 @@ from itertools import pairwise
 
 import pytest
 
-from wikidata_parquet.build.state.proposal import propose
+from wikidata_parquet.build.state.planning import new_plan
 from wikidata_parquet.build.state.records import PartitionSizes
 from wikidata_parquet.build.steps.plan_group import next_round
 from wikidata_parquet.settings import Settings
-from wikidata_parquet.sources.dump import Dump, Seam
+from wikidata_parquet.sources.local_dump import LocalDump
+from wikidata_parquet.sources.source import Coverage
 
 MB = 10**6
 
 
 def rounds(sizes, cores=4, **config):
     settings = Settings(source="dump", chunk_mb=64, **config)
-    plan = propose(settings, "release", Dump("dump", "bz2", 64 * MB * len(sizes), ""), cores)
+    dump = LocalDump(name="dump", packing="bz2", bytes=64 * MB * len(sizes), fingerprint="")
+    plan = new_plan(settings, "release", dump, cores, "id")
     found = [plan.opening]
 
     def measure(chunk):
         assert chunk < found[-1].awaited <= found[-1].admitted
-        return PartitionSizes(sizes[chunk], {}, Seam(8 * plan.offset(chunk), 8 * plan.offset(chunk + 1), None))
+        span = plan.source.span(chunk)
+        return PartitionSizes(bytes=sizes[chunk], coverage=Coverage(first_unit=8 * span.start, next_unit=8 * span.stop))
 
     while found[-1].grouped < len(sizes):
         found.append(next_round(plan, settings, cores, found[-1], measure))

@@ -9,7 +9,7 @@ import pytest
 from reader.world import BY_ID, full
 from support.builds import SHARED, build, needs_shared
 from support.check_release import read_entities
-from support.copies import write_copy
+from support.mirrors import write_mirror
 from wikidata_parquet import UnknownIdError, UserError, open_release
 from wikidata_parquet.cli import output
 from wikidata_parquet.reader import catalog, entities
@@ -89,7 +89,7 @@ def test_a_release_with_no_table_of_entity_data_is_refused(built):
 
 
 def test_what_the_parquet_copy_lacks_is_left_out(tmp_path):
-    source = write_copy(tmp_path / "copy", [BY_ID["Q900"], full("Q1", BY_ID["Q42"]["claims"]["P40"][0])], 10)
+    source = write_mirror(tmp_path / "copy", [BY_ID["Q900"], full("Q1", BY_ID["Q42"]["claims"]["P40"][0])], 10)
     release = open_release(build(tmp_path, source=source))
     valueless = {"mainsnak": {"property": "P40", "datatype": "wikibase-item"}, "type": "statement", "rank": "normal"}
     assert release.get("Q1") == full("Q1", valueless)

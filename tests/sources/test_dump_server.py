@@ -11,6 +11,7 @@ from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.errors import UserError
 
 NAME = "wikidata-20260922-all.json"
+SPOT_BYTES = 1000  # at most, of a small file, to know it again
 
 
 @pytest.fixture
@@ -26,22 +27,22 @@ def test_each_byte_is_fetched_once_even_if_members_are_longer_than_chunks(tmp_pa
     release = build(tmp_path / "run", source=url, chunk_mb=dump.stat().st_size / 12e6)
     assert_faithful(dump, release)
     assert release.name == "20260922"
-    assert server.bytes_served <= dump.stat().st_size + 8
+    assert server.bytes_served <= dump.stat().st_size + SPOT_BYTES
     assert all(agent.startswith("wikidata-parquet/") and "(" in agent for agent in server.agents)
     assert not (tmp_path / "run/work/20260922/pulled").exists()
 
 
 def test_refusals_cuts_and_redirects_are_ridden_out(tmp_path, server, served, small, waits):
-    server.faults = [503, None, "cut", 429, "redirect", "cut", "cut", 503, None, "redirect", "cut"]
+    server.faults = [503, *[None] * 9, "cut", 429, "redirect", "cut", "cut", 503, None, "redirect", "cut"]
     assert_faithful(small["source"], build(tmp_path, **served))
     assert not server.faults
     assert len(waits) == 3
     assert min(waits) >= 1
-    assert server.bytes_served <= small["source"].stat().st_size + 8
+    assert server.bytes_served <= small["source"].stat().st_size + SPOT_BYTES
 
 
 def test_a_server_that_stays_down_stops_the_run_which_then_resumes(tmp_path, server, served, small, waits):
-    server.faults = [None] + [503] * 14
+    server.faults = [None] * 9 + [503] * 14
     with pytest.raises(JobError, match=r"could not download .* in 14 tries \(503"):
         build(tmp_path, **served)
     assert_faithful(small["source"], build(tmp_path, **served))
@@ -66,14 +67,14 @@ def test_a_date_without_a_dump_lists_those_there_are(tmp_path, served):
 def test_latest_stays_on_its_file_until_that_is_published(tmp_path, server, served, small):
     served["source"] = "latest"
     build_until(tmp_path, Job("process", 0), **served)
-    server.add("20260928", "wikidata-20260928-all.json.bz2", dump_text([item("Q1")]))
+    server.add("20260928", "wikidata-20260928-all.json.bz2", dump_text([item(f"Q{n}") for n in range(1, 61)]))
     assert_faithful(small["source"], build(tmp_path, **served))
     assert build(tmp_path, **served).name == "20260928"
     assert (tmp_path / "published/latest").resolve().name == "20260928"
 
 
 def test_a_file_that_changes_on_the_server_is_refused(tmp_path, server, served, monkeypatch):
-    monkeypatch.setattr("wikidata_parquet.build.steps.pull._READ_AHEAD", 0)
+    monkeypatch.setattr("wikidata_parquet.sources.downloads._READ_AHEAD", 0)
     build_until(tmp_path, Job("partition", 0), **served)
     (tmp_path / "work/20260922/pulled/0001").unlink()
     server.files[f"/20260921/{NAME}.gz"] = server.files[f"/20260921/{NAME}.gz"][::-1]

@@ -12,15 +12,16 @@ import tracemalloc
 import zlib
 from itertools import pairwise
 
-import msgspec
 import pyarrow as pa
 import pytest
 
 from support.dumps import pack
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.sources import bzip2, lines
-from wikidata_parquet.sources.dump import NOTHING_READ, Seam, Served, check_whole, join, pin
-from wikidata_parquet.sources.lines import ChunkLines
+from wikidata_parquet.sources.lines import DumpLines
+from wikidata_parquet.sources.local_dump import LocalDump
+from wikidata_parquet.sources.remote_dump import RemoteDump
+from wikidata_parquet.sources.source import Coverage
 
 # FUZZ_SEEDS=300 makes a fuzz run of the seeded tests.
 SEEDS = range(int(os.environ.get("FUZZ_SEEDS", "3")))
@@ -65,12 +66,11 @@ def random_lines(rng):
 
 def read(packed, chunk_bytes, name="dump.json", excerpt=False):
     file = io.BytesIO(packed)
-    dump, seam, found = pin(file, name), NOTHING_READ, []
-    for start in range(0, len(packed), chunk_bytes):
-        chunk = ChunkLines(file, dump.packing, start, min(start + chunk_bytes, len(packed)), excerpt)
+    dump, covered, found = LocalDump.of(file, name).in_chunks(chunk_bytes, 1), Coverage(), []
+    for number in range(dump.chunks):
+        chunk = DumpLines(file, dump.packing, dump.offset(number), dump.offset(number + 1), excerpt)
         found += [line for batch in chunk for line in batch.view(pa.binary()).to_pylist()]
-        seam = join(seam, chunk.seam)
-    check_whole(dump, seam, excerpt)
+        covered = dump.add_coverage(covered, number, chunk.coverage, excerpt)
     return found
 
 
@@ -155,11 +155,11 @@ def test_an_official_dump_must_end_in_a_bracket():
 
 
 def test_a_remote_array_must_end_in_a_bracket_unless_it_is_an_excerpt():
-    dump = msgspec.structs.replace(pin(io.BytesIO(b"[\n{}"), "any.json"), served=Served("url", None, None))
-    unclosed = Seam(0, 32, closed=False, opened=True)
+    dump = RemoteDump(name="any.json", bytes=4, fingerprint="", packing="plain", url="", version="")
+    unclosed = Coverage(next_unit=32, closed=False, opened=True)
     with pytest.raises(UserError, match="excerpt=true"):
-        check_whole(dump, unclosed)
-    check_whole(dump, unclosed, excerpt=True)
+        dump.check_whole(unclosed, excerpt=False)
+    dump.check_whole(unclosed, excerpt=True)
 
 
 def text_before_the_cut(packed):
@@ -242,5 +242,5 @@ def test_blank_lines_take_no_more_memory_than_their_text():
 def test_an_endless_line_is_refused_without_being_read_to_its_end():
     file = io.BytesIO(gzip.compress(b"x" * 10**7, 1) * 100)
     with pytest.raises(UserError, match="longer than 256 MB"):
-        list(ChunkLines(file, "gz", 0, len(file.getvalue())))
+        list(DumpLines(file, "gz", 0, len(file.getvalue())))
     assert file.tell() < len(file.getvalue()) / 3

@@ -22,22 +22,22 @@ from wikidata_parquet.reader.id_sets import id_set
 from wikidata_parquet.reader.normal_form import normal_form, selected, set_of
 from wikidata_parquet.reader.progress import log, progress
 from wikidata_parquet.reader.temporary import temporary_space
-from wikidata_parquet.sources.dump import NOTHING_READ, Dump, check_whole, join, pin_file
-from wikidata_parquet.sources.lines import ChunkLines
-from wikidata_parquet.sources.peek import peek
+from wikidata_parquet.sources.dump import Dump
+from wikidata_parquet.sources.lines import DumpLines
+from wikidata_parquet.sources.local_dump import LocalDump
+from wikidata_parquet.sources.peek import check_start
 from wikidata_parquet.wikibase import rebuild as wikibase
 from wikidata_parquet.wikibase.line_kinds import is_missing
 from wikidata_parquet.wikibase.rebuild import SECTIONS, Json
 
 _FIELDS = (*SECTIONS.values(), "its own fields")
-_PEEK_BYTES = 100_000
 _encode = msgspec.json.Encoder(order="sorted").encode
 
 
 def pin_dump(path: Path) -> Dump:
-    dump = pin_file(path)
+    dump = LocalDump.at(path)
     with path.open("rb") as file:
-        peek(file, dump, _PEEK_BYTES)
+        check_start(file, dump.packing, dump.name)
     return dump
 
 
@@ -83,11 +83,11 @@ class _Comparison:
 
     def _all_lines(self, doing: str) -> Iterator[bytes]:
         with self._path.open("rb") as file, progress(doing, self._dump.bytes, "bytes") as bar:
-            source = ChunkLines(file, self._dump.packing, 0, self._dump.bytes, self._edition.settings.excerpt)
+            source = DumpLines(file, self._dump.packing, 0, self._dump.bytes, self._edition.settings.excerpt)
             for batch in source:
                 yield from (line.as_py() for line in batch.view(pa.binary()))
                 bar.update(file.tell() - bar.n)
-        check_whole(self._dump, join(NOTHING_READ, source.seam), self._edition.settings.excerpt)
+        self._dump.check_whole(source.coverage, self._edition.settings.excerpt)
 
     def _read_dump(self) -> Iterator[str]:
         number = 0

@@ -1,1 +1,1 @@
-"""Where entities come from: bytes, compressed units, lines."""
+"""Where entities come from. source.py has the interface, and choice.py lists the kinds of source."""

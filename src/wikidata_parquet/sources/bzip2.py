@@ -1,6 +1,6 @@
-"""The blocks of a bzip2 file, from any byte on.
+"""Unpacks the blocks of a bzip2 file, from any byte on.
 
-Blocks begin at any bit, after a 48-bit mark that can also occur by chance. A mark is believed when the bits from it
+Blocks begin at any bit, after a 48-bit mark that can also occur by chance. A mark is real if the bits from it
 to a later mark decode and match their CRC.
 """
 
@@ -15,7 +15,7 @@ from typing import BinaryIO, NamedTuple
 import mibz2
 import numpy as np
 
-from wikidata_parquet.sources.units import READ_BYTES, CutShortError, Piece, damaged
+from wikidata_parquet.sources.units import READ_BYTES, CutShortError, Piece, corrupt_source
 
 _HEADER = b"BZh9"
 _BLOCK_MARK = 0x314159265359
@@ -49,7 +49,7 @@ def unpack_bzip2(file: BinaryIO, start: int, end: int) -> Iterator[Piece]:
             is_last = mark is None or (mark.bit == expected and not any(marks.ahead(mark.bit)))
             if is_last and 8 * size - expected < _MAX_BLOCK_BITS:
                 raise CutShortError(expected // 8, "the last bzip2 block does not end")
-            raise damaged(expected // 8, "no valid bzip2 block follows")
+            raise corrupt_source(expected // 8, "no valid bzip2 block follows")
 
 
 # Whatever its shift, a mark covers a whole aligned pair of bytes within its first 32 bits. For each such pair, how many
@@ -57,13 +57,15 @@ def unpack_bzip2(file: BinaryIO, start: int, end: int) -> Iterator[Piece]:
 _LEADS: dict[int, set[int]] = defaultdict(set)
 for _mark, _lead in product((_BLOCK_MARK, _END_MARK), range(16)):
     _LEADS[_mark >> (32 - _lead) & 0xFFFF].add(_lead)
-_IS_TELLING = np.isin(np.arange(1 << 16), list(_LEADS))
+_MAY_BE_MARK = np.isin(np.arange(1 << 16), list(_LEADS))
 
 
 def find_marks(data: bytes) -> Iterator[Mark]:
-    """In order. One pair in 2,000 needs a closer look, which makes this ten times faster than the libraries' scans."""
+    """Yields the marks in order. Only one byte pair in 2,000 needs a closer look, so this is ten times faster than
+    the scans of the bzip2 libraries.
+    """
     pairs = np.frombuffer(data, ">u2", len(data) // 2)
-    for index in np.flatnonzero(_IS_TELLING.take(pairs)).tolist():
+    for index in np.flatnonzero(_MAY_BE_MARK.take(pairs)).tolist():
         for bit in sorted(16 * index - lead for lead in _LEADS[int(pairs[index])]):
             if 0 <= bit <= 8 * len(data) - _MARK_BITS:
                 bits = int.from_bytes(data[bit // 8 : -(-(bit + _MARK_BITS) // 8)]) >> (-bit % 8)
@@ -87,7 +89,7 @@ class _Marks:
         return None
 
     def ahead(self, bit: int) -> Iterator[Mark]:
-        """The next marks, without scanning further than a block can reach from `bit`."""
+        """Yields the next marks, without scanning further than a block can reach from `bit`."""
         index = 0
         while index < len(self._found) or (8 * self._position < bit + _MAX_BLOCK_BITS and self._scan()):
             if index < len(self._found):
@@ -118,7 +120,7 @@ def _read_unit(file: BinaryIO, size: int, mark: Mark, marks: _Marks) -> tuple[by
 
 
 def _as_stream(file: BinaryIO, mark: Mark, stop_bit: int) -> bytes:
-    """One block as a bzip2 file of its own, whose combined CRC is then the block's."""
+    """Returns one block as a bzip2 file of its own. The CRC of such a file equals that of its block."""
     file.seek(mark.bit // 8)
     whole, rest = divmod(stop_bit - mark.bit, 8)
     pairs = np.ndarray(whole + 1, ">u2", file.read(whole + 2), strides=(1,))

@@ -1,138 +1,136 @@
-"""A dump file as a build pins it, and the proof that its chunks together cover it."""
+"""What local and remote dump files share. A chunk is a byte range of the file as it is packed."""
 
 import hashlib
+import math
 import re
-from io import SEEK_END
-from pathlib import Path
-from typing import BinaryIO, Literal
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import BinaryIO, ClassVar, Self
 
-from msgspec import Struct
+from msgspec.structs import replace
 
-from wikidata_parquet.errors import UserError
-from wikidata_parquet.sources.units import CutShortError, damaged
-
-Packing = Literal["plain", "gz", "bz2"]
+from wikidata_parquet.sources.packing import Packing
+from wikidata_parquet.sources.source import Access, ChunkLines, Coverage, S, Source
+from wikidata_parquet.sources.units import READ_BYTES, CutShortError, corrupt_source
 
 _OFFICIAL_NAME = re.compile(r"(wikidata-\d{8}|latest)-all\.json(\.gz|\.bz2)?")
-_PROBES = 64
-_PROBE_BYTES = 1 << 16
-_OTHER_FORMATS = {
-    rb"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it first",
-    # Both formats allow a "skippable frame" at the start. pzstd writes one.
-    rb"[\x50-\x5f]\x2a\x4d\x18": "packed with zstd (or lz4). Unpack it first",
-    rb"\x04\x22\x4d\x18|\x02\x21\x4c\x18": "packed with lz4. Unpack it first",
-    rb"\xfd7zXZ": "packed with xz. Unpack it first",
-    rb"\x5d\0\0": "packed with lzma. Unpack it first",
-    rb"LZIP": "packed with lzip. Unpack it first",
-    rb"\x89LZO": "packed with lzop. Unpack it first",
-    rb"\x1f\x9d": "packed with compress. Unpack it first",
-    rb"\xff\x06\0\0sNaP|\x82SNAPPY": "packed with Snappy. Unpack it first",
-    rb"\x78[\x01\x9c\xda]": "packed with zlib. Unpack it first",
-    rb"PK\x03\x04": "a zip archive. Unpack it first",
-    rb"7z\xbc\xaf": "a 7z archive. Unpack it first",
-    rb"Rar!": "a RAR archive. Unpack it first",
-    rb"PAR1": "a Parquet file. For the Parquet copy, give the folder that holds its files",
-}
+# A chunk of the first size is worth starting a process for, and one of the second takes up to 20 s.
+_CHUNK_BYTES = {"bz2": (2e6, 64e6), "gz": (4e6, 64e6), "plain": (32e6, 512e6)}
+# A whole release is about as large as the dump is as bzip2.
+_RELEASE_RATIOS = {"bz2": 1.0, "gz": 0.66, "plain": 0.057}
+_SPOTS = 8
 
 
-class Served(Struct, frozen=True):
-    """Where a remote dump is, and what its server says of its version."""
-
-    url: str
-    etag: str | None
-    modified: str | None
-
-
-class Dump(Struct, frozen=True, tag="dump"):
-    name: str
+class Dump(Source, frozen=True, kw_only=True):
     packing: Packing
-    bytes: int
-    fingerprint: str
-    written: int | None = None  # a local file's time, in nanoseconds
-    served: Served | None = None
+    spot_hash: str = ""  # see `hash_spots`; plans of version 0.2.0 lack it
+
+    least_chunks_per_core: ClassVar[int] = 1
+
+    def open(self, access: Access) -> BinaryIO:
+        raise NotImplementedError
+
+    def in_chunks(self, chunk_bytes: int | None, cores: int) -> Self:
+        """By default the chunks are equal, and each core gets the same number."""
+        least, most = _CHUNK_BYTES[self.packing]
+        per_core = max(math.ceil(self.bytes / most / cores), self.least_chunks_per_core)
+        return replace(self, chunk_bytes=chunk_bytes or math.ceil(max(self.bytes / (per_core * cores), least)))
 
     @property
-    def is_official(self) -> bool:
+    def chunks(self) -> int:
+        return math.ceil(self.bytes / self.chunk_bytes)
+
+    def offset(self, chunk: int) -> int:
+        return min(chunk * self.chunk_bytes, self.bytes)
+
+    def span(self, chunk: int) -> range:
+        return range(self.offset(chunk), self.offset(chunk + 1))
+
+    @property
+    def release_ratio(self) -> float:
+        return _RELEASE_RATIOS[self.packing]
+
+    def check_start(self, access: Access) -> None:
+        from wikidata_parquet.sources.peek import check_start
+
+        with self.open(access) as file:
+            check_start(file, self.packing, self.name, access.settings.languages, access.settings.sites)
+
+    @contextmanager
+    def open_chunk(self, chunk: int, access: Access) -> Iterator[ChunkLines]:
+        from wikidata_parquet.sources.lines import DumpLines
+
+        with self.open(access) as file:
+            span = self._span_to_read(chunk, file)
+            yield DumpLines(file, self.packing, span.start, span.stop, access.settings.excerpt)
+
+    def _span_to_read(self, chunk: int, file: BinaryIO) -> range:
+        return self.span(chunk)
+
+    def add_coverage(self, before: Coverage, chunk: int, found: Coverage | None, excerpt: bool) -> Coverage:
+        read = before
+        if found:
+            if found.first_unit != before.next_unit:
+                raise corrupt_source(before.next_unit // 8, "neighbouring chunks do not meet")
+            read = Coverage(
+                next_unit=found.next_unit,
+                opened=before.opened or found.opened,
+                closed=before.closed if found.closed is None else found.closed,
+                cut=before.cut or found.cut,
+            )
+        if chunk == self.chunks - 1:
+            self.check_whole(read, excerpt)
+        return read
+
+    def check_whole(self, read: Coverage | None, excerpt: bool) -> None:
+        """Raises UserError unless all of the file was read and, if it is not meant as an excerpt, it has its end."""
+        read = read or Coverage()
+        if read.next_unit != 8 * self.bytes:
+            raise corrupt_source(read.next_unit // 8, "what follows cannot be unpacked")
+        if not excerpt and (read.cut or (self._needs_bracket(read) and not read.closed)):
+            raise CutShortError(self.bytes, f"{self.name} does not end in `]`")
+
+    def _needs_bracket(self, read: Coverage) -> bool:
+        """Under any other name, an array may lack its `]`, as `head` leaves it. It is published as an excerpt."""
         return bool(_OFFICIAL_NAME.fullmatch(self.name))
 
+    def moved_to(self, found: S) -> S | None:
+        if isinstance(found, Dump) and found.bytes == self.bytes and found.has_content_of(self):
+            return replace(found, name=self.name, chunk_bytes=self.chunk_bytes)
+        return None
 
-class Seam(Struct, frozen=True):
-    """How a chunk, or a run of chunks, joins its neighbours."""
-
-    first_unit: int
-    next_unit: int
-    closed: bool | None  # whether its text ends in `]`; None if it has none
-    opened: bool = False  # whether the source's text starts with `[`
-    cut: bool = False  # whether the source ends within a line, a bzip2 block or a gzip member
+    def has_content_of(self, planned: "Dump") -> bool:
+        """Compares with a dump of the same size, by the best evidence that both have."""
+        if self.checksum_kind and self.checksum_kind == planned.checksum_kind:
+            return self.fingerprint == planned.fingerprint
+        return planned.spot_hash in ("", self.spot_hash)
 
     @property
-    def is_excerpt(self) -> bool:
-        """Whether the source, read to its end, shows that it is only the start of a dump."""
-        return self.cut or (self.opened and not self.closed)
+    def checksum_kind(self) -> str:
+        """`sha1` or `md5` if the fingerprint is a published checksum of the whole file, and otherwise empty."""
+        return self.fingerprint.rpartition(":")[0]
+
+    @property
+    def needs_chunk_crcs(self) -> bool:
+        """An edit nearly always changes the size of a packed file, but often not that of plain text."""
+        return self.packing == "plain"
+
+    def chunk_crc(self, chunk: int, access: Access) -> int:
+        with self.open(access) as file:
+            return crc_of(file, self.span(chunk))
 
 
-NOTHING_READ = Seam(0, 0, None)
+def hash_spots(size: int, read: Callable[[range], bytes]) -> str:
+    """Hashes a few short stretches from a file's start to its end. That is little enough to ask of a server."""
+    length = min(size, max(16, size // 10_000), 1 << 16)
+    starts = sorted({(size - length) * spot // (_SPOTS - 1) for spot in range(_SPOTS)})
+    return hashlib.sha256(b"".join(read(range(start, start + length)) for start in starts)).hexdigest()
 
 
-def pin(file: BinaryIO, name: str, written: int | None = None) -> Dump:
-    """Identify a dump from evenly spread probes, which cover all of a small file."""
-    size = file.seek(0, SEEK_END)
-    if not size:
-        raise UserError(f"the source {name} is empty.")
-    digest = hashlib.sha256()
-    for position in (*range(0, size, max(_PROBE_BYTES, size // _PROBES)), max(0, size - _PROBE_BYTES)):
-        file.seek(position)
-        digest.update(file.read(_PROBE_BYTES))
-    file.seek(0)
-    return Dump(name, packing_of(file.read(8), name), size, digest.hexdigest(), written)
-
-
-def packing_of(head: bytes, name: str) -> Packing:
-    """By content: browsers unpack a download and leave its name."""
-    for magic, verdict in _OTHER_FORMATS.items():
-        if re.match(magic, head):
-            raise UserError(f"the source {name} is {verdict}. A dump is read as plain text, gzip or bzip2.")
-    return "bz2" if head.startswith(b"BZh") else "gz" if head.startswith(b"\x1f\x8b") else "plain"
-
-
-def pin_file(path: Path) -> Dump:
-    try:
-        # Opening a named pipe would wait for a writer, so this comes first.
-        if path.is_fifo() or path.is_char_device() or path.is_socket() or str(path) == "-":
-            raise pipe_error(str(path))
-        with path.open("rb") as file:
-            return pin(file, path.name, path.stat().st_mtime_ns)
-    except OSError as error:
-        raise UserError(f"the source {path} cannot be read: {error.strerror}.") from error
-
-
-def pipe_error(source: str) -> UserError:
-    return UserError(
-        f"the source {source} is a pipe or a device, and a dump is read more than once. "
-        "Save it to a file, plain or packed with gzip or bzip2, and give that file's path."
-    )
-
-
-def join(before: Seam, seam: Seam | None) -> Seam:
-    """Extend what has been read by the next chunk, which must begin exactly where that ended."""
-    if seam is None:
-        return before
-    if seam.first_unit != before.next_unit:
-        raise damaged(before.next_unit // 8, "neighbouring chunks do not meet")
-    return Seam(
-        first_unit=before.first_unit,
-        next_unit=seam.next_unit,
-        closed=before.closed if seam.closed is None else seam.closed,
-        opened=before.opened or seam.opened,
-        cut=before.cut or seam.cut,
-    )
-
-
-def check_whole(dump: Dump, read: Seam, excerpt: bool = False) -> None:
-    """Raises UserError unless the chunks cover the dump and, if it is not meant as an excerpt, it has its end."""
-    if read.next_unit != 8 * dump.bytes:
-        raise damaged(read.next_unit // 8, "what follows cannot be unpacked")
-    # A local array under a name of its own may lack its `]`, as `head` leaves it. It is published as an excerpt.
-    needs_bracket = dump.is_official or (dump.served is not None and read.opened)
-    if not excerpt and (read.cut or (needs_bracket and not read.closed)):
-        raise CutShortError(dump.bytes, f"{dump.name} does not end in `]`")
+def crc_of(file: BinaryIO, span: range) -> int:
+    crc = 0
+    file.seek(span.start)
+    while data := file.read(min(READ_BYTES, span.stop - file.tell())):
+        crc = zlib.crc32(data, crc)
+    return crc

@@ -1,60 +1,111 @@
-"""Wikimedia's dump service and its mirrors: finding a finished dump, pinning it, and fetching ranges of it."""
+"""Wikimedia's dump server and its mirrors: how to ask them, and how to find a finished dump there."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from importlib.metadata import version
-from pathlib import Path
 from urllib.parse import unquote
 
 import httpx2
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.network import TIMEOUT, RefusedError, download, with_retries
-from wikidata_parquet.sources.dump import Dump, Served, packing_of
+from wikidata_parquet.network import TIMEOUT, RefusedError, with_retries
+from wikidata_parquet.sources.dump import hash_spots
+from wikidata_parquet.sources.packing import packing_of
+from wikidata_parquet.sources.remote_dump import RemoteDump
 from wikidata_parquet.url_secrets import with_secrets
+
+WIKIMEDIA_DOMAINS = ("wikimedia.org", "wikidata.org")
 
 # A file is dated when its run begins, which can be some days after its folder was.
 _FOLDER_LEAD = timedelta(days=7)
 _MOVING_LINK = re.compile(r"latest-all\.json\.(bz2|gz)")
+_DATED_NAME = re.compile(r"wikidata-(\d{8})-all\.json\.(bz2|gz)")
+_SET_CONTACT = "Set `contact` to your e-mail address or a URL, as in --config contact=you@example.org."
 
 
 def open_client(contact: str | None) -> httpx2.Client:
-    """Wikimedia refuses requests whose User-Agent does not say what is asking."""
-    about = contact or "a workflow that converts Wikidata dumps to Parquet"
-    agent = f"wikidata-parquet/{version('wikidata-parquet')} ({about}) httpx2/{httpx2.__version__}"
-    return httpx2.Client(headers={b"User-Agent": agent.encode()}, timeout=TIMEOUT, follow_redirects=True)
+    """Returns a client that follows Wikimedia's policy: its User-Agent says what is asking, and whom to tell."""
 
+    def require_contact(request: httpx2.Request) -> None:
+        host = request.url.host
+        if not contact and any(f".{host}".endswith(f".{domain}") for domain in WIKIMEDIA_DOMAINS):
+            raise UserError(f"{host} asks every program for a way to reach its user, or may block it. {_SET_CONTACT}")
 
-def pin_remote(client: httpx2.Client, source: str, dumps_url: str) -> Dump:
-    """`source` is a URL, a date or `latest`."""
-    if "://" not in source:
-        return _pin(client, *_find(client, dumps_url, None if source == "latest" else source, ("bz2", "gz")))
-    base, _, name = source.rpartition("/")
-    if link := _MOVING_LINK.fullmatch(name):
-        return _pin(client, *_find(client, base, None, (link[1],)))
-    return _pin(client, source, None)
-
-
-def fetch_range(client: httpx2.Client, dump: Dump, span: range, target: Path) -> None:
-    assert dump.served
-    pinned = dump.served
-
-    def refuse_changes(response: httpx2.Response) -> None:
-        size, now = _describe(response, pinned.url)
-        marks = zip((pinned.etag, pinned.modified), (now.etag, now.modified), strict=True)
-        if size != dump.bytes or any(old and new and old != new for old, new in marks):
+    def explain_refusal(response: httpx2.Response) -> None:
+        if response.status_code == 403:
+            advice = f"Check that `contact` ({contact}) reaches you." if contact else _SET_CONTACT
             raise UserError(
-                f"{pinned.url} has changed on the server since this build began. "
-                "Name another `release` to build from the new file."
+                f"{response.url.host} refuses the request (403 Forbidden). {advice} If it still refuses, check any "
+                "password or signature in the URL, or use a mirror (`dumps_url`) or a local copy (`source`)."
             )
 
-    download(client, with_secrets(pinned.url), target, span, {}, refuse_changes)
+    about = contact or "a workflow that converts Wikidata dumps to Parquet"
+    agent = f"wikidata-parquet/{version('wikidata-parquet')} ({about}) httpx2/{httpx2.__version__}"
+    return httpx2.Client(
+        headers={b"User-Agent": agent.encode()},
+        timeout=TIMEOUT,
+        follow_redirects=True,
+        event_hooks={"request": [require_contact], "response": [explain_refusal]},
+    )
 
 
-def _find(client: httpx2.Client, base: str, date: str | None, suffixes: tuple[str, ...]) -> tuple[str, str]:
-    """The URL and published checksum of the newest finished dump, or of the one whose folder or file has this date."""
+def find_dump(source: str, dumps_url: str, contact: str | None, begun_with: str = "") -> RemoteDump:
+    """`source` is a URL, a date or `latest`. A build that has begun gives its file's name, and gets that file again."""
+    base, _, name = source.rpartition("/")
+    link = _MOVING_LINK.fullmatch(name)
+    with open_client(contact) as client:
+        if base and not link:
+            return _describe(client, source, None)
+        date, suffixes = source if source.isdecimal() else None, (link[1],) if link else ("bz2", "gz")
+        if begun := _DATED_NAME.fullmatch(begun_with):
+            date, suffixes = date or begun[1], (begun[2],)
+        return _describe(client, *_search(client, base or dumps_url, date, suffixes))
+
+
+def read_range(client: httpx2.Client, url: str, span: range) -> httpx2.Response:
+    """Asks for a few bytes. The answer is only read if it is a range, because otherwise it is the whole dump."""
+
+    def ask() -> httpx2.Response:
+        headers = {"Range": f"bytes={span.start}-{span.stop - 1}", "Accept-Encoding": "identity"}
+        with client.stream("GET", with_secrets(url), headers=headers) as response:
+            size_and_version(response.raise_for_status(), url)
+            response.headers.pop("Content-Encoding", None)  # some servers call a .gz file's own packing an encoding
+            response.read()
+            return response
+
+    return with_retries(f"read {url}", ask)
+
+
+def size_and_version(response: httpx2.Response, url: str) -> tuple[int, str]:
+    size = response.headers.get("Content-Range", "").rpartition("/")[2]
+    if response.status_code != 206 or not size.isdecimal():
+        raise UserError(f"{url} is not served by byte range. Download the file first, and give its path as `source`.")
+    return int(size), f"{response.headers.get('ETag')} {response.headers.get('Last-Modified')}"
+
+
+def _describe(client: httpx2.Client, url: str, checksum: str | None) -> RemoteDump:
+    try:
+        head = read_range(client, url, range(8))
+    except RefusedError as error:
+        raise UserError(f"{error} Check `source`. Wikimedia keeps a dump for about six weeks.") from error
+    name = unquote(httpx2.URL(url).path.rpartition("/")[2])
+    packing = packing_of(head.content, name)
+    size, file_version = size_and_version(head, url)
+    spot_hash = hash_spots(size, lambda spot: read_range(client, url, spot).content)
+    return RemoteDump(
+        name=name,
+        bytes=size,
+        fingerprint=checksum or spot_hash,
+        packing=packing,
+        spot_hash=spot_hash,
+        url=url,
+        version=file_version,
+    )
+
+
+def _search(client: httpx2.Client, base: str, date: str | None, suffixes: tuple[str, ...]) -> tuple[str, str]:
+    """Returns the URL and checksum of the newest finished dump, or of the one whose folder or file has this date."""
     base = base.rstrip("/")
     folders = sorted({name[:8] for name in _links(client, f"{base}/") if re.fullmatch(r"\d{8}", name)}, reverse=True)
     earliest = date and f"{datetime.strptime(date, '%Y%m%d') - _FOLDER_LEAD:%Y%m%d}"
@@ -90,25 +141,3 @@ def _links(client: httpx2.Client, url: str) -> set[str]:
 
 def _text(client: httpx2.Client, url: str) -> str:
     return with_retries(f"read {url}", lambda: client.get(with_secrets(url)).raise_for_status().text)
-
-
-def _pin(client: httpx2.Client, url: str, checksum: str | None) -> Dump:
-    def probe() -> Dump:
-        first_bytes = {"Range": "bytes=0-7", "Accept-Encoding": "identity"}
-        with client.stream("GET", with_secrets(url), headers=first_bytes) as response:
-            size, served = _describe(response.raise_for_status(), url)
-            name = unquote(httpx2.URL(url).path.rpartition("/")[2])
-            marks = hashlib.sha256(f"{size} {served.etag} {served.modified}".encode()).hexdigest()
-            return Dump(name, packing_of(b"".join(response.iter_raw()), name), size, checksum or marks, served=served)
-
-    try:
-        return with_retries(f"read {url}", probe)
-    except RefusedError as error:
-        raise UserError(f"{error} Check `source`. Wikimedia keeps a dump for about six weeks.") from error
-
-
-def _describe(response: httpx2.Response, url: str) -> tuple[int, Served]:
-    size = response.headers.get("Content-Range", "").rpartition("/")[2]
-    if response.status_code != 206 or not size.isdecimal():
-        raise UserError(f"{url} is not served by byte range. Download the file first, and give its path as `source`.")
-    return int(size), Served(url, response.headers.get("ETag"), response.headers.get("Last-Modified"))

@@ -1,4 +1,4 @@
-"""The members of a gzip file, from any byte on. A member of any length is read in bounded memory."""
+"""Unpacks the members of a gzip file, from any byte on. A member of any length is read in bounded memory."""
 
 import io
 from collections.abc import Generator, Iterator
@@ -7,7 +7,7 @@ from typing import BinaryIO
 from isal import igzip_lib
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.sources.units import READ_BYTES, CutShortError, Piece, damaged
+from wikidata_parquet.sources.units import READ_BYTES, CutShortError, Piece, corrupt_source
 
 MAGIC = b"\x1f\x8b\x08"
 _INPUT_BYTES = 1 << 16
@@ -32,7 +32,7 @@ def _member(file: BinaryIO, start: int) -> Generator[Piece, None, int]:
         try:
             text = inflater.decompress(data, READ_BYTES)
         except igzip_lib.IsalError as error:  # type: ignore[misc]  # its stub is no exception
-            raise damaged(file.tell(), f"gzip: {error}") from error
+            raise corrupt_source(file.tell(), f"gzip: {error}") from error
         if not (data or text or inflater.eof or not inflater.needs_input):
             raise CutShortError(file.tell(), "the last gzip member does not end")
         if text or inflater.eof:

@@ -1,18 +1,24 @@
-"""A look at the start of a dump, so that the wrong kind of file or a mistyped language is named within seconds."""
+"""Looks at the start of a dump, so that the wrong kind of file or a mistyped language is named within seconds."""
 
+import logging
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from io import SEEK_END
 from typing import BinaryIO
 
-from wikidata_parquet.errors import UserError
-from wikidata_parquet.sources.dump import Dump
-from wikidata_parquet.sources.lines import MAX_LINE_BYTES, line_too_long
+from wikidata_parquet.errors import UserError, nearest
+from wikidata_parquet.sources.chunk_text import unfinished_line_bytes
+from wikidata_parquet.sources.packing import Packing
 from wikidata_parquet.sources.units import CutShortError
 from wikidata_parquet.sources.unpack import unpack
 
+log = logging.getLogger(__name__)
+
+# The first entities of a real dump are countries and the like, which have nearly every language and site.
+_KEYS_BYTES = 30_000_000
 _FIRST_LINE_BYTES = 4_000_000
 _OPENING = rb"(?:\xef\xbb\xbf)?[\s\[]*+"
-# Of the first entity. A line that starts as an API response may hold entities of any type.
+# Matches up to the type of the first entity. A line that starts as an API response may hold entities of any type.
 _FIRST_TYPE = _OPENING + rb'\{(?!\s*"(?:entities|warnings)")[^\n]*"type"\s*:\s*'
 _WRONG_KINDS = {
     rb"\xff\xfe\0\0|\0\0\xfe\xff|[\[{]\0\0\0|\0\0\0[\[{]": "is UTF-32 text. Save it as UTF-8",
@@ -27,40 +33,49 @@ _WRONG_KINDS = {
 }
 
 
-@dataclass(frozen=True)
-class Head:
-    text: bytes
-    is_whole: bool
-
-    def keys(self, column: str) -> set[str]:
-        """The languages or sites that occur."""
-        return {key.decode() for key in set(re.findall(rb'"%b"\s*:\s*"([\w-]+)"' % column.encode(), self.text))}
-
-
-def peek(file: BinaryIO, dump: Dump, limit: int) -> Head:
-    """The first entity, and about `limit` bytes of text. Raises UserError if they are not those of a dump."""
-    text, is_whole = _read_head(file, dump, limit)
+def check_start(
+    file: BinaryIO,
+    packing: Packing,
+    name: str,
+    languages: Sequence[str] | None = None,
+    sites: Sequence[str] | None = None,
+) -> None:
+    """Raises UserError if the file does not start like a dump, and names chosen languages and sites that it lacks."""
+    text, is_whole = _read_start(file, packing, _KEYS_BYTES if languages or sites else 0)
     for pattern, verdict in _WRONG_KINDS.items():
         if re.match(pattern, text):
-            raise UserError(f"the source {dump.name} {verdict}.")
+            raise UserError(f"the source {name} {verdict}.")
     if is_whole and b"{" not in text:
-        raise UserError(f"the source {dump.name} holds no entities.")
-    return Head(text, is_whole)
+        raise UserError(f"the source {name} holds no entities.")
+    for column, chosen in (("language", languages), ("site", sites)):
+        if chosen:
+            _check_keys(text, is_whole, column, chosen)
 
 
-def _read_head(file: BinaryIO, dump: Dump, limit: int) -> tuple[bytes, bool]:
-    """Returns the start of the text, and whether that is all of it. Reads on until the first entity's line ends."""
+def _check_keys(text: bytes, is_whole: bool, column: str, chosen: Sequence[str]) -> None:
+    found = {key.decode() for key in set(re.findall(rb'"%b"\s*:\s*"([\w-]+)"' % column.encode(), text))}
+    hints = " ".join(
+        f"The {column} {key} matches nothing {'in' if is_whole else 'at the start of'} the source."
+        + nearest(key, found)
+        for key in chosen
+        if key not in found and key != "mul"
+    )
+    if hints and is_whole:
+        raise UserError(f"{hints} Correct `{column}s`.")
+    if hints:
+        log.warning("%s It may come later, so the build goes on.", hints)
+
+
+def _read_start(file: BinaryIO, packing: Packing, limit: int) -> tuple[bytes, bool]:
+    """Returns about `limit` bytes of text, but at least the first entity's line, and whether that is all the text."""
     text, most = bytearray(), max(limit, _FIRST_LINE_BYTES)
-    read = open_line = 0
+    read = unfinished = 0
     try:
-        for piece in unpack(file, dump.packing, 0, dump.bytes):
+        for piece in unpack(file, packing, 0, file.seek(0, SEEK_END)):
             text += piece.text[: most - len(text)]
             read += len(piece.text)
-            if open_line + len(piece.text.partition(b"\n")[0]) > MAX_LINE_BYTES:
-                raise line_too_long()
-            whole = piece.text.rfind(b"\n") + 1
-            open_line = len(piece.text) - whole if whole else open_line + len(piece.text)
-            if read > limit and (b"\n" in text.partition(b"{")[2] or read - open_line > most):
+            unfinished = unfinished_line_bytes(unfinished, piece.text)
+            if read > limit and (b"\n" in text.partition(b"{")[2] or read - unfinished > most):
                 return bytes(text), False
     except CutShortError:  # whether that is an error depends on `excerpt`, so the last chunk decides
         return bytes(text), False

@@ -22,11 +22,11 @@ class CutShortError(UserError):
 
     def __init__(self, byte: int, detail: str) -> None:
         super().__init__(
-            f"{damaged(byte, detail)} If it was cut on purpose, run with excerpt=true to build its whole lines."
+            f"{corrupt_source(byte, detail)} If it was cut on purpose, run with excerpt=true to build its whole lines."
         )
 
 
-def damaged(byte: int, detail: str) -> UserError:
+def corrupt_source(byte: int, detail: str) -> UserError:
     return UserError(
         f"the source is cut short or corrupt near byte {byte:,} ({detail}). "
         "Compare it with its published checksum, and fetch it again."

@@ -18,19 +18,18 @@ from wikidata_parquet.format.datasets import SETS, Dataset
 from wikidata_parquet.format.declaration import MentionedRows
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.settings import Settings
-from wikidata_parquet.sources.dump import Dump
+from wikidata_parquet.sources.source import Access, Source
 from wikidata_parquet.storage.folder import FolderStore
 from wikidata_parquet.storage.store import HUB, Store
 
 T = TypeVar("T")
-_Encoded = tuple[Settings, str, str, int, Plan | None]
+_Encoded = tuple[Settings, str, int, Plan | None]
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Build:
     settings: Settings
     release: str
-    source: str  # where a local source is now
     cores: int
     plan: Plan
     begins_again: bool = False  # the work folder holds unfinished work of an earlier version, which the run discards
@@ -39,19 +38,25 @@ class Build:
     def work(self) -> Work:
         return Work(WORK / self.release)
 
+    @cached_property
+    def access(self) -> Access:
+        return Access(self.settings, self.work.root)
+
     def encode(self) -> bytes:
-        """For a job in another process. Snakemake stores this for every job, so it has the plan only until that is."""
+        """Encodes the build for a job. Snakemake stores this for every job, so a plan that is on disk is left out."""
         plan = None if self.work.is_begun else self.plan
-        return msgspec.msgpack.encode((self.settings, self.release, self.source, self.cores, plan))
+        return msgspec.msgpack.encode((self.settings, self.release, self.cores, plan))
 
     @classmethod
     def decode(cls, encoded: bytes) -> "Build":
-        settings, release, source, cores, plan = msgspec.msgpack.decode(encoded, type=_Encoded)
+        settings, release, cores, plan = msgspec.msgpack.decode(encoded, type=_Encoded)
         work = Work(WORK / release)
-        return cls(settings, release, source, cores, stored_plan(work) if work.is_begun or not plan else plan)
+        if work.is_begun or not plan:
+            plan = stored_plan(work)
+        return cls(settings=settings, release=release, cores=cores, plan=plan)
 
     def read(self, job: Job, kind: type[T], scope: str = "") -> T:
-        """The record of a finished job. `scope` says what must be made again if it has been lost."""
+        """Returns the record of a finished job. `scope` says what must be made again if it has been lost."""
         return files.read_record(self.work.record(job), kind, scope)
 
     def group(self, number: int) -> Group:
@@ -64,8 +69,7 @@ class Build:
     def inputs_of(self, dataset: Dataset) -> list[Dataset]:
         """Returns the datasets from whose group files a published one is sorted."""
         origin = dataset.declaration.made_from
-        # The Parquet copy brings the rows of mentioned entities along.
-        if isinstance(origin, MentionedRows) and isinstance(self.plan.source, Dump):
+        if isinstance(origin, MentionedRows) and not self.plan.source.brings_mentioned(origin.table.entity_field):
             return [Dataset(name, origin.table.name) for name in SETS]
         return [dataset]
 
@@ -121,11 +125,19 @@ class Build:
         return self.read(Job("plan_group", number - 1), Round) if number else self.plan.opening
 
     def rounds(self) -> list[Round]:
-        """The opening state, and that after each round so far."""
+        """Returns the state before the first round, and after each round so far."""
         rounds = [self.plan.opening]
         while self.is_done(job := Job("plan_group", len(rounds) - 1)):
             rounds.append(self.read(job, Round))
         return rounds
+
+    def source_was_edited(self, now: Source) -> bool:
+        """Returns whether a chunk that has been converted has other bytes in the source as it is now."""
+        if not now.needs_chunk_crcs:
+            return False
+        chunks = self.work.numbers("process")
+        crcs = {chunk: self.read(Job("process", chunk), _ChunkCrc, f"chunk {chunk}").source_crc for chunk in chunks}
+        return bool(crcs) and now.was_edited(self.plan.source, crcs, self.access)
 
     def merged_groups(self) -> list[Merged]:
         numbers = range(self.rounds()[-1].groups)
@@ -138,16 +150,27 @@ class Build:
         return self.read(Job("plan_parts"), PartsPlan, "finalise")
 
 
-class _Versioned(msgspec.Struct):
+class _ChunkCrc(msgspec.Struct):
+    """The one field of `Processed` that is also read from the finished builds of version 0.2.0."""
+
+    source_crc: int
+
+
+class _PlanHead(msgspec.Struct):
     work_format: int
+    chunk_bytes: int = 0  # version 0.2.0 kept this beside the source, not in it
 
 
 def stored_plan(work: Work) -> Plan:
     record = work.record(Job("plan_chunks"))
     with explaining_damage(work.root.name):
-        if files.read_record(record, _Versioned).work_format > WORK_FORMAT:
+        head = files.read_record(record, _PlanHead)
+        if head.work_format > WORK_FORMAT:
             raise LaterVersionError(work.root)
-        return files.read_record(record, Plan)
+        plan = files.read_record(record, Plan)
+    if head.chunk_bytes:
+        return msgspec.structs.replace(plan, source=plan.source.in_chunks(head.chunk_bytes, 1))
+    return plan
 
 
 def redo_command(release: str, scope: str = "") -> str:

@@ -42,7 +42,7 @@ class LineCounts(Struct, frozen=True):
         )
 
 
-def check_limits(intake: LineCounts, percent: float, quarantine: Path, redo: str, *, is_whole: bool) -> None:
+def check_limits(counts: LineCounts, percent: float, quarantine: Path, redo: str, *, is_whole: bool) -> None:
     """Raises UserError if too many lines are bad, or too many values unparsed. `redo` is the command to start again.
 
     Part of a source fails only if the whole would fail, whatever the rest holds.
@@ -56,19 +56,19 @@ def check_limits(intake: LineCounts, percent: float, quarantine: Path, redo: str
         return min(100, -(-100 * count // min(total, most)))
 
     so_far = "" if is_whole else " so far"
-    if is_too_many(intake.quarantined, intake.lines, MOST_LINES):
+    if is_too_many(counts.quarantined, counts.lines, MOST_LINES):
         raise UserError(
-            f"{intake.quarantined:,} of {intake.lines:,} lines{so_far} are bad, which is more than "
+            f"{counts.quarantined:,} of {counts.lines:,} lines{so_far} are bad, which is more than "
             f"max_bad_percent={percent:g} allows. The reasons are in {quarantine.absolute()}. "
             f"Do as they say and run `{redo}` to start again. To publish without these lines, resume with "
-            f"max_bad_percent={enough(intake.quarantined, intake.lines, MOST_LINES)}."
+            f"max_bad_percent={enough(counts.quarantined, counts.lines, MOST_LINES)}."
         )
-    if is_too_many(intake.unparsed, intake.values, MOST_VALUES):
+    if is_too_many(counts.unparsed, counts.values, MOST_VALUES):
         raise UserError(
-            f"{intake.unparsed:,} of {intake.values:,} values{so_far} cannot be parsed, which is more than "
-            f"max_bad_percent={percent:g} allows. One is {intake.unparsed_example}. "
+            f"{counts.unparsed:,} of {counts.values:,} values{so_far} cannot be parsed, which is more than "
+            f"max_bad_percent={percent:g} allows. One is {counts.unparsed_example}. "
             f"Correct the source and run `{redo}` to start again. To publish them as JSON text, resume with "
-            f"max_bad_percent={enough(intake.unparsed, intake.values, MOST_VALUES)}."
+            f"max_bad_percent={enough(counts.unparsed, counts.values, MOST_VALUES)}."
         )
 
 

@@ -1,4 +1,4 @@
-"""From settings to a build: the one that the work folder holds, if they still agree with it, or a new one.
+"""Turns settings into a build: the one that the work folder holds, if they still agree with it, or else a new one.
 
 This runs whenever Snakemake reads the workflow, also for a dry-run, so it writes nothing.
 """
@@ -6,36 +6,34 @@ This runs whenever Snakemake reads the workflow, also for a dry-run, so it write
 import dataclasses
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import asdict, replace
 
 from wikidata_parquet.build.state.context import Build, explaining_damage, redo_command, stored_plan
-from wikidata_parquet.build.state.pinning import find_local, has_been_edited, is_remote, is_same, pin_local, pin_source
-from wikidata_parquet.build.state.proposal import new_build_id, propose, to_bytes
+from wikidata_parquet.build.state.planning import new_build_id, new_plan
 from wikidata_parquet.build.state.records import WORK_FORMAT
 from wikidata_parquet.build.state.work import WORK, Job, Work, begun_releases
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.settings import Settings, release_name
-from wikidata_parquet.sources import sample
-from wikidata_parquet.sources.dump import Dump
+from wikidata_parquet.sources.choice import AnySource, find_source, local_path
 from wikidata_parquet.url_secrets import printable
 
 
 def open_build(
-    settings: Settings, cores: int, launched_in: Path, check_source: bool = True, has_query: bool = False
+    settings: Settings, cores: int, launched_in: Path, is_job: bool = False, has_query: bool = False
 ) -> Build:
-    """`has_query` says that the source's URL had a query, which may name another file than last time."""
-    local, source = None, None
-    if settings.source == "sample":
-        release = release_name(settings, sample.NAME)
-        local = Work(WORK / release).sample
-        if settings.group_min_gb == Settings().group_min_gb:
-            settings = msgspec.structs.replace(settings, group_min_gb=1e-9, group_target_count=3)
-    elif not is_remote(settings.source):
-        local = find_local(settings.source, launched_in)
+    """`is_job` is true on a cluster's node, which takes the source from the plan.
+
+    `has_query` says that the source's URL had a query, which may name another file than last time.
+    """
+    if settings.source == "sample" and settings.group_min_gb == Settings().group_min_gb:
+        settings = replace(settings, group_min_gb=1e-9, group_target_count=3)
+    local = None if is_job else local_path(settings.source, launched_in)
+    found = None
+    if local:
         release = release_name(settings, local.resolve().name if local.is_dir() else local.name)
-    elif (has_query and check_source) or not (release := _pinned_release(settings)):
-        source = pin_source(settings, None)
-        release = release_name(settings, source.name)
+    elif (has_query and not is_job) or not (release := _release_begun_with(settings)):
+        found = find_source(settings, launched_in)
+        release = release_name(settings, found.name)
 
     work = Work(WORK / release)
     if work.is_foreign:
@@ -45,75 +43,87 @@ def open_build(
         )
     if not work.is_begun:
         build_id = work.build_id.read_text() if work.build_id.exists() else new_build_id()
-        plan = propose(settings, release, source or pin_source(settings, local), cores, build_id)
-        return Build(settings, release, str(local or ""), cores, plan)
+        plan = new_plan(settings, release, found or find_source(settings, launched_in), cores, build_id)
+        return Build(settings=settings, release=release, cores=cores, plan=plan)
 
-    build = Build(settings, release, str(local or ""), cores, stored_plan(work))
+    build = Build(settings=settings, release=release, cores=cores, plan=stored_plan(work))
     _refuse_changed_settings(build)
     if build.plan.work_format < WORK_FORMAT and not _is_released(build):
-        return _begun_again(build, local)
-    if settings.source == "sample" and build.plan.edition.source.sample:
+        return _begun_again(build, launched_in)
+    if is_job or (settings.source == "sample" and build.plan.edition.source.sample):
         return build
-    # A local source may be deleted once all of it has been read.
-    if local and check_source and (local.exists() or not build.is_done(Job("plan_parts"))):
-        source = pin_local(local)
-    with explaining_damage(release):
-        if source and (not is_same(build.plan.source, source) or (local and has_been_edited(build))):
-            raise _refusal(build, f"`source` ({settings.source}) is not what it was")
-    return build
+    if _must_find_source(build, local, found):
+        found = find_source(settings, launched_in, build.plan.source.name)
+    return _with_source(build, found) if found else build
 
 
 def reopen(work: Work) -> Build:
-    """A build as its plan describes it, for those who look at it or mend it but run none of its steps."""
+    """Returns a build as its plan describes it, for commands that look at it or mend it but run none of its steps."""
     plan = stored_plan(work)
-    return Build(Settings(), plan.edition.release, "", 1, plan)
+    return Build(settings=Settings(), release=plan.edition.release, cores=1, plan=plan)
+
+
+def _release_begun_with(settings: Settings) -> str:
+    """Returns the release that was begun with this very `source`, if any. That spares a look at the source."""
+    for work in sorted(begun_releases(), key=lambda work: (not work.is_done(Job("promote")), work.root), reverse=True):
+        plan = stored_plan(work)
+        is_over = work.is_done(Job("promote")) and settings.source_moves and not settings.release
+        is_same_setting = settings.source_text in (plan.source_setting, printable(plan.source_setting or ""))
+        if is_same_setting and release_name(settings, plan.source.name) == work.root.name and not is_over:
+            return work.root.name
+    return ""
+
+
+def _must_find_source(build: Build, local: Path | None, found: AnySource | None) -> bool:
+    if local:  # it may be deleted once all of it has been read
+        return local.exists() or not build.is_done(Job("plan_parts"))
+    if found:  # a server can have the same date in another packing
+        return found.name != build.plan.source.name
+    return build.settings.dumps_url != build.plan.dumps_url and not build.is_done(Job("promote"))
+
+
+def _with_source(build: Build, found: AnySource) -> Build:
+    """Returns the build with its source where that is now. Raises UserError if the content is not the same."""
+    moved = build.plan.source.moved_to(found)
+    with explaining_damage(build.release):
+        if not moved or build.source_was_edited(moved):
+            raise _refusal(build, f"`source` ({build.settings.source}) is not what it was")
+    if build.is_done(Job("promote")):
+        return build
+    settings = build.settings
+    plan = replace(build.plan, source=moved, source_setting=settings.source_text, dumps_url=settings.dumps_url)
+    return dataclasses.replace(build, plan=plan)
 
 
 def _is_released(build: Build) -> bool:
     return build.is_done(Job("promote")) or (build.is_done(Job("plan_parts")) and build.destination.is_taken())
 
 
-def _begun_again(earlier: Build, local: Path | None) -> Build:
+def _begun_again(earlier: Build, launched_in: Path) -> Build:
     """Plans an earlier version's unfinished build anew, provided that its source is still there."""
-    settings, pinned = earlier.settings, earlier.plan.source
-    if isinstance(pinned, Dump) and pinned.served:
-        served = msgspec.structs.replace(pinned.served, url=printable(pinned.served.url))
-        pinned = msgspec.structs.replace(pinned, served=served)
-        settings = msgspec.structs.replace(settings, source=served.url)
     try:
-        source = pin_source(settings, local)
+        found = find_source(earlier.settings, launched_in, earlier.plan.source.name)
     except UserError as error:
         raise UserError(
             f"the release {earlier.release} was begun by an earlier version, so it must begin again from its source. "
             f"But {error} Put the source back, or finish the build with that version."
         ) from error
-    if not is_same(pinned, source):
+    if not earlier.plan.source.moved_to(found):
         raise _refusal(earlier, f"`source` ({earlier.settings.source}) is not what it was")
-    plan = propose(earlier.settings, earlier.release, pinned, earlier.cores, new_build_id())
+    plan = new_plan(earlier.settings, earlier.release, found, earlier.cores, new_build_id())
     return dataclasses.replace(earlier, plan=plan, begins_again=True)
 
 
-def _pinned_release(settings: Settings) -> str:
-    """The release that this remote source has been resolved to before, so that no network is needed. Or nothing."""
-    for work in reversed(begun_releases()):
-        plan = stored_plan(work)
-        is_over = work.is_done(Job("promote")) and settings.source_moves and not settings.release
-        is_same_setting = printable(plan.asked or "") == settings.source
-        if is_same_setting and release_name(settings, plan.source.name) == work.root.name and not is_over:
-            return work.root.name
-    return ""
-
-
 def _refuse_changed_settings(build: Build) -> None:
-    plan, settings, pinned = build.plan, build.settings, build.plan.edition.settings
-    before = msgspec.structs.asdict(pinned.selection)
-    now = msgspec.structs.asdict(settings.selection)
-    before |= {"name": pinned.name, "limit_chunks": pinned.limit_chunks, "group_store": plan.group_store}
+    plan, settings, planned = build.plan, build.settings, build.plan.edition.settings
+    before = asdict(planned.selection)
+    now = asdict(settings.selection)
+    before |= {"name": planned.name, "limit_chunks": planned.limit_chunks, "group_store": plan.group_store}
     now |= {"name": settings.name, "limit_chunks": settings.limit_chunks, "group_store": settings.group_store}
     if len({Path(one).expanduser().resolve() for one in (plan.destination, settings.destination)}) > 1:
         before["destination"], now["destination"] = plan.destination, settings.destination
-    if settings.limit_chunks and settings.chunk_mb and plan.chunk_bytes not in (0, to_bytes(settings.chunk_mb)):
-        before["chunk_mb"], now["chunk_mb"] = plan.chunk_bytes / 1e6, settings.chunk_mb
+    if settings.limit_chunks and settings.chunk_mb and plan.source.chunk_bytes not in (0, settings.chunk_bytes):
+        before["chunk_mb"], now["chunk_mb"] = plan.source.chunk_bytes / 1e6, settings.chunk_mb
     if changed := [key for key in now if before[key] != now[key]]:
         changes = (f"`{key}` was {_spell(before[key])} and is now {_spell(now[key])}" for key in changed)
         raise _refusal(build, "; ".join(changes))

@@ -7,10 +7,10 @@ from wikidata_parquet.errors import UserError
 from wikidata_parquet.wikibase.convert import BadLine
 
 
-def check_intake(build: Build, intake: LineCounts, *, is_whole: bool) -> None:
+def check_bad_share(build: Build, counts: LineCounts, *, is_whole: bool) -> None:
     """Raises UserError if more lines are bad, or more values unparsed, than the settings allow."""
     percent = build.settings.max_bad_percent
-    check_limits(intake, percent, build.work.quarantine, redo_command(build.release), is_whole=is_whole)
+    check_limits(counts, percent, build.work.quarantine, redo_command(build.release), is_whole=is_whole)
 
 
 class Quarantine:

@@ -1,16 +1,16 @@
-"""What each step leaves for the next."""
+"""The records that each step leaves for the next."""
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from wikidata_parquet.build.state.line_counts import LineCounts
 from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.manifest import Counts, DataSettings, Edition, Manifest
 from wikidata_parquet.sorting.records import ChunkFile, GroupFile, SortRange, Tally
-from wikidata_parquet.sources.copy import Copy
-from wikidata_parquet.sources.dump import Dump, Seam
+from wikidata_parquet.sources.choice import AnySource
+from wikidata_parquet.sources.source import Coverage
 from wikidata_parquet.storage.store import HUB, Receipt
 
 WORK_FORMAT = 3
@@ -31,48 +31,43 @@ class Group(Struct, frozen=True):
         return range(self.first, self.last + 1)
 
 
-class Round(Struct, frozen=True):
-    """The state of grouping after one round of plan_group. All counts of chunks are from the first on."""
+class Round(Struct, frozen=True, kw_only=True):
+    """The state of grouping after one round of plan_group. Each count is a total since the start of the build."""
 
-    group: Group | None  # if this round cut one
-    groups: int
-    grouped: int  # chunks in groups
-    measured: int  # chunks whose sizes have been read
-    measured_bytes: int
-    read: Seam  # of the measured chunks
+    group: Group | None = None  # if this round cut one
+    groups: int = 0
+    grouped: int = 0  # chunks in groups
+    measured: int = 0  # chunks whose sizes have been read
+    measured_bytes: int = 0
+    read: Coverage = Coverage()  # what the measured chunks have read
     awaited: int  # chunks that the next round waits for
     admitted: int  # chunks that may run meanwhile
-    cleaned: int  # groups whose cleanup the next round waits for
+    cleaned: int = 0  # groups whose cleanup the next round waits for
 
 
-class Plan(Struct, frozen=True):
+class Plan(Struct, frozen=True, kw_only=True):
     work_format: int
     edition: Edition
     destination: str
     group_store: str
-    asked: str | None  # the setting `source`, if it is remote
-    source: Dump | Copy
-    chunk_bytes: int  # of a dump
-    chunks: int
-    opening: Round
-
-    @property
-    def is_remote(self) -> bool:
-        return self.asked is not None
+    source_setting: str | None = field(name="asked")  # as it was in the latest run
+    dumps_url: str = ""  # as it was in the latest run
+    source: AnySource  # where the latest run found it
+    chunks: int  # fewer than the source has, in a trial
+    opening: Round  # the state before the first round
 
     @property
     def is_on_hub(self) -> bool:
         return self.destination.startswith(HUB)
 
-    def offset(self, chunk: int) -> int:
-        """The source bytes before a chunk."""
-        if isinstance(self.source, Dump):
-            return min(chunk * self.chunk_bytes, self.source.bytes)
-        return self.source.files[chunk].start if chunk < len(self.source.files) else self.source.bytes
+    @property
+    def source_bytes(self) -> int:
+        """The bytes in the chunks that this build reads."""
+        return self.source.offset(self.chunks)
 
-    def pulls_for(self, chunk: int) -> range:
-        """The chunks to pull before one is processed. A dump's last line runs on into the next."""
-        return range(chunk, min(chunk + 1 + isinstance(self.source, Dump), self.chunks) if self.is_remote else chunk)
+    def pulls_for(self, chunk: int) -> list[int]:
+        """Returns the chunks that must be pulled before this one is converted."""
+        return [needed for needed in self.source.downloads_for(chunk) if needed < self.chunks]
 
 
 class IdFile(FileDigest, frozen=True):
@@ -83,12 +78,12 @@ class IdFile(FileDigest, frozen=True):
 
     @classmethod
     def of(cls, file: FileDigest, set_name: str, kind: IdKind) -> "IdFile":
-        return cls(file.path, file.bytes, file.sha256, set_name, kind)
+        return cls(path=file.path, bytes=file.bytes, sha256=file.sha256, set=set_name, kind=kind)
 
 
 class Processed(Struct, frozen=True, kw_only=True):
     counts: LineCounts
-    seam: Seam | None
+    coverage: Coverage | None
     source_crc: int | None
     table_files: list[ChunkFile]
     id_files: list[IdFile]
@@ -104,9 +99,9 @@ class KeyAudit(Struct, frozen=True):
     max_id: str
 
 
-class PartitionSizes(Struct, frozen=True):
+class PartitionSizes(Struct, frozen=True, kw_only=True):
     bytes: int
-    seam: Seam | None
+    coverage: Coverage | None
 
 
 class GroupTable(Struct, frozen=True):
@@ -156,7 +151,7 @@ class Promoted(Struct, frozen=True):
 
 
 class Usage(Struct, frozen=True):
-    """The content of a marker."""
+    """The time and memory that a job used. Its marker holds this."""
 
     started: float
     wall_seconds: float

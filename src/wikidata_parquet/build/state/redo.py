@@ -1,4 +1,4 @@
-"""Forget some finished work, so that the next run makes it again from the source."""
+"""Forgets some finished work, so that the next run makes it again from the source."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.locks import no_jobs_running, run_lock
 from wikidata_parquet.build.state.opening import reopen
-from wikidata_parquet.build.state.proposal import new_build_id
+from wikidata_parquet.build.state.planning import new_build_id
 from wikidata_parquet.build.state.run_start import discard_stored_work
 from wikidata_parquet.build.state.work import Job, Work
 from wikidata_parquet.errors import LaterVersionError, UserError

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TextIO
 
 from wikidata_parquet import files
-from wikidata_parquet.build.state.context import Build
+from wikidata_parquet.build.state.context import Build, stored_plan
 from wikidata_parquet.build.state.locks import job_lock, no_jobs_running, run_lock
 from wikidata_parquet.build.state.opening import reopen
 from wikidata_parquet.build.state.records import WORK_FORMAT
@@ -24,6 +24,7 @@ def start_run(build: Build) -> TextIO:
         if build.begins_again:
             _discard_earlier_version(build)
         if build.work.is_begun:
+            _note_moved_source(build)
             _check_resumption(build)
         else:
             _claim_work_folder(build)
@@ -59,6 +60,12 @@ def _claim_work_folder(build: Build) -> None:
     with job_lock(build.work, Job("plan_chunks")):
         if not build.work.is_begun:  # the first job of a killed run may have ended meanwhile
             build.work.delete_all_work()  # an interrupted `redo build` leaves some behind
+
+
+def _note_moved_source(build: Build) -> None:
+    """Jobs read the source's place from the plan on disk. An earlier version's plan is never rewritten."""
+    if build.plan.work_format == WORK_FORMAT and build.plan != stored_plan(build.work):
+        files.write_record(build.work.record(Job("plan_chunks")), build.plan)
 
 
 def _check_resumption(build: Build) -> None:

@@ -52,7 +52,10 @@ class Schedule:
         return self._pending([self._marker("plan_chunks")]) + self._each("partition", [behind] if behind >= 0 else [])
 
     def before_process(self, chunk: int) -> list[str]:
-        return self._pending([self._marker("plan_chunks")]) + self._each("pull", self._build.plan.pulls_for(chunk))
+        pulls = self._each("pull", self._build.plan.pulls_for(chunk))
+        if self._marker("process", chunk) in self._finished:  # it may have been read from a local copy
+            pulls = [marker for marker in pulls if marker in self._finished]
+        return self._pending([self._marker("plan_chunks")]) + pulls
 
     def before_partition(self, chunk: int) -> list[str]:
         return self._each("process", [chunk])

@@ -10,21 +10,17 @@ from wikidata_parquet.build.state.records import Plan, Round
 from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.settings import Settings
-from wikidata_parquet.sources.dump import Dump
+from wikidata_parquet.sources.source import CONNECTIONS
 
-# Wikimedia allows an address three.
-CONNECTIONS = 3
-
-# Guesses for the time before anything is measured: a whole release takes about as much as the dump does as bzip2.
-_BYTES_PER_SOURCE_BYTE = {"bz2": 1.0, "gz": 0.66, "plain": 0.057, "copy": 0.04}
+# Guesses for the time before anything is measured.
 _CHOSEN_KEYS_SHARE = 0.1
 _LARGEST_TABLE_SHARE = 0.5
 
 
 def projected_bytes(plan: Plan, measured: int, measured_bytes: int) -> float:
-    """The size of all groups together."""
-    ratio = measured_bytes / plan.offset(measured) if plan.offset(measured) else _guessed_ratio(plan)
-    return ratio * plan.offset(plan.chunks)
+    """Estimates the size of all groups together."""
+    read = plan.source.offset(measured)
+    return plan.source_bytes * (measured_bytes / read if read else _guessed_ratio(plan))
 
 
 def threshold(settings: Settings, projected: float) -> int:
@@ -33,24 +29,24 @@ def threshold(settings: Settings, projected: float) -> int:
 
 
 def pull_window(cores: int) -> int:
-    """How many chunks of a remote source may be on disk: one for each core, and those on their way."""
+    """Returns how many chunks of a remote source may be on disk: one for each core, and those on their way."""
     return cores + CONNECTIONS + 1
 
 
 def usable_memory_mb() -> int:
-    """What all jobs on this machine may declare together. The largest must always be able to run."""
+    """Returns the memory that all jobs here may declare together. It is always enough for the largest job."""
     return max(2000, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 85 // 10**8)
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """In bytes. All but the first two are what is still to come."""
+    """Projected sizes, in bytes."""
 
-    total: float
-    threshold: int
-    work_disk: float
-    destination: float
-    upload: float
+    total: float  # of the release
+    threshold: int  # at which a group is cut
+    work_disk: float  # still needed in the work folder
+    destination: float  # still needed in the destination
+    upload: float  # still to be sent there
 
 
 def forecast(build: Build, last: Round) -> Forecast:
@@ -68,15 +64,16 @@ def forecast(build: Build, last: Round) -> Forecast:
     # First the groups that are passing through, and later a wave's parts with the group files fetched for them.
     work_disk = max(min(to_store, settings.groups_on_disk * limit), wave * (2 if plan.is_on_hub and not keeps else 1))
     work_disk += to_store if keeps else 0
-    if plan.is_remote and last.measured < plan.chunks:
-        work_disk += plan.offset(min(pull_window(build.cores), plan.chunks))
+    if last.measured < plan.chunks and plan.pulls_for(last.measured):
+        work_disk += plan.source.offset(min(pull_window(build.cores), plan.chunks))
     upload = total if is_local else total + to_store
     # A folder frees a wave's groups at once. The Hub's quota can take a day to notice.
-    return Forecast(total, limit, work_disk, upload if plan.is_on_hub or is_local else to_store + wave, upload)
+    destination = upload if plan.is_on_hub or is_local else to_store + wave
+    return Forecast(total=total, threshold=limit, work_disk=work_disk, destination=destination, upload=upload)
 
 
 def check_space(build: Build, last: Round) -> None:
-    """Refuse to go on if what is still to come cannot fit."""
+    """Raises UserError if what is still to come cannot fit."""
     ahead, root = forecast(build, last), build.work.root
     needed = ahead.work_disk
     if build.plan.is_on_hub:
@@ -94,5 +91,4 @@ def _guessed_ratio(plan: Plan) -> float:
     selection = plan.edition.settings.selection
     tables = [TABLES[name] for name in selection.tables]
     share = sum(table.size_share * (_CHOSEN_KEYS_SHARE if selection.keys(table.key) else 1) for table in tables)
-    kind = plan.source.packing if isinstance(plan.source, Dump) else "copy"
-    return _BYTES_PER_SOURCE_BYTE[kind] * share * len(selection.sets) / 2
+    return plan.source.release_ratio * share * len(selection.sets) / 2

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from wikidata_parquet import files
 from wikidata_parquet.format.datasets import Dataset
+from wikidata_parquet.sources.source import download_path
 
 WORK = Path("work")
 RUN_LOCK = WORK / ".run.lock"
@@ -116,16 +117,8 @@ class Work:
     def lock(self) -> Path:
         return self.root / "jobs.lock"
 
-    @property
-    def sample(self) -> Path:
-        return self.root / "sample.json.bz2"
-
-    @property
-    def connections(self) -> Path:
-        return self.root / "connections.lock"
-
     def pulled(self, chunk: int) -> Path:
-        return self.root / "pulled" / f"{chunk:04}"
+        return download_path(self.root, chunk)
 
     def pulled_chunks(self) -> list[int]:
         return [int(path.name) for path in self.root.glob("pulled/[0-9]*")]

@@ -1,7 +1,6 @@
 """Checks a chunk's files and puts them in place, each with an audit sidecar, and records their sizes."""
 
 from collections import defaultdict
-from itertools import count
 from pathlib import Path
 
 from wikidata_parquet import files
@@ -9,7 +8,6 @@ from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.records import KeyAudit, PartitionSizes, Processed
 from wikidata_parquet.build.state.work import SLICES_FILE, Job, audit_file
 from wikidata_parquet.sorting.records import Slice
-from wikidata_parquet.sources.copy import Copy
 
 
 def partition(build: Build, chunk: int) -> PartitionSizes:
@@ -21,16 +19,15 @@ def partition(build: Build, chunk: int) -> PartitionSizes:
     slices = checked_slices(folder, processed, chunk)
     for file in processed.table_files:
         files.write_json(folder / audit_file(file.dataset), _audit(slices[str(file.dataset)], file.bytes))
-    return PartitionSizes(sum(file.bytes for file in processed.table_files), processed.seam)
+    return PartitionSizes(bytes=sum(file.bytes for file in processed.table_files), coverage=processed.coverage)
 
 
 def delete_pulled(build: Build, _chunk: int) -> None:
-    """A chunk of a dump may read on into any later one, so pulled bytes wait for all chunks before theirs."""
+    """Deletes each download that no chunk still needs."""
     if pulled := build.work.pulled_chunks():
         processed = set(build.work.numbers("process"))
-        unbroken = next(chunk for chunk in count() if chunk not in processed)
         for chunk in pulled:
-            if chunk < unbroken or (chunk in processed and isinstance(build.plan.source, Copy)):
+            if processed.issuperset(build.plan.source.readers_of(chunk)):
                 build.work.pulled(chunk).unlink(missing_ok=True)
 
 

@@ -4,7 +4,7 @@ from functools import cache
 
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.line_counts import LineCounts
-from wikidata_parquet.build.state.quarantine import check_intake
+from wikidata_parquet.build.state.quarantine import check_bad_share
 from wikidata_parquet.build.state.records import PartitionSizes, Processed, Round
 from wikidata_parquet.build.state.rounds import next_round
 from wikidata_parquet.build.state.space import check_space
@@ -22,7 +22,7 @@ def plan_group(build: Build, number: int) -> Round:
     # Only when the number of chunks has doubled, so that all rounds together read each record a few times at most.
     if result.measured.bit_length() > last.measured.bit_length() and result.measured < build.plan.chunks:
         records = (build.read(Job("process", n), Processed, f"chunk {n}") for n in build.work.numbers("process"))
-        check_intake(build, sum((record.counts for record in records), LineCounts()), is_whole=False)
+        check_bad_share(build, sum((record.counts for record in records), LineCounts()), is_whole=False)
     log.info("%s", result)
     check_space(build, result)
     return result

@@ -2,15 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 import msgspec
 
 from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.line_counts import LineCounts
-from wikidata_parquet.build.state.pinning import has_been_edited
-from wikidata_parquet.build.state.quarantine import check_intake
+from wikidata_parquet.build.state.quarantine import check_bad_share
 from wikidata_parquet.build.state.records import PartsPlan, Published, Task, Wave
 from wikidata_parquet.build.state.work import Job, task_file
 from wikidata_parquet.build.steps.census import Census, count_ids
@@ -25,8 +23,8 @@ StoredFiles = dict[Dataset, list[StoredFile]]
 
 
 def plan_parts(build: Build) -> PartsPlan:
-    if Path(build.source).is_file() and has_been_edited(build):
-        raise DamageError(f"the source {build.source} was edited while it was being read")
+    if build.source_was_edited(build.plan.source):
+        raise DamageError(f"the source {build.settings.source} was edited while it was being read")
     groups = build.merged_groups()
     stored: StoredFiles = defaultdict(list)
     tallies: dict[Dataset, Tally] = defaultdict(Tally)
@@ -77,7 +75,7 @@ def _counts(build: Build, lines: LineCounts, census: Census) -> Counts:
             f"there is nothing to publish: {lines.lines:,} lines were read, {quarantined:,} of them bad "
             f"and {lines.missing:,} marked as missing."
         )
-    check_intake(build, msgspec.structs.replace(lines, quarantined=quarantined), is_whole=True)
+    check_bad_share(build, msgspec.structs.replace(lines, quarantined=quarantined), is_whole=True)
     return Counts(
         rows=0,
         lines=lines.lines,

@@ -90,14 +90,16 @@ class Watcher:
         groups = [_group_status(one.group, marked) for one in build.rounds() if one.group]
         steps = _chunk_steps(build, groups, marked)
         processed = sum(
-            plan.offset(chunk + 1) - plan.offset(chunk) for chunk, step in enumerate(steps) if step not in STEPS[:2]
+            plan.source.offset(chunk + 1) - plan.source.offset(chunk)
+            for chunk, step in enumerate(steps)
+            if step not in STEPS[:2]
         )
         waves = build.parts_plan().waves if Job("plan_parts") in marked else []
         tasks = {Job("sort", task) for wave in waves for task in wave.tasks}
         finalising = {*tasks, *(Job("publish", number) for number in range(len(waves))), Job("promote")}
         finalised = len(finalising & marked) / len(finalising)
         promoted = build.read(Job("promote"), Promoted) if Job("promote") in marked else None
-        total = plan.offset(plan.chunks)
+        total = plan.source_bytes
         fraction = 1.0 if promoted else (1 - _FINALISE_SHARE) * processed / total + _FINALISE_SHARE * finalised
         is_finalising = set(steps) == {"COMPLETE"}
         elapsed = busy_seconds(self.usages().values()) if timed and processed and not promoted else 0

@@ -21,7 +21,7 @@ def preview(build: Build) -> str:
     plan, last = build.plan, build.rounds()[-1]
     ahead = forecast(build, last)
     short_of = dict(zip(STEPS[1:], accumulate(status.chunks.values()), strict=False))
-    steps = [f"{step} {count:,}" for step, count in short_of.items() if step != "PULL" or plan.is_remote]
+    steps = [f"{step} {count:,}" for step, count in short_of.items() if step != "PULL" or plan.pulls_for(0)]
     ungrouped = ahead.total - sum(group.bytes for group in status.groups)
     to_cut = min(plan.chunks - last.grouped, max(1, math.ceil(ungrouped / ahead.threshold)))
     under_way = sum(group.stage != "done" for group in status.groups)

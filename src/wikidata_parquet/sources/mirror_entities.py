@@ -1,6 +1,6 @@
-"""A row of the Parquet copy as an entity in the dump's shape, so that the same code makes the tables.
+"""Rewrites a row of the Parquet mirror as an entity of a dump, so that the same code makes the tables.
 
-Label maps are 97% of the copy's claims. The decoder passes over them, and each is parsed once for a chunk and set.
+Label maps are 97% of the mirror's claims. The decoder passes over them, and each is parsed once for a chunk and set.
 """
 
 import re
@@ -17,15 +17,15 @@ from wikidata_parquet.wikibase.snaks import ENTITY_PREFIX
 
 Json = dict[str, Any]
 
-# The copy drops a datavalue's type. These fields tell it, and the rest must then be that type's.
-_TELLING_FIELDS = {
+# The mirror drops a datavalue's type. Each of these fields occurs in only one type, and so shows it.
+_TYPE_BY_FIELD = {
     "id": "wikibase-entityid",
     "time": "time",
     "text": "monolingualtext",
     "amount": "quantity",
     "latitude": "globecoordinate",
 }
-_VALUE_FIELDS = sorted({name for kind in _TELLING_FIELDS.values() for name in VALUE_FIELDS[kind]} | {"value", "error"})
+_VALUE_FIELDS = sorted({name for kind in _TYPE_BY_FIELD.values() for name in VALUE_FIELDS[kind]} | {"value", "error"})
 _ABSENT = Raw()
 
 
@@ -37,18 +37,18 @@ _value_fields = attrgetter(*map(_attribute, _VALUE_FIELDS))
 
 
 @dataclass(frozen=True)
-class CopyEntity:
+class MirrorEntity:
     line: bytes
     label_maps: dict[str, Raw]  # by the id that they label; they point into the row's cell
     bare_labels: int  # maps that had collapsed into a string of unknown language
 
 
-class CopyDecoder:
+class MirrorDecoder:
     def __init__(self, ignore_fields: Collection[str]) -> None:
         ignored = {field.rpartition(".")[2]: Raw for field in ignore_fields}
 
         def record(name: str, fields: Mapping[str, Any]) -> Any:
-            """Raw fields are skipped at the speed of a scan, and kept to the digit."""
+            """Defines a struct. Its Raw fields are not parsed, which is fast and keeps every digit."""
             kinds = {**ignored, **fields}
             names = {_attribute(key): key for key in kinds}
             declared = [(field, kinds[key], _ABSENT if kinds[key] is Raw else None) for field, key in names.items()]
@@ -65,8 +65,8 @@ class CopyDecoder:
         self._label_maps: dict[str, Raw] = {}
         self._bare_labels = 0
 
-    def decode(self, id_: str | None, cells: Mapping[str, Any]) -> CopyEntity:
-        """`cells` are buffers of JSON, or None."""
+    def decode(self, id_: str | None, cells: Mapping[str, Any]) -> MirrorEntity:
+        """Decodes one row, whose cells are buffers of JSON or None."""
         self._label_maps, self._bare_labels = {}, 0
         entity: Json = {"id": id_}
         for column, cell in cells.items():
@@ -76,7 +76,9 @@ class CopyDecoder:
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
                 hint = ". Add it to ignore_fields to build without it" if "unknown field" in str(error) else ""
                 raise BadEntityError(f"has {column} that the schema lacks: {error}{hint}") from error
-        return CopyEntity(msgspec.json.encode(entity), self._label_maps, self._bare_labels)
+        return MirrorEntity(
+            line=msgspec.json.encode(entity), label_maps=self._label_maps, bare_labels=self._bare_labels
+        )
 
     def _column(self, column: str, cell: Any) -> Any:
         if column == "sitelinks":
@@ -104,7 +106,7 @@ class CopyDecoder:
         if snak is None or type(snak) is str:
             return {"property": snak or property_}
         property_ = snak.property or property_
-        self._lift(property_, snak.property_labels)
+        self._keep_labels(property_, snak.property_labels)
         value = snak.datavalue
         if type(value) is str:
             value = {"type": "string", "value": value}
@@ -119,11 +121,11 @@ class CopyDecoder:
         fields = {name: field for name, field in zip(_VALUE_FIELDS, _value_fields(value), strict=True) if field}
         for labels, name in ((value.labels, "id"), (value.unit_labels, "unit")):
             if labels and name in fields:
-                self._lift(msgspec.json.decode(fields[name], type=str).removeprefix(ENTITY_PREFIX), labels)
-        kind = next((kind for name, kind in _TELLING_FIELDS.items() if name in fields), None)
+                self._keep_labels(msgspec.json.decode(fields[name], type=str).removeprefix(ENTITY_PREFIX), labels)
+        kind = next((kind for name, kind in _TYPE_BY_FIELD.items() if name in fields), None)
         return {"type": kind, "value": fields} if kind and "error" not in fields else fields
 
-    def _lift(self, id_: str, labels: Raw) -> None:
+    def _keep_labels(self, id_: str, labels: Raw) -> None:
         opening = bytes(memoryview(labels)[:1])
         if opening == b"{":
             self._label_maps[id_] = labels
@@ -132,7 +134,7 @@ class CopyDecoder:
 
 
 def terms(cell: Any) -> Json:
-    """A map of labels or descriptions, as either edition of the copy writes it."""
+    """Reads a map of labels or descriptions, as either edition of the mirror writes it."""
     found = msgspec.json.decode(cell, type=dict[str, Any] | None) or {}
     return {language: _term(term) for language, term in found.items() if term is not None}
 

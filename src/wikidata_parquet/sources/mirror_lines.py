@@ -1,4 +1,4 @@
-"""The entities of one file of the Parquet copy as lines, and the labels that its claims carry."""
+"""The entities of one file of the Parquet mirror as lines, and the labels that its claims carry."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import SETS
-from wikidata_parquet.sources.copy_entities import CopyDecoder, terms
+from wikidata_parquet.sources.mirror_entities import MirrorDecoder, terms
+from wikidata_parquet.sources.source import ChunkLines
 from wikidata_parquet.wikibase.convert import BadLine
 from wikidata_parquet.wikibase.shape import BadEntityError
 
@@ -19,16 +20,13 @@ BATCH_BYTES = 32_000_000
 _ROWS_AT_ONCE = 8
 
 
-class CopyLines:
-    seam = None  # files need not meet
-
+class MirrorLines(ChunkLines):
     def __init__(self, path: Path, ignore_fields: Collection[str]) -> None:
         self._path, self._ignore_fields = path, ignore_fields
-        self._decoder = CopyDecoder(ignore_fields)
+        self._decoder = MirrorDecoder(ignore_fields)
         self._label_maps: dict[str, bytes] = {}  # of this batch
         self._labelled_by: dict[str, list[str]] = {}  # for each entity of this batch, the ids whose maps it carried
         self._given: dict[str, set[str]] = {name: set() for name in SETS}
-        self.bare_labels = 0
 
     def __iter__(self) -> Iterator[pa.Array | BadLine]:
         lines, size = [], 0
@@ -52,13 +50,9 @@ class CopyLines:
                 lines, size, self._label_maps, self._labelled_by = [], 0, {}, {}
         yield pa.array(lines, pa.binary()).view(pa.string())
 
-    def original(self, line: bytes) -> bytes:
-        """A row has no line of its own, so this one stands for it."""
-        return line
-
-    def label_lines(self, set_name: str, entities: pa.Array) -> pa.Array:
-        """What these entities of the last batch carried that is new to their set: lines with an id and its labels."""
-        new = {id_ for entity in entities.to_pylist() for id_ in self._labelled_by[entity]} - self._given[set_name]
+    def mentioned_lines(self, set_name: str, ids: pa.Array) -> pa.Array:
+        """Each line has only an id and its labels."""
+        new = {id_ for entity in ids.to_pylist() for id_ in self._labelled_by[entity]} - self._given[set_name]
         self._given[set_name] |= new
         lines = [msgspec.json.encode({"id": id_, "labels": terms(self._label_maps[id_])}) for id_ in sorted(new)]
         return pa.array(lines, pa.string())
@@ -77,7 +71,7 @@ class CopyLines:
     def _check_columns(self, schema: pa.Schema) -> None:
         texts = {field.name for field in schema if "string" in str(field.type)[:12] or field.type == pa.null()}
         if lacking := {"id", *COLUMNS} - texts:
-            raise UserError(f"{self._path} is no file of the Parquet copy: it lacks the text column {min(lacking)}.")
+            raise UserError(f"{self._path} is no file of the Parquet mirror: it lacks the text column {min(lacking)}.")
         if extra := set(schema.names) - {"id", *COLUMNS, *self._ignore_fields}:
             raise UserError(
                 f"{self._path} has a column the schema lacks: {min(extra)}. "

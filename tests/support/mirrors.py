@@ -1,4 +1,4 @@
-"""Entities rewritten into the shape of the Parquet copy."""
+"""Entities rewritten into the shape of the Parquet mirror."""
 
 import json
 
@@ -21,7 +21,7 @@ def write_rows(path, rows):
     return path
 
 
-def write_copy(folder, entities, rows_per_file):
+def write_mirror(folder, entities, rows_per_file):
     labels = {entity["id"]: _texts(entity.get("labels")) for entity in entities}
     for number, start in enumerate(range(0, len(entities), rows_per_file)):
         rows = [_row(entity, labels) for entity in entities[start : start + rows_per_file]]

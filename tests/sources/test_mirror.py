@@ -1,4 +1,4 @@
-"""The Parquet copy as a source."""
+"""The Parquet mirror as a source."""
 
 import gzip
 import json
@@ -12,38 +12,38 @@ from huggingface_hub import HfApi
 
 from support.builds import SHARED, JobError, build, build_until, contents, manifest, needs_shared, rows
 from support.check_release import read_entities, snaks_of
-from support.copies import write_copy, write_rows
 from support.dumps import random_entities, write_dump
+from support.mirrors import write_mirror, write_rows
 from wikidata_parquet.build.state.work import Job
 
 LACKING = {"hash", "statement_id", "badges", "type", "pageid", "ns", "lastrevid", "modified"}
 
 
-def as_the_copy_has_it(value):
+def as_the_mirror_has_it(value):
     if isinstance(value, list):
-        return [as_the_copy_has_it(one) for one in value]
+        return [as_the_mirror_has_it(one) for one in value]
     if not isinstance(value, dict):
         return value
     lacking = LACKING | ({"title", "datatype"} if "pageid" in value else set())
     lacking |= {"snaktype"} if value.get("snaktype") != "value" else set()
-    return {name: as_the_copy_has_it(one) for name, one in value.items() if name not in lacking}
+    return {name: as_the_mirror_has_it(one) for name, one in value.items() if name not in lacking}
 
 
 def assert_same_rows(tmp_path, entities, **settings):
     of_dump = contents(build(tmp_path / "dump", source=write_dump(tmp_path / "dump.json", entities)))
-    of_copy = contents(build(tmp_path / "copy", source=write_copy(tmp_path / "files", entities, 12), **settings))
+    of_mirror = contents(build(tmp_path / "copy", source=write_mirror(tmp_path / "files", entities, 12), **settings))
     for (repo, key), expected in of_dump.items():
         if repo.endswith("claims_labels"):
-            # The copy has no labels for calendars and globes.
+            # The mirror has no labels for calendars and globes.
             snaks = [snak for claim in of_dump[repo.removesuffix("_labels"), "all"] for snak in snaks_of(claim)]
             carried = {snak["property"] for snak in snaks} | {s["quantity"]["unit"] for s in snaks if s["quantity"]}
             carried |= {snak["value"] for snak in snaks if snak["value_type"] == "wikibase-entityid"}
             expected = [row for row in expected if row["id"] in carried]
-        assert as_the_copy_has_it(of_copy.pop((repo, key), [])) == as_the_copy_has_it(expected), (repo, key)
-    assert not of_copy
+        assert as_the_mirror_has_it(of_mirror.pop((repo, key), [])) == as_the_mirror_has_it(expected), (repo, key)
+    assert not of_mirror
 
 
-def test_the_copy_gives_the_rows_of_the_dump_with_each_label_once(tmp_path):
+def test_the_mirror_gives_the_rows_of_the_dump_with_each_label_once(tmp_path):
     assert_same_rows(tmp_path, random_entities(random.Random(0), 140), group_min_gb=1e-4)
 
 
@@ -103,19 +103,19 @@ def test_a_new_field_stops_the_run_until_it_is_ignored(tmp_path):
 def test_other_parquet_files_are_named(tmp_path):
     (tmp_path / "copy").mkdir()
     pq.write_table(pa.table({"id": ["Q1"]}), tmp_path / "copy/a.parquet")
-    with pytest.raises(JobError, match="no file of the Parquet copy"):
+    with pytest.raises(JobError, match="no file of the Parquet mirror"):
         build(tmp_path, source="copy")
 
 
 @pytest.fixture
 def on_hub(tmp_path, hub):
-    folder = write_copy(tmp_path / "files", random_entities(random.Random(0), 33), 3)
+    folder = write_mirror(tmp_path / "files", random_entities(random.Random(0), 33), 3)
     HfApi().create_repo("tester/copy", repo_type="dataset", private=True)
     HfApi().upload_folder(repo_id="tester/copy", folder_path=folder, repo_type="dataset")
     return {"source": "hf://datasets/tester/copy", "tables": "entities,claims_labels"}
 
 
-def test_a_copy_on_the_hub_is_pinned_fetched_once_and_deleted(tmp_path, hub, on_hub, waits):
+def test_a_mirror_on_the_hub_is_read_at_one_commit_fetched_once_and_deleted(tmp_path, hub, on_hub, waits):
     build_until(tmp_path / "remote", Job("partition", 2), **on_hub)
     assert not list((tmp_path / "remote/work/copy/pulled").iterdir())
     HfApi().delete_file("data/chunk_10.parquet", "tester/copy", repo_type="dataset")

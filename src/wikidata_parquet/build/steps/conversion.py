@@ -1,0 +1,97 @@
+"""Turns a chunk's lines into the rows that the settings choose, and counts what becomes of them."""
+
+from collections import Counter, defaultdict
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wikidata_parquet.build.state.context import Build
+from wikidata_parquet.build.state.line_counts import LineCounts
+from wikidata_parquet.build.state.quarantine import Quarantine
+from wikidata_parquet.build.state.records import IdKind
+from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.datasets import Dataset
+from wikidata_parquet.format.declaration import MentionedRows
+from wikidata_parquet.format.ids import Ordinals, entity_ids
+from wikidata_parquet.sorting.chunk_writer import ChunkWriter
+from wikidata_parquet.sources.source import ChunkLines
+from wikidata_parquet.wikibase.compact_snaks import has_value
+from wikidata_parquet.wikibase.convert import BadLine, Converter
+from wikidata_parquet.wikibase.rows import EntityRows
+from wikidata_parquet.wikibase.statements import all_snaks, mentioned_ids
+
+
+class ChunkConversion:
+    def __init__(self, build: Build, lines: ChunkLines, quarantine: Quarantine, writer: ChunkWriter) -> None:
+        self._build, self._lines, self._quarantine, self.writer = build, lines, quarantine, writer
+        # A source may bring the rows of mentioned entities along, in place of their being chosen at finalise.
+        self._brought = {
+            dataset: Converter([Dataset("main", origin.table.name)], build.settings.ignore_fields)
+            for dataset in build.grouped
+            if isinstance(origin := dataset.declaration.made_from, MentionedRows)
+        }
+        self._converted = [dataset for dataset in build.grouped if dataset not in self._brought]
+        self._converter = Converter({*self._converted, *build.mentioning}, build.settings.ignore_fields)
+        self._counts = LineCounts(ignore_fields=frozenset(build.settings.ignore_fields))
+        self.ids: dict[tuple[str, IdKind], list[Ordinals]] = defaultdict(list)
+        self.rows: Counter[Dataset] = Counter()
+
+    def run(self) -> LineCounts:
+        for batch in self._lines:
+            if isinstance(batch, BadLine):
+                self._counts += LineCounts(lines=1)
+                self._quarantine.add(batch)
+                continue
+            self._counts += LineCounts(lines=len(batch))
+            for result in self._converter.convert(batch):
+                if isinstance(result, BadLine):
+                    self._quarantine.add(BadLine(self._lines.original(result.line), result.reason))
+                else:
+                    self._add_entities(result)
+        self._quarantine.close()
+        others = LineCounts(
+            quarantined=self._quarantine.count, missing=self._converter.missing, bare_labels=self._lines.bare_labels
+        )
+        return self._counts + others
+
+    def _add_entities(self, entities: EntityRows) -> None:
+        self._counts += LineCounts(entities={set_name: len(ids) for set_name, ids in entities.ids.items()})
+        for set_name, ids in entities.ids.items():
+            self.ids[set_name, "entities"].append(ids)
+        for dataset in self._build.mentioning:
+            self.ids[dataset.set, "mentions"].append(mentioned_ids(entities.rows[dataset]))
+        for dataset in self._brought:
+            self._add_brought_rows(dataset, entities.ids[dataset.set])
+        for dataset in self._converted:
+            self._add_rows(dataset, entities.rows.pop(dataset))
+
+    def _add_brought_rows(self, dataset: Dataset, ids: Ordinals) -> None:
+        for result in self._brought[dataset].convert(self._lines.mentioned_lines(dataset.set, entity_ids(ids))):
+            if isinstance(result, BadLine):
+                raise UserError(f"in a label map, {result.reason}. To do without them, leave {dataset.table} out.")
+            self._add_rows(dataset, *result.rows.values())
+
+    def _add_rows(self, dataset: Dataset, rows: pa.RecordBatch) -> None:
+        table = dataset.declaration
+        if keys := self._build.settings.selection.keys(table.key):
+            rows = rows.filter(pc.is_in(rows[table.key], pa.array(keys)))
+        for column in self._build.empty_index_columns:
+            if column in rows.column_names:
+                rows = rows.set_column(rows.column_names.index(column), column, pa.nulls(len(rows), pa.string()))
+        if table.entity_field == "claims":
+            self._counts += _count_values(rows)
+        self.rows[dataset] += len(rows)
+        self.writer.add(dataset, rows)
+
+
+def _count_values(statements: pa.RecordBatch) -> LineCounts:
+    counts = LineCounts()
+    for snaks in all_snaks(statements):
+        types = snaks.field("value_type")
+        is_unparsed, example = has_value(types, "unparsed"), ""
+        if is_unparsed.true_count:
+            snak = snaks[pc.index(is_unparsed, True).as_py()]
+            example = f"of {snak['property'].as_py()!r:.40}: {snak['value'].as_py():.200}"
+        values = len(types) - types.null_count
+        counts += LineCounts(values=values, unparsed=is_unparsed.true_count, unparsed_example=example)
+    return counts

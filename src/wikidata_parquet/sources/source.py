@@ -1,0 +1,176 @@
+"""The interface of every source: it is cut into numbered chunks, and each chunk gives lines of entity JSON.
+
+A source is a record, which a build stores in its plan. Every job imports every kind of source, so their modules import
+Arrow and HTTP clients only inside the methods that need them.
+"""
+
+import fcntl
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, TypeVar
+from urllib.parse import quote, unquote_to_bytes
+
+from msgspec import Struct
+
+from wikidata_parquet.settings import Settings
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from wikidata_parquet.wikibase.convert import BadLine
+
+S = TypeVar("S", bound="Source")
+
+# Wikimedia allows three connections from one address.
+CONNECTIONS = 3
+
+
+class Coverage(Struct, frozen=True, kw_only=True):
+    """The stretch of a file that one or more chunks have read, and what they saw of the file's two ends."""
+
+    first_unit: int = 0  # the bit at which the first unit begins (see units.py)
+    next_unit: int = 0  # the bit at which the first unit of the next chunk must begin
+    opened: bool = False  # whether the file's text starts with `[`
+    closed: bool | None = None  # whether the text that was read ends in `]`; None if there was no text
+    cut: bool = False  # whether the file ends within a line, a bzip2 block or a gzip member
+
+    @property
+    def is_excerpt(self) -> bool:
+        """Whether a file that was read to its end is only the start of a dump."""
+        return self.cut or (self.opened and not self.closed)
+
+
+class ChunkLines:
+    """The entities of one chunk, to be read once. The two attributes are final after that."""
+
+    coverage: Coverage | None = None
+    bare_labels = 0  # labels that were left out because the source gives no language
+
+    def __iter__(self) -> Iterator["pa.Array | BadLine"]:
+        """Yields batches of lines, with one entity in each line, and whatever could not be made into a line."""
+        raise NotImplementedError
+
+    def original(self, line: bytes) -> bytes:
+        """Returns a line of the last batch as the source has it, for the quarantine."""
+        return line
+
+    def mentioned_lines(self, set_name: str, ids: "pa.Array") -> "pa.Array":
+        """Returns a line for each entity that these entities of the last batch mention, once for each set.
+
+        Only a source that `brings_mentioned` has such lines.
+        """
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Access:
+    """What a job needs to read a source: the run's settings, and the work folder that holds downloads."""
+
+    settings: Settings
+    folder: Path
+
+    def downloaded(self, chunk: int) -> Path:
+        return download_path(self.folder, chunk)
+
+    @contextmanager
+    def connection(self, chunk: int) -> Iterator[None]:
+        """Waits for one of the connections that all jobs share. A chunk always gets the same, so it has one writer."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with (self.folder / "connections.lock").open("a") as lock:
+            fcntl.lockf(lock, fcntl.LOCK_EX, 1, chunk % CONNECTIONS)
+            yield
+
+
+def download_path(folder: Path, chunk: int) -> Path:
+    return folder / "pulled" / f"{chunk:04}"
+
+
+def stored_path(path: Path) -> str:
+    """Returns a full path in a form that a plan can hold. A path need not be valid text, and JSON must be."""
+    return quote(os.fsencode(path.absolute()))
+
+
+def real_path(stored: str) -> Path:
+    return Path(os.fsdecode(unquote_to_bytes(stored)))
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    """What a source holds, where it is now, and how it is cut into chunks."""
+
+    name: str
+    bytes: int
+    fingerprint: str  # identifies the source in manifests
+    chunk_bytes: int = 0  # of each chunk, if the source can be cut anywhere
+
+    # Planning
+
+    def in_chunks(self, chunk_bytes: int | None, cores: int) -> Self:
+        """Returns the source cut into chunks: of this size if it can, and by default of a size that suits the cores."""
+        return self
+
+    @property
+    def chunks(self) -> int:
+        raise NotImplementedError
+
+    def offset(self, chunk: int) -> int:
+        """Returns how many of the source's bytes come before a chunk. Past the last chunk, that is all of them."""
+        raise NotImplementedError
+
+    @property
+    def release_ratio(self) -> float:
+        """A guess at the size of a whole release, as a multiple of the source's size."""
+        raise NotImplementedError
+
+    def memory_mb(self, chunk: int) -> int:
+        """Returns the memory that the job which converts a chunk may need."""
+        return 1200
+
+    def brings_mentioned(self, entity_field: str | None) -> bool:
+        """Returns whether a chunk holds this field, such as `labels`, of the entities that its statements mention."""
+        return False
+
+    # Reading
+
+    def check_start(self, access: Access) -> None:
+        """Raises UserError, within seconds, if the source is the wrong kind of file or does not fit the settings."""
+
+    def downloads_for(self, chunk: int) -> range:
+        """Returns the chunks that must be downloaded before this one is read. A local chunk needs none."""
+        return range(0)
+
+    def readers_of(self, chunk: int) -> range:
+        """Returns the chunks that may read this one's download, which is kept until they are converted."""
+        return range(chunk, chunk + 1)
+
+    def download(self, chunk: int, access: Access) -> None:
+        """Completes the file `access.downloaded(chunk)`. The caller holds the chunk's connection."""
+        raise NotImplementedError
+
+    def open_chunk(self, chunk: int, access: Access) -> AbstractContextManager[ChunkLines]:
+        raise NotImplementedError
+
+    def add_coverage(self, before: Coverage, chunk: int, found: Coverage | None, excerpt: bool) -> Coverage:
+        """Adds what a chunk has read to what all chunks before it have. Raises UserError if any text was missed."""
+        return before
+
+    # Knowing a source again
+
+    def moved_to(self, found: S) -> S | None:
+        """Returns `found` cut into this source's chunks if it has the same content, wherever it is. Otherwise None."""
+        raise NotImplementedError
+
+    @property
+    def needs_chunk_crcs(self) -> bool:
+        """Whether `moved_to` could miss an edit. A build then keeps each chunk's checksum, for the next two methods."""
+        return False
+
+    def chunk_crc(self, chunk: int, access: Access) -> int:
+        """Returns the checksum of a chunk that has just been read."""
+        raise NotImplementedError
+
+    def was_edited(self, planned: "Source", crcs: Mapping[int, int], access: Access) -> bool:
+        """Returns whether chunks of `planned` that were read with these checksums now have other bytes here."""
+        raise NotImplementedError
