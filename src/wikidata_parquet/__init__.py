@@ -7,22 +7,24 @@ if TYPE_CHECKING:
     from wikidata_parquet.errors import UserError
     from wikidata_parquet.reader.catalog import UnknownIdError
     from wikidata_parquet.reader.release import Release, open_release
-    from wikidata_parquet.storage.promotion import promote
+    from wikidata_parquet.storage.managing import promote, prune, releases
 
-__all__ = ["Release", "UnknownIdError", "UserError", "open_release", "promote"]
+__all__ = ["Release", "UnknownIdError", "UserError", "open_release", "promote", "prune", "releases"]
 
 _MODULES = {
     "Release": "reader.release",
     "UnknownIdError": "reader.catalog",
     "UserError": "errors",
     "open_release": "reader.release",
-    "promote": "storage.promotion",
+    "promote": "storage.managing",
+    "prune": "storage.managing",
+    "releases": "storage.managing",
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name
 
     def __getattr__(name: str) -> Any:
-        """Every job of a build imports this package, and most have no use for Polars or Arrow."""
+        """Import a name when it is first used. Every job imports this package, and most need no Polars or Arrow."""
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

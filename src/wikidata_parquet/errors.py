@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class UserError(Exception):
-    """Says what happened, where, and what to do next."""
+    """Its message says what happened, where, and what to do next."""
 
 
 class LaterVersionError(UserError):
@@ -14,7 +14,7 @@ class LaterVersionError(UserError):
 
 
 class DamageError(Exception):
-    """Work that was done has been lost or changed. Whoever knows the build adds the command that makes it again."""
+    """Finished work has been lost or changed. The build catches this, and adds the command that redoes the work."""
 
     def __init__(self, what: str, scope: str = "") -> None:
         super().__init__(what)
@@ -26,6 +26,6 @@ class DamageError(Exception):
 
 
 def nearest(name: str, known: Iterable[str]) -> str:
-    """A sentence that suggests the known name closest to a mistyped one, or nothing."""
+    """Return a sentence that suggests the known name closest to a mistyped one, or an empty string."""
     matches = get_close_matches(name.lower(), list(known), n=1)
     return f" Did you mean {matches[0]}?" if matches else ""

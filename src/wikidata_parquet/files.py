@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves the old or the new, and knowing them again afterwards."""
+"""Writes files so that a crash leaves either the old or the new content, and checks them by size and hash."""
 
 import hashlib
 import os
@@ -20,47 +20,47 @@ S = TypeVar("S", bound="FileDigest")
 
 
 class FileDigest(Struct, frozen=True):
-    """A file by its path within some folder or repo, and its content."""
+    """The path of a file within some folder or repo, with the size and hash of its content."""
 
     path: str
     bytes: int
     sha256: str
 
     def plain(self) -> "FileDigest":
-        """Without what a subclass adds."""
+        """Return a copy without the fields that a subclass adds."""
         return FileDigest(self.path, self.bytes, self.sha256)
 
     def matches(self, file: Path) -> bool:
         try:
-            return _measure(file) == (self.bytes, self.sha256)
+            return _size_and_hash(file) == (self.bytes, self.sha256)
         except FileNotFoundError:
             return False
 
 
 def digest(folder: Path, path: str) -> FileDigest:
-    return FileDigest(path, *_measure(folder / path))
+    return FileDigest(path, *_size_and_hash(folder / path))
 
 
-def _measure(file: Path) -> tuple[int, str]:
+def _size_and_hash(file: Path) -> tuple[int, str]:
     with file.open("rb", buffering=0) as content:
         digest = hashlib.file_digest(content, "sha256").hexdigest()
         return content.tell(), digest
 
 
 def corrupt(local: Mapping[S, Path]) -> list[S]:
-    """Those whose file is missing, or has another content."""
+    """Return the digests whose file is missing, or has another content."""
     matching = map_in_shares(lambda file: file.matches(local[file]), list(local), THREADS)
     return [file for file, matches in zip(local, matching, strict=True) if not matches]
 
 
 def require_intact(local: Mapping[S, Path], scope: str = "") -> None:
-    """`scope` says what must be made again otherwise."""
+    """Raise DamageError if a file is corrupt. `scope` names the work that must then be done again."""
     if lost := corrupt(local):
         raise DamageError.of(local[lost[0]], scope)
 
 
 def sync(*paths: Path | str) -> None:
-    """Many files are best synced together, after all have been written."""
+    """Flush files to the disk. This is fastest for many files at once, after all have been written."""
     list(map_in_shares(_sync, paths, THREADS))
 
 
@@ -94,26 +94,26 @@ def write_json(path: Path, record: object) -> None:
     write_bytes(path, msgspec.json.encode(record))
 
 
-class _Checked(Struct):
+class _Checksummed(Struct):
     crc32: int
     record: msgspec.Raw
 
 
 def write_record(path: Path, record: object) -> None:
-    """JSON with its own checksum, for what no other file vouches for."""
+    """Write JSON with its own checksum, for a file whose hash is stored nowhere else."""
     content = msgspec.json.encode(record)
-    write_json(path, _Checked(zlib.crc32(content), msgspec.Raw(content)))
+    write_json(path, _Checksummed(zlib.crc32(content), msgspec.Raw(content)))
 
 
 def read_record(path: Path, kind: type[T], scope: str = "") -> T:
-    checked = read_json(path, _Checked, scope)
+    checked = read_json(path, _Checksummed, scope)
     if zlib.crc32(checked.record) != checked.crc32:
         raise DamageError.of(path, scope)
     return msgspec.json.decode(checked.record, type=kind)
 
 
 def read_json(path: Path, kind: type[T], scope: str = "") -> T:
-    """Of a work file. `scope` says what must be made again if it has been lost."""
+    """Read a work file. `scope` names the work that must be done again if the file is lost."""
     try:
         return msgspec.json.decode(path.read_bytes(), type=kind)
     except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -122,7 +122,7 @@ def read_json(path: Path, kind: type[T], scope: str = "") -> T:
 
 @contextmanager
 def fresh_folder(folder: Path) -> Iterator[Path]:
-    """An empty folder to fill, which takes the place of `folder` once that has gone well."""
+    """Provide an empty folder to fill. It replaces `folder` if the block ends without an error."""
     temporary = temporary_name(folder)
     remove(temporary)
     temporary.mkdir(parents=True)
@@ -142,7 +142,7 @@ def remove(folder: Path) -> None:
 
 
 def remove_matching(root: Path, patterns: Sequence[str]) -> None:
-    """Removes the files and folders that match some globs, and then the folders that they have left empty."""
+    """Remove the files and folders that match some globs, and then the folders that they have left empty."""
     for pattern in patterns:
         for path in list(root.glob(pattern)):
             if path.is_dir() and not path.is_symlink():
@@ -150,9 +150,13 @@ def remove_matching(root: Path, patterns: Sequence[str]) -> None:
             else:
                 path.unlink(missing_ok=True)
     for top in {pattern.partition("/")[0] for pattern in patterns}:
-        for folder, _, _ in os.walk(root / top, topdown=False):
-            with suppress(OSError):
-                Path(folder).rmdir()
+        remove_empty_folders(root / top)
+
+
+def remove_empty_folders(top: Path) -> None:
+    for folder, _, _ in os.walk(top, topdown=False):
+        with suppress(OSError):
+            Path(folder).rmdir()
 
 
 def nearest_existing(path: Path) -> Path:

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 # The Hub ends a request after 60 s.
 TIMEOUT = httpx2.Timeout(90, connect=20)
-# Someone is watching the start of a run, or a command. Nobody is watching the tenth hour.
+# Few tries are for commands and the start of a run, when someone is waiting. Many are for unattended work.
 FEW_TRIES, MANY_TRIES = 4, 14
 
 _TRANSIENT = (httpx2.TransportError, ConnectionError, TimeoutError, json.JSONDecodeError)
@@ -32,7 +32,7 @@ _SECONDS = {"second": 1, "minute": 60, "hour": 3600}
 
 
 class RefusedError(UserError):
-    """A server's final no."""
+    """A server has refused a request, and trying again would not help."""
 
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
@@ -79,7 +79,7 @@ def download(
     headers: Mapping[str, str],
     check: Callable[[httpx2.Response], None] = lambda response: None,
 ) -> None:
-    """Bring `target` to hold the bytes `span` of a URL, going on from what it has. `check` sees each answer first."""
+    """Download the bytes `span` of a URL to `target`, continuing a partial file. `check` sees each answer first."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with target.open("ab") as file:
 
@@ -95,7 +95,7 @@ def download(
                     for data in response.iter_raw():
                         file.write(data[: len(span) - file.tell()])
                 except httpx2.TransportError:
-                    if span.start + file.tell() == start:  # an answer that brought something is no failed try
+                    if span.start + file.tell() == start:  # A try that brought some bytes does not count.
                         raise
                 if span.start + file.tell() == start:
                     raise ConnectionError("the answer was empty")
@@ -105,7 +105,7 @@ def download(
 
 
 class RemoteFile(io.RawIOBase):
-    """What every remote file that is read as if it were local needs, beside the reading."""
+    """The base of remote files that are read as if they were local. A subclass adds the reading."""
 
     def __init__(self, size: int) -> None:
         self._size, self._position = size, 0
@@ -128,7 +128,7 @@ def _failure(state: tenacity.RetryCallState) -> BaseException:
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    """The Hub's client wraps what went wrong in errors of many kinds."""
+    """Yield an error and its causes, because the Hub's client wraps failures in errors of many kinds."""
     while error:
         yield error
         error = error.__cause__
@@ -137,6 +137,12 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 def _response(error: BaseException) -> httpx2.Response | None:
     responses = (getattr(cause, "response", None) for cause in _causes(error))
     return next((response for response in responses if isinstance(response, httpx2.Response)), None)
+
+
+def status_of(error: BaseException) -> int | None:
+    """Return the HTTP status that caused an error, if one did."""
+    response = _response(error)
+    return None if response is None else response.status_code
 
 
 def _is_transient(error: BaseException) -> bool:
@@ -152,7 +158,7 @@ def _message(response: httpx2.Response) -> str:
 
 
 def _describe(error: BaseException) -> str:
-    """Without the client's own text, which can hold a signed URL."""
+    """Describe a failure without the client's own text, which can hold a signed URL."""
     if (response := _response(error)) is None:
         *_, cause = _causes(error)
         return f"{type(cause).__name__}: {printable(str(cause))}"
@@ -161,7 +167,7 @@ def _describe(error: BaseException) -> str:
 
 
 def _asked_wait(response: httpx2.Response | None) -> float:
-    """When the commit quota is spent, the RateLimit header still shows requests to spare: only the text tells."""
+    """Return the seconds that a server asks to wait. For the quota of commits, only its message says so."""
     if response is None:
         return 0
     if spent := re.search(r";\s*r=0\s*;\s*t=(\d+)", response.headers.get("RateLimit", "")):

@@ -1,4 +1,4 @@
-"""Working ahead in threads, without running away from whoever takes the results."""
+"""Maps a function over items in threads, keeping their order and holding only a few results at a time."""
 
 import os
 from collections import deque
@@ -14,7 +14,7 @@ THREADS = min(os.cpu_count() or 1, 8)  # for local files
 
 
 def map_ahead(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
-    """The work starts at once, before the first result is asked for."""
+    """Like `map`, but the threads start at once, and stay at most two items each ahead of the caller."""
     pool = ThreadPoolExecutor(threads)
     futures = (pool.submit(function, item) for item in items)
     pending = deque(islice(futures, 2 * threads))
@@ -31,7 +31,7 @@ def map_ahead(function: Callable[[T], R], items: Iterable[T], threads: int) -> I
 
 
 def map_in_shares(function: Callable[[T], R], items: Sequence[T], threads: int) -> Iterator[R]:
-    """For files, most of which are tiny: a thread takes several at a time."""
+    """Like `map_ahead`, but a thread takes several items at a time, which is faster for many tiny files."""
     if len(items) < 2:
         return map(function, items)
     step = len(items) // (16 * threads) + 1

@@ -95,7 +95,7 @@ def test_a_build_folder_that_another_build_has_claimed_meanwhile_is_left_alone(t
     (tmp_path / "out/.build-same").rename(tmp_path / "given up")
     build_until(tmp_path / "other", Job("upload", 0), **config)
     before = set((tmp_path / "out").rglob("*"))
-    with pytest.raises(JobError, match="group 0000: .* belongs to another build"):
+    with pytest.raises(UserError, match="belongs to another build"):
         build(tmp_path / "one", **config)
     assert set((tmp_path / "out").rglob("*")) == before
 

@@ -123,12 +123,18 @@ def test_a_private_build_is_refused_a_public_repo(tmp_path, hub):
 
 @pytest.mark.parametrize("until", [Job("plan_chunks"), Job("cleanup", 0), Job("publish", 0)])
 def test_nothing_is_sent_to_a_repo_that_was_made_public_meanwhile(tmp_path, hub, until):
-    publish(tmp_path, "same", until=until, **HUB)
-    set_private(False)
-    sent = hub.stats()["bytes_uploaded"]
+    sent = []
+
+    def make_public(job):
+        if job == until:
+            set_private(False)
+            sent.append(hub.stats()["bytes_uploaded"])
+
     with pytest.raises(JobError, match="is public, and this build is private"):
+        publish(tmp_path, "same", after=make_public, **HUB)
+    with pytest.raises(UserError, match="is public, and this build is private"):
         publish(tmp_path, "same", **HUB)
-    assert hub.stats()["bytes_uploaded"] == sent
+    assert [hub.stats()["bytes_uploaded"]] == sent
     set_private(True)
     assert publish(tmp_path, "same", **HUB) == ""
 

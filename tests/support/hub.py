@@ -9,11 +9,13 @@ from urllib.request import urlopen
 
 from support.hub_standin import USER, Server, Settings
 
-# The stand-in does not serve Xet, and nothing may reach for a real host.
+# Only tests with the mock in xet.py turn Xet on, and nothing may reach for a real host.
 CLIENT_ENVIRONMENT = {
     "HF_TOKEN": "hf_dummy",
     "HF_HUB_DISABLE_XET": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_XET_TELEMETRY_ENABLED": "0",
+    "HF_XET_CLIENT_RETRY_BASE_DELAY": "1ms",
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     "HF_UPDATE_DOWNLOAD_COUNTS": "0",
 }

@@ -3,7 +3,8 @@
     python hub_standin.py ROOT [--port 0] [--set NAME=JSON ...]
 
 The first line printed is the URL to use as HF_ENDPOINT. Large files travel by LFS, so clients
-need HF_HUB_DISABLE_XET=1. Contents go to ROOT/blobs and one line per request to
+need HF_HUB_DISABLE_XET=1, unless `xet_url` is set.
+Contents go to ROOT/blobs and one line per request to
 ROOT/requests.log; repositories and their history live in memory. Any token may write, except
 one containing "readonly" (reads only) or "invalid" (refused). Unknown routes answer 501.
 
@@ -62,6 +63,8 @@ class Settings:
     commit_quota: int = 128
     commit_window_seconds: int = 3600
     commit_quota_per_repo: bool = False
+    timeout_operations: int = 0  # a commit of more operations gets 504 and has no effect; 0 is unlimited
+    xet_url: str = ""  # the Xet server that upload tokens are for
     commit_seconds: float = 0.05  # how long a commit holds its repository; overlapping ones get 409
     hash_algorithm: str = "sha1"  # git object format of repositories created from now on
     tag_objects: bool = False  # the refs listing shows a tag's own id instead of its commit
@@ -232,7 +235,7 @@ ROUTES: list[tuple[str, re.Pattern[str], Route]] = []
 REPO = r"(?P<repo>[^/]+/[^/]+)"
 API, REV = f"/api/datasets/{REPO}", r"(?P<rev>[^/]+)"
 WRITES = {"create_repo", "delete_repo", "update_settings", "auth_write", "create_branch", "delete_branch"}
-WRITES |= {"create_tag", "delete_tag", "squash", "preupload", "lfs_batch", "commit"}
+WRITES |= {"create_tag", "delete_tag", "squash", "preupload", "lfs_batch", "xet_token", "commit"}
 
 
 def route(methods: str, pattern: str) -> Callable[[Route], Route]:
@@ -598,6 +601,13 @@ class Hub:
                 item["actions"] = {"upload": {"href": f"{self.url}/_storage/{repo.name}/{item['oid']}"}}
         return as_json({"transfer": "basic", "objects": objects})
 
+    @route("GET", f"{API}/xet-write-token/{REV}")
+    def xet_token(self, request: Request, repo: Repo, rev: str) -> Reply:
+        require(url := self.settings.xet_url, 501, "The stand-in has no Xet server")
+        expiry = int(time.time()) + 3600
+        headers = {"X-Xet-Access-Token": "xet", "X-Xet-Token-Expiration": str(expiry), "X-Xet-Cas-Url": url}
+        return as_json({"accessToken": "xet", "exp": expiry, "casUrl": url}, 200, headers)
+
     def added_file(self, repo: Repo, key: str, value: Json) -> File:
         if key == "lfsFile":
             by_xet = (f for sha256, f in repo.lfs.items() if self.xet_hash(sha256) == value["oid"])
@@ -640,6 +650,7 @@ class Hub:
         require(len(request.body) <= limits.max_commit_bytes, 413, "Payload too large")
         require(sum(key == "lfsFile" for key, _ in operations) <= limits.max_lfs_per_commit, 413, "Too many LFS files")
         require(len(operations) <= (limits.max_operations or len(operations)), 413, "Too many operations")
+        require(len(operations) <= (limits.timeout_operations or len(operations)), 504, "Gateway timeout")
         files, added = dict(head.files), []
         for key, value in operations:
             path = value["path"].rstrip("/")

@@ -12,7 +12,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _promote(options: argparse.Namespace) -> int:
-    from wikidata_parquet.storage.promotion import promote  # imported here, so that the other commands start fast
+    from wikidata_parquet.storage.managing import promote  # imported here, so that the other commands start fast
 
     promote(options.destination, options.release)
     print(f"{options.release} is now the newest release of {options.destination}.")

@@ -1,55 +1,98 @@
 """A destination holds published releases, and one of them is the newest."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Protocol
-
-import msgspec
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.format.manifest import MANIFEST, Manifest, read_edition
+from wikidata_parquet.format.datasets import SAFE_KEY, Dataset
+from wikidata_parquet.format.manifest import MANIFEST, Manifest
+from wikidata_parquet.format.tables import TABLES
+from wikidata_parquet.storage.repo import Repo, manifest_if_ours
 
-# Gets the manifests that users now get by default. Returns the release to put there, or None to change nothing.
+# Gets the manifests of the newest release. Returns the release that is to take its place, or None to change nothing.
 Choose = Callable[[Sequence[Manifest]], str | None]
 
 
-class Destination(Protocol):
-    @property
-    def location(self) -> str:
-        """Where it is, as the `promote` command takes it from any folder."""
+class Destination(ABC):
+    location: str  # as the commands take it, from any working directory
+    owner: str | None = None  # the account on the Hub
 
+    @abstractmethod
+    def check_access(self) -> None:
+        """Refuse if this user cannot change the releases here."""
+
+    @abstractmethod
     def releases(self) -> list[str]:
-        """List the names of its releases."""
+        """List the folders or tags that may be releases. `manifests` is empty for those that are not."""
 
-    def check_whole(self, release: str) -> None:
-        """Refuse a release that lacks a table, or has a file that differs from its manifest."""
+    @abstractmethod
+    def repos(self, release: str) -> Mapping[str, Repo]:
+        """Return the repos of a release by name, also those of tables that this version does not know."""
 
+    @abstractmethod
+    def newest(self) -> list[Manifest]:
+        """Read the manifests that users get by default. During a promotion they can be of two releases."""
+
+    @abstractmethod
     def update_newest(self, choose: Choose) -> None:
         """Make the chosen release the newest. If another process gets in between, `choose` is asked again."""
 
+    @abstractmethod
+    def is_building(self, release: str) -> bool:
+        """Return whether a build of this name has begun and not finished."""
 
-def parse_manifest(content: bytes, where: str) -> Manifest | None:
-    """Returns None if the content is not a manifest of this program."""
-    try:
-        return msgspec.json.decode(content, type=Manifest) if read_edition(content, where) else None
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return None
+    @abstractmethod
+    def remove(self, release: str) -> None:
+        """Remove a release, unless it has become the newest. What an interruption leaves is still listed."""
+
+    def free_storage(self, has_removed: bool, yes: bool) -> list[str]:
+        """Free the storage of removed releases, if that takes a further step and `yes` is set. Returns notes."""
+        return []
+
+    def is_link(self, release: str) -> bool:
+        return False
+
+    def manifests(self, release: str) -> dict[str, Manifest]:
+        """Read the manifests of a release, by the names of their repos."""
+        found = {name: manifest_if_ours(repo) for name, repo in self.repos(release).items()}
+        return {name: manifest for name, manifest in found.items() if manifest}
+
+    def fault(self, release: str, sizes_only: bool = False) -> str:
+        """Say what is missing or damaged in a release. Returns an empty string if it is whole."""
+        repos, manifests = self.repos(release), self.manifests(release)
+        if not manifests:
+            return f"it has no readable {MANIFEST}"
+        first_name, first = next(iter(manifests.items()))
+        # A table that this version does not know need not have a scholarly set.
+        unknown = [dataset for dataset in unknown_datasets(first) if dataset.set == "main"]
+        for dataset in (*first.settings.selection.datasets, *unknown):
+            if (name := dataset.repo(first.settings.name)) not in manifests:
+                return f"{name}/{MANIFEST} is missing or damaged"
+        for name, manifest in manifests.items():
+            if manifest.build != first.build:
+                return f"{name} is of another build than {first_name}"
+            sizes = repos[name].sizes()
+            damaged = [part.path for part in manifest.files if sizes.get(part.path) != part.bytes]
+            if not damaged and not sizes_only:
+                damaged = [part.path for part in repos[name].damaged(manifest.files)]
+            if damaged:
+                return f"{name}/{damaged[0]} is missing or damaged"
+        return ""
+
+    def check_whole(self, release: str, sizes_only: bool = False) -> None:
+        if fault := self.fault(release, sizes_only):
+            raise UserError(
+                f"{release} cannot become the newest release of {self.location}: {fault}. "
+                "If its build is not finished, resume that. Otherwise restore the release, or promote another."
+            )
+
+    def _refuse_to_remove_newest(self, release: str) -> None:
+        if any(manifest.release == release for manifest in self.newest()):
+            raise UserError(f"{release} has just become the newest release of {self.location}. Run `prune` again.")
 
 
-def check_tables(location: str, manifests: Mapping[str, Manifest]) -> None:
-    """Refuse unless these manifests, by the names of their repos, are exactly those of one build."""
-    first = next(iter(manifests.values()), None)
-    if first is None:
-        raise not_whole(location, f"it has no readable {MANIFEST}")
-    for dataset in first.settings.selection.datasets:
-        if (repo := dataset.repo(first.settings.name)) not in manifests:
-            raise not_whole(location, f"{repo}/{MANIFEST} is missing or damaged")
-    for repo, manifest in manifests.items():
-        if manifest.build != first.build:
-            raise not_whole(location, f"{repo} is of another build than {first.dataset.repo(first.settings.name)}")
-
-
-def not_whole(location: str, fault: str) -> UserError:
-    return UserError(
-        f"{location} cannot become the newest release: {fault}. "
-        "If its build is not finished, resume that. Otherwise restore the release, or promote another."
-    )
+def unknown_datasets(manifest: Manifest) -> list[Dataset]:
+    """List the datasets that a release may have for tables of a later version."""
+    selection = manifest.settings.selection
+    tables = [table for table in selection.tables if table not in TABLES and SAFE_KEY.fullmatch(table)]
+    return [Dataset(set_name, table) for table in tables for set_name in selection.sets]

@@ -10,26 +10,22 @@ from wikidata_parquet import files
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.manifest import Edition
-from wikidata_parquet.storage.folder_destination import LATEST, FolderDestination
-from wikidata_parquet.storage.store import GROUPS, Local, Receipt
+from wikidata_parquet.storage.folder_destination import OWNER_MARK, FolderDestination
+from wikidata_parquet.storage.folder_repo import LATEST, FolderRepo
+from wikidata_parquet.storage.store import GROUPS, Local, Receipt, Store
 
 __all__ = ["LATEST", "FolderStore"]
 
-_OWNER = ".owner-"  # An empty file of this name and a build's id says whose the build folder is.
 
-
-class FolderStore:
+class FolderStore(Store):
     def __init__(self, root: Path, edition: Edition) -> None:
         self.destination = FolderDestination(root)
         self._root, self._edition = root, edition
         self._released = root / edition.release
         self._building = root / f".build-{edition.release}"
-        self._owner_mark = f"{_OWNER}{edition.build}"
+        self._owner_mark = f"{OWNER_MARK}{edition.build}"
         self._draft = root / f"{self._building.name}.{edition.build}"
-
-    @property
-    def location(self) -> str:
-        return str(self._released.absolute())
+        self.location = str(self._released.absolute())
 
     def check_access(self) -> None:
         self.destination.check_access()
@@ -63,16 +59,16 @@ class FolderStore:
             files.remove(self._draft)
 
     def discard_unowned(self) -> None:
-        if not any(self._building.glob(f"{_OWNER}*")):
+        if not any(self._building.glob(f"{OWNER_MARK}*")):
             files.remove(self._building)
 
     def _has_build_folder(self) -> bool:
-        """Whether this build has its folder. Refuses a folder of that name that belongs to anyone else."""
+        """Return whether this build has its folder. Refuses a folder of that name that belongs to anyone else."""
         if not os.path.lexists(self._building):
             return False
         if (self._building / self._owner_mark).exists():
             return True
-        if any(self._building.glob(f"{_OWNER}*")):
+        if any(self._building.glob(f"{OWNER_MARK}*")):
             raise UserError(
                 f"{self._building.absolute()} belongs to another build of this release. Name another `release`, or "
                 "give that build up: run `wikidata-parquet redo build` in its folder, or delete this hidden folder."
@@ -82,23 +78,26 @@ class FolderStore:
             "Rename it, or name another `release`."
         )
 
-    def put(self, repo: str, local: Local) -> None:
+    def _put(self, repo: str, local: Local) -> None:
         self.begin()
         targets = {file: self.readable(repo, file.path) for file in local}
         for file, target in targets.items():
             target.parent.mkdir(parents=True, exist_ok=True)
             target.unlink(missing_ok=True)  # It may be a hard link to the local file.
-            # A group is always copied, so that `verify` has a second one to mend it from.
+            # A group is always copied, so that `verify` can repair one copy from the other.
             if file.path.startswith(GROUPS) or not _link(local[file], target):
                 shutil.copyfile(local[file], target)
         files.sync(*targets.values())
 
-    def verified(self, repo: str, local: Collection[FileDigest]) -> list[Receipt]:
+    def _stored(self, repo: str, local: Local) -> list[Receipt]:
         lost = set(files.corrupt({file: self.readable(repo, file.path) for file in local}))
         return [Receipt(file.path, file.bytes, file.sha256, file.sha256) for file in local if file not in lost]
 
+    def _prepare_downloads(self) -> None:
+        self.begin()
+
     def keep(self, repo: str, local: Local) -> None:
-        """The store is read in place."""
+        """Nothing needs keeping, because stored files are read where they are."""
 
     def fetch(self, repo: str, wanted: Collection[FileDigest]) -> list[FileDigest]:
         """Only sizes are compared: each page has a CRC, which is checked as it is read."""
@@ -115,7 +114,7 @@ class FolderStore:
     def release(self, parts: Mapping[str, Sequence[Receipt]], metadata_files: Mapping[str, Local]) -> None:
         if not self.is_taken():
             for repo, expected in parts.items():
-                self.put(repo, metadata_files[repo])
+                self._put(repo, metadata_files[repo])
                 self._check_final(repo, [*expected, *metadata_files[repo]])
             files.rename(self._building, self._released)
         builds = {manifest.build for manifest in self.destination.manifests(self._edition.release).values()}
@@ -128,16 +127,13 @@ class FolderStore:
         """Verify the files again, and remove what earlier tries of this build left beside them."""
         folder = self._building / repo
         files.require_intact({file: folder / file.path for file in expected})
-        paths = {f"{folder}/{file.path}" for file in expected}
-        for parent, _, names in os.walk(folder, topdown=False):
-            for stray in {f"{parent}/{name}" for name in names} - paths:
-                Path(stray).unlink()
-            with suppress(OSError):
-                Path(parent).rmdir()
+        for stray in FolderRepo(folder).sizes().keys() - {file.path for file in expected}:
+            (folder / stray).unlink()
+        files.remove_empty_folders(folder)
 
 
 def _link(source: Path, target: Path) -> bool:
-    """Try to make a hard link, and return whether that worked. It takes one file system that has hard links."""
+    """Try to make a hard link, and return whether that worked. It fails between two disks, for one."""
     with suppress(OSError):
         target.hardlink_to(source)
     return target.exists()

@@ -9,22 +9,21 @@ from pathlib import Path
 
 from wikidata_parquet import files
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.format.manifest import MANIFEST, Manifest
-from wikidata_parquet.storage.destination import Choose, check_tables, not_whole, parse_manifest
+from wikidata_parquet.format.manifest import CARD, MANIFEST, Manifest
+from wikidata_parquet.storage.destination import Choose, Destination
+from wikidata_parquet.storage.folder_repo import LATEST, releases_in, repos_in
+from wikidata_parquet.storage.repo import Repo
 
-LATEST = "latest"
+OWNER_MARK = ".owner-"  # A build folder has an empty file of this name and the id of its build.
 _LOCK = ".wikidata-parquet.lock"
 _DRAFT_LINK = ".wikidata-parquet.link"
 
 
-class FolderDestination:
+class FolderDestination(Destination):
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
         self._latest = self._root / LATEST
-
-    @property
-    def location(self) -> str:
-        return str(self._root)
+        self.location = str(self._root)
 
     def check_access(self) -> None:
         """Refuse now if `latest` could not be moved later."""
@@ -41,43 +40,55 @@ class FolderDestination:
                 f"the destination {self._root} does not allow the symbolic link and the file lock that `{LATEST}` "
                 f"needs ({error.strerror}). Choose a `destination` on another disk, and copy the release from there."
             ) from error
-        self._newest()
+        self._check_latest()
 
     def releases(self) -> list[str]:
-        folders = {path.parents[1].name for path in self._root.glob(f"[!.]*/[!.]*/{MANIFEST}")}
-        return sorted(folders - {LATEST})
+        return releases_in(self._root)
 
-    def manifests(self, release: str) -> dict[str, Manifest]:
-        """Read the manifests of a release, by the names of their repos."""
-        paths = sorted((self._root / release).glob(f"[!.]*/{MANIFEST}"))
-        parsed = {path.parent.name: parse_manifest(path.read_bytes(), str(path)) for path in paths}
-        return {repo: manifest for repo, manifest in parsed.items() if manifest}
+    def repos(self, release: str) -> dict[str, Repo]:
+        return repos_in(self._root / release)
 
-    def check_whole(self, release: str) -> None:
-        folder, manifests = self._root / release, self.manifests(release)
-        check_tables(str(folder), manifests)
-        for repo, manifest in manifests.items():
-            if damaged := files.corrupt({part: folder / repo / part.path for part in manifest.files}):
-                raise not_whole(str(folder), f"{repo}/{damaged[0].path} is missing or damaged")
+    def newest(self) -> list[Manifest]:
+        return list(self.manifests(LATEST).values())
 
     def update_newest(self, choose: Choose) -> None:
         with _locked(self._root):
-            if release := choose(self._newest()):
+            self._check_latest()
+            if release := choose(self.newest()):
+                self.check_whole(release, sizes_only=True)  # `prune` may have held the lock before.
                 files.rename(_new_link(self._root, release), self._latest)
 
-    def _newest(self) -> list[Manifest]:
-        """Read the manifests behind `latest`. Refuses a `latest` that is the user's own."""
-        if not os.path.lexists(self._latest):
-            return []
+    def is_building(self, release: str) -> bool:
+        return any((self._root / release).glob(f"{OWNER_MARK}*"))
+
+    def is_link(self, release: str) -> bool:
+        return (self._root / release).is_symlink()
+
+    def remove(self, release: str) -> None:
+        """Only the files that the manifests name are deleted, and each manifest goes last. A user's own files stay."""
+        folder = self._root / release
+        with _locked(self._root):
+            self._refuse_to_remove_newest(release)
+            for repo, manifest in self.manifests(release).items():
+                try:
+                    for path in (*(part.path for part in manifest.files), CARD, MANIFEST):
+                        (folder / repo / path).unlink(missing_ok=True)
+                except PermissionError as error:
+                    raise UserError(
+                        f"{error.filename} cannot be deleted. Make its folder writable, and run `prune` again."
+                    ) from error
+            files.remove_empty_folders(folder)
+
+    def _check_latest(self) -> None:
+        """Refuse a `latest` that is the user's own."""
         target = Path(os.path.realpath(self._latest))
-        if self._latest.is_symlink() and target.parent == self._root.resolve():
-            manifests = list(self.manifests(LATEST).values())
-            if manifests or not target.exists():  # The release may have been deleted.
-                return manifests
-        raise UserError(
-            f"{self._latest} is not a link to one of the releases beside it, so it will not be replaced. "
-            "Rename it, or choose another `destination`."
-        )
+        links_to_sibling = self._latest.is_symlink() and target.parent == self._root.resolve()
+        is_ours = links_to_sibling and (self.newest() or not target.exists())  # Its release may have been deleted.
+        if os.path.lexists(self._latest) and not is_ours:
+            raise UserError(
+                f"{self._latest} is not a link to one of the releases beside it, so it will not be replaced. "
+                "Rename it, or choose another `destination`."
+            )
 
 
 def _new_link(folder: Path, target: str) -> Path:

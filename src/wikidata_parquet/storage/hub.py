@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from huggingface_hub import CommitOperation, CommitOperationAdd
+from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationCopy
 from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
 from wikidata_parquet.errors import UserError
@@ -15,38 +15,35 @@ from wikidata_parquet.network import FEW_TRIES
 from wikidata_parquet.storage.folder import FolderStore
 from wikidata_parquet.storage.hub_account import FREE_PRIVATE_BYTES, writable_account
 from wikidata_parquet.storage.hub_branch import BuildBranch
-from wikidata_parquet.storage.hub_destination import HubDestination, refuse_users_own, take_snapshot
-from wikidata_parquet.storage.hub_repo import HubRepo, is_copy, listed_hash, signed
+from wikidata_parquet.storage.hub_destination import HubDestination, refuse_users_own
+from wikidata_parquet.storage.hub_pinned import PinnedRepo, pin
+from wikidata_parquet.storage.hub_repo import CONNECTIONS, HubRepo, is_copy, listed_hash, signed
 from wikidata_parquet.storage.hub_tagging import Tagging, tagged_by_another
-from wikidata_parquet.storage.store import GROUPS, Local, Receipt
+from wikidata_parquet.storage.repo import Repo, damaged_part
+from wikidata_parquet.storage.store import GROUPS, Local, Receipt, Store
 
 log = logging.getLogger(__name__)
 
-_DOWNLOADS = 8
 
-
-class HubStore:
-    def __init__(self, owner: str, edition: Edition, private: bool, mirror: FolderStore) -> None:
-        """`mirror` holds the local copies of group files, kept or fetched."""
-        disable_progress_bars()  # a run has its own
-        self._owner, self._edition, self._private, self._mirror = owner, edition, private, mirror
+class HubStore(Store):
+    def __init__(self, owner: str, edition: Edition, private: bool, local_copies: FolderStore) -> None:
+        """`local_copies` holds the files that are kept on this machine, or fetched to it."""
+        disable_progress_bars()  # A run shows its own progress.
+        self._owner, self._edition, self._private, self._local_copies = owner, edition, private, local_copies
         name = edition.settings.name
-        self.destination = HubDestination(owner, name)
-        self._repos = self.destination.repos
+        self.destination = destination = HubDestination(owner, name)
+        self.location = f"{destination.location}@{edition.release}"
+        self._repos = destination.known_repos
         # Someone is watching the checks at the start of a run, so they do not wait long.
-        self._quick_repos = HubDestination(owner, name, FEW_TRIES).repos
+        self._quick_repos = HubDestination(owner, name, FEW_TRIES).known_repos
         self._selected = [dataset.repo(name) for dataset in edition.settings.selection.datasets]
         self._branches = {name: BuildBranch(repo, edition) for name, repo in self._repos.items()}
 
-    @property
-    def location(self) -> str:
-        return f"{self.destination.location}@{self._edition.release}"
-
     def check_access(self) -> None:
         writable_account(self._owner)
-        for name in self._selected:
-            refuse_users_own(take_snapshot(self._quick_repos[name], "main"))
-            self._check_visibility(self._quick_repos[name])
+        for main in pin([self._quick_repos[name] for name in self._selected], "main"):
+            refuse_users_own(main)
+            self._check_visibility(main.hub)
         self._check_branches()
 
     def _check_branches(self) -> None:
@@ -78,7 +75,7 @@ class HubStore:
 
     def begin(self) -> None:
         for name in self._selected:
-            # Only by trying can a fine-grained token be seen to have the rights.
+            # The rights of a fine-grained token can only be found out by trying.
             self._quick_repos[name].create(self._private)
         try:
             for name in self._selected:
@@ -95,7 +92,7 @@ class HubStore:
             )
 
     def _prepare_to_write(self, name: str) -> None:
-        """See that the branch is this build's, and that the repo has not been made public meanwhile."""
+        """Check that the branch is this build's, and that the repo has not been made public meanwhile."""
         repo, branch = self._repos[name], self._branches[name]
         has_branch = branch.exists()
         if not has_branch and repo.is_private() is None:
@@ -114,7 +111,7 @@ class HubStore:
         for name in self._selected:
             self._branches[name].delete_if_unowned()
 
-    def put(self, repo: str, local: Local) -> None:
+    def _put(self, repo: str, local: Local) -> None:
         def operations() -> list[CommitOperation]:
             return [CommitOperationAdd(file.path, path) for file, path in local.items()]
 
@@ -122,7 +119,7 @@ class HubStore:
         title = signed(f"Add {len(local)} files", self._edition.build)
         self._repos[repo].commit(self._branches[repo].name, title, operations)
 
-    def verified(self, repo: str, local: Local) -> list[Receipt]:
+    def _stored(self, repo: str, local: Local) -> list[Receipt]:
         listed = self._repos[repo].look_up(self._branches[repo].name, [file.path for file in local])
         return [
             Receipt(file.path, file.bytes, file.sha256, listed_hash(listed[file.path]))
@@ -130,15 +127,38 @@ class HubStore:
             if file.path in listed and is_copy(listed[file.path], file, path)
         ]
 
+    def _copy_by_reference(self, repo: str, source: Repo, parts: Mapping[FileDigest, FileDigest]) -> list[Receipt]:
+        hub, branch = self._repos[repo], self._branches[repo].name
+        if not parts or not isinstance(source, PinnedRepo) or source.hub.id.lower() != hub.id.lower():
+            return []
+        tagged = PinnedRepo(hub, source.parts_commit, is_main=False)
+        if damaged := tagged.damaged(parts.values()):
+            raise damaged_part(source, damaged[0])
+
+        def operations() -> list[CommitOperation]:
+            return [CommitOperationCopy(part.path, file.path, tagged.commit) for file, part in parts.items()]
+
+        self._prepare_to_write(repo)
+        hub.commit(branch, signed(f"Reuse {len(parts)} files", self._edition.build), operations)
+        listed = {path: listed_hash(file) for path, file in hub.look_up(branch, [new.path for new in parts]).items()}
+        return [
+            Receipt(file.path, file.bytes, file.sha256, listed[file.path])
+            for file, part in parts.items()
+            if listed.get(file.path) == listed_hash(tagged.files[part.path])
+        ]
+
+    def _prepare_downloads(self) -> None:
+        self._local_copies.begin()
+
     def keep(self, repo: str, local: Local) -> None:
-        self._mirror.begin()
+        self._local_copies.begin()
         for file, path in local.items():
             if path.exists():
                 self.readable(repo, file.path).parent.mkdir(parents=True, exist_ok=True)
                 path.replace(self.readable(repo, file.path))
 
     def fetch(self, repo: str, wanted: Collection[FileDigest]) -> list[FileDigest]:
-        self._mirror.begin()
+        self._local_copies.begin()
         hub, branch = self._repos[repo], self._branches[repo].name
         lacking = corrupt({file: self.readable(repo, file.path) for file in wanted})
         listed = hub.look_up(branch, [file.path for file in lacking])
@@ -149,20 +169,20 @@ class HubStore:
                 return True
             return not hub.download(branch, file.path, file.bytes, target, lambda: file.matches(target))
 
-        with ThreadPoolExecutor(_DOWNLOADS) as pool:
+        with ThreadPoolExecutor(CONNECTIONS) as pool:
             return [file for file, lost in zip(lacking, pool.map(is_lost, lacking), strict=True) if lost]
 
     def readable(self, repo: str, path: str) -> Path:
-        return self._mirror.readable(repo, path)
+        return self._local_copies.readable(repo, path)
 
     def drop_groups(self, repo: str) -> None:
-        """Deleted files count as storage until no history holds them."""
+        """The branch is squashed too, because deleted files count as storage while any history holds them."""
         hub, branch = self._repos[repo], self._branches[repo]
         if branch.exists():
             title = signed("Remove the groups", self._edition.build)
             hub.delete_folder(branch.name, title, GROUPS)
             hub.squash(branch.name, title)
-        self._mirror.drop_groups(repo)
+        self._local_copies.drop_groups(repo)
 
     def release(self, parts: Mapping[str, Sequence[Receipt]], metadata_files: Mapping[str, Local]) -> None:
         """Check all repos before tagging any."""

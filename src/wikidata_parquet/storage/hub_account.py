@@ -20,7 +20,7 @@ class Account:
 
 @cache
 def writable_account(owner: str) -> Account:
-    """Asked once in a process: `whoami` has a strict quota of its own."""
+    """Refuse a token that cannot write to `owner`. The answer is cached, because `whoami` has a strict quota."""
     if not get_token():
         raise UserError(f"publishing to hf://{owner} needs a token, and none was found. {_HOW}")
     try:

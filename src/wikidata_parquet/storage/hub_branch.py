@@ -6,7 +6,7 @@ Every commit of a build names the build in its title. The branch belongs to the 
 from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationDelete
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.format.manifest import CARD, Edition
+from wikidata_parquet.format.manifest import CARD, MANIFEST, Edition
 from wikidata_parquet.storage.hub_repo import HubRepo, signed
 
 _PROVISIONAL_CARD = b"""---
@@ -19,14 +19,18 @@ This branch holds unfinished work of wikidata-parquet. Finished releases are on 
 """
 
 
+def build_branch_name(release: str) -> str:
+    return f"build-{release}"
+
+
 class BuildBranch:
     def __init__(self, repo: HubRepo, edition: Edition) -> None:
         self._repo, self._build = repo, edition.build
-        self.name = f"build-{edition.release}"
+        self.name = build_branch_name(edition.release)
         self._draft = f"{self.name}-{edition.build}"
 
     def exists(self) -> bool:
-        """Whether this build has the branch. Refuses a branch of that name that belongs to anyone else."""
+        """Return whether this build has the branch. Refuses a branch of that name that belongs to anyone else."""
         owner = self._repo.last_build(self.name)
         if owner is None or owner == self._build:
             return owner is not None
@@ -49,9 +53,12 @@ class BuildBranch:
             deletions = [CommitOperationDelete(path, is_folder=False) for path in inherited]
             return [*deletions, CommitOperationAdd(CARD, _PROVISIONAL_CARD)]
 
-        # It starts from the first commit, so that its history, which will be squashed, holds no file of a release.
-        self._repo.create_branch(self._draft, self._repo.first_commit())
-        self._repo.commit(self._draft, signed("Begin", self._build), operations)
+        # It starts from the first commit, so that its history holds no file of another release.
+        first_commit, title = self._repo.first_commit(), signed("Begin", self._build)
+        self._repo.create_branch(self._draft, first_commit)
+        self._repo.commit(self._draft, title, operations)
+        if self._repo.look_up(first_commit, [MANIFEST]):  # After `prune`, even the first commit holds a release.
+            self._repo.squash(self._draft, title)
         self._repo.create_branch(self.name, self._repo.head(self._draft) or self._draft)
         self._repo.delete_branch(self._draft)
         # Creating a branch that exists succeeds, and does not move it: another build may have come first.

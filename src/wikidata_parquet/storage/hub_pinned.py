@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 
 from huggingface_hub import RepoFile
@@ -15,8 +14,9 @@ from wikidata_parquet.format.datasets import Selection
 from wikidata_parquet.format.manifest import MANIFEST
 from wikidata_parquet.network import FEW_TRIES, RemoteFile
 from wikidata_parquet.storage.hub_repo import CONNECTIONS, HubRepo
-from wikidata_parquet.storage.location import HUB, HubLocation
+from wikidata_parquet.storage.location import HubLocation
 from wikidata_parquet.storage.repo import Opened, Repo, damaged_part, manifest_if_ours
+from wikidata_parquet.storage.store import HUB
 
 # Requests count against a quota and bytes do not, so a small gap between two wanted ranges is fetched with them.
 _GAP_BYTES = 1 << 16
@@ -26,14 +26,31 @@ class PinnedRepo:
     folder: Path | None = None
     threads = CONNECTIONS
 
-    def __init__(self, hub: HubRepo, commit: str) -> None:
+    def __init__(self, hub: HubRepo, commit: str, is_main: bool) -> None:
         self.name = f"{HUB}{hub.id}"
         self.hub, self.commit = hub, commit
         self._manifest = hub.read(commit, MANIFEST)
+        self._files: dict[str, RepoFile] | None = None
+        self._parts_commit = None if is_main else commit
 
-    @cached_property
+    @property
     def files(self) -> dict[str, RepoFile]:
-        return self.hub.listing(self.commit)
+        if self._files is None:
+            self._files = self.hub.listing(self.commit)
+        return self._files
+
+    @property
+    def parts_commit(self) -> str:
+        """The commit that queries read. For `main` it is that of the release's tag, if there is one.
+
+        During a promotion `main` has parts of two releases, and `prune` erases its old commits.
+        """
+        if self._parts_commit is None:
+            manifest = manifest_if_ours(self)
+            tagged = manifest and self.hub.head(manifest.release)
+            is_same = tagged and self.hub.read(tagged, MANIFEST) == self._manifest
+            self._parts_commit = tagged if tagged and is_same else self.commit
+        return self._parts_commit
 
     def manifest(self) -> bytes:
         """It is empty if there is none, as on `main` of a repo that only a trial has used."""
@@ -64,7 +81,7 @@ class PinnedRepo:
             yield copy
 
     def download(self, part: FileDigest, target: Path) -> None:
-        if not self.hub.download(self.commit, part.path, part.bytes, target, lambda: part.matches(target)):
+        if not self.hub.download(self.parts_commit, part.path, part.bytes, target, lambda: part.matches(target)):
             raise damaged_part(self, part)
 
 
@@ -88,7 +105,7 @@ class _RemotePart(RemoteFile):
             if fetched.start <= span.start and span.stop <= fetched.stop:
                 return fetched, content
         span = range(self._size) if self._size <= _GAP_BYTES else span
-        self._fetched[span] = self._repo.hub.read_range(self._repo.commit, self._path, span)
+        self._fetched[span] = self._repo.hub.read_range(self._repo.parts_commit, self._path, span)
         return span, self._fetched[span]
 
     def read(self, size: int = -1, /) -> bytes:
@@ -105,7 +122,7 @@ def pin(repos: Iterable[HubRepo], revision: str) -> list[PinnedRepo]:
 
     def pin_one(repo: HubRepo) -> PinnedRepo | None:
         commit = repo.head(revision)
-        return PinnedRepo(repo, commit) if commit else None
+        return PinnedRepo(repo, commit, revision == "main") if commit else None
 
     with ThreadPoolExecutor(CONNECTIONS) as pool:
         return [repo for repo in pool.map(pin_one, repos) if repo]

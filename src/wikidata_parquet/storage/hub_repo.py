@@ -18,7 +18,6 @@ from huggingface_hub import (
     hf_hub_url,
 )
 from huggingface_hub.errors import (
-    HfHubHTTPError,
     RemoteEntryNotFoundError,
     RepositoryNotFoundError,
     RevisionNotFoundError,
@@ -27,16 +26,16 @@ from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type:
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.files import FileDigest, digest
-from wikidata_parquet.network import MANY_TRIES, RefusedError, download, range_headers, with_retries
-from wikidata_parquet.storage.hub_calls import hub_api
+from wikidata_parquet.network import MANY_TRIES, RefusedError, download, range_headers, status_of, with_retries
+from wikidata_parquet.storage.hub_calls import hub_api, xet_errors
 
 T = TypeVar("T")
 
-# The Hub states no limit. This lets a table with a folder for every site switch in one commit; a 413 halves it.
-MOST_OPERATIONS = 2000
+# The Hub advises 100 files in a commit, and its client's own uploader starts at 250. Larger commits can time out.
+MOST_OPERATIONS = 250
 CONNECTIONS = 8
 _DOWNLOADS = 2
-_ATTRIBUTES = ".gitattributes"  # the Hub's own
+_ATTRIBUTES = ".gitattributes"  # The Hub creates this file.
 _ADVICE = {
     401: "Log in with `hf auth login`, or set HF_TOKEN to a valid token.",
     403: (
@@ -60,11 +59,11 @@ class HubRepo:
     def __init__(self, repo_id: str, tries: int = MANY_TRIES) -> None:
         self.id, self._tries = repo_id, tries
         self._api = hub_api()
-        self._most_operations = MOST_OPERATIONS
+        self._commit_size = MOST_OPERATIONS
 
-    def call(self, what: str, call: Callable[[], T]) -> T:
+    def _call(self, what: str, call: Callable[[], T], tries: int | None = None) -> T:
         try:
-            return with_retries(f"{what} {self.id}", call, self._tries)
+            return with_retries(f"{what} {self.id}", call, tries or self._tries)
         except RefusedError as error:
             raise UserError(f"{error} {_ADVICE.get(error.status, '')}".rstrip()) from error
 
@@ -75,20 +74,20 @@ class HubRepo:
             except (RepositoryNotFoundError, RevisionNotFoundError, RemoteEntryNotFoundError):
                 return None
 
-        return self.call(what, attempt)
+        return self._call(what, attempt)
 
     def head(self, revision: str) -> str | None:
-        """The commit of a branch or tag, or None if that or the repo does not exist."""
+        """Return the commit of a branch or tag, or None if that or the repo does not exist."""
         return self._unless_missing(
             "look up", lambda: self._api.dataset_info(self.id, revision=revision, expand=["sha"]).sha
         )
 
     def is_private(self) -> bool | None:
-        """None if the repo does not exist."""
+        """Returns None if the repo does not exist."""
         return self._unless_missing("look up", lambda: self._api.dataset_info(self.id, expand=["private"]).private)
 
     def private_bytes(self) -> int | None:
-        """What it adds to the account's private storage. None if it is public."""
+        """Return how much of the account's private storage the repo takes, or None if it is public."""
         info = self._unless_missing(
             "look up", lambda: self._api.dataset_info(self.id, expand=["private", "usedStorage"])
         )
@@ -143,7 +142,7 @@ class HubRepo:
         return self._unless_missing(f"read {path} of", lambda: self._get(revision, path, {})) or b""
 
     def read_range(self, revision: str, path: str, span: range) -> bytes:
-        content = self.call(f"read {path} of", lambda: self._get(revision, path, range_headers(span)))
+        content = self._call(f"read {path} of", lambda: self._get(revision, path, range_headers(span)))
         if len(content) != len(span):
             raise OSError(f"{len(content):,} bytes came where {len(span):,} were asked for")
         return content
@@ -153,14 +152,14 @@ class HubRepo:
         hf_raise_for_status(response)
         return response.content
 
-    def download(self, revision: str, path: str, size: int, target: Path, is_sound: Callable[[], bool]) -> bool:
-        """Whether it came sound: a listing shows what was declared, not what is served.
+    def download(self, revision: str, path: str, size: int, target: Path, is_intact: Callable[[], bool]) -> bool:
+        """Download a file, continuing a partial one, and return whether it arrived intact.
 
-        By a plain GET that goes on from any partial file. The client's own download spends two requests of the quota.
+        This is a plain GET, because the client's own download spends two requests of the quota.
         """
         for _ in range(_DOWNLOADS):
             download(get_session(), self._url(revision, path), target, range(size), build_hf_headers())
-            if is_sound():
+            if is_intact():
                 return True
             target.unlink()
         return False
@@ -169,27 +168,32 @@ class HubRepo:
         return hf_hub_url(self.id, path, repo_type="dataset", revision=revision)
 
     def create(self, private: bool) -> None:
-        self.call("create", lambda: self._api.create_repo(self.id, repo_type="dataset", private=private, exist_ok=True))
+        self._call(
+            "create", lambda: self._api.create_repo(self.id, repo_type="dataset", private=private, exist_ok=True)
+        )
         # Creating a repo that exists succeeds with any token.
-        self.call("write to", lambda: self._api.auth_check(self.id, repo_type="dataset", write=True))
+        self._call("write to", lambda: self._api.auth_check(self.id, repo_type="dataset", write=True))
 
     def create_branch(self, branch: str, start: str) -> None:
         create = self._api.create_branch
-        self.call("branch", lambda: create(self.id, branch=branch, revision=start, repo_type="dataset", exist_ok=True))
+        self._call("branch", lambda: create(self.id, branch=branch, revision=start, repo_type="dataset", exist_ok=True))
 
     def create_tag(self, tag: str, commit: str) -> None:
         create = self._api.create_tag
-        self.call("tag", lambda: create(self.id, tag=tag, revision=commit, repo_type="dataset", exist_ok=True))
+        self._call("tag", lambda: create(self.id, tag=tag, revision=commit, repo_type="dataset", exist_ok=True))
+
+    def delete_tag(self, tag: str) -> None:
+        self._unless_missing("delete a tag of", lambda: self._api.delete_tag(self.id, tag=tag, repo_type="dataset"))
 
     def squash(self, branch: str, title: str) -> None:
         squash = self._api.super_squash_history
         self._unless_missing(
-            "squash the build of", lambda: squash(self.id, branch=branch, commit_message=title, repo_type="dataset")
+            "squash a branch of", lambda: squash(self.id, branch=branch, commit_message=title, repo_type="dataset")
         )
 
     def delete_branch(self, branch: str) -> None:
         delete = self._api.delete_branch
-        self._unless_missing("remove the build of", lambda: delete(self.id, branch=branch, repo_type="dataset"))
+        self._unless_missing("delete a branch of", lambda: delete(self.id, branch=branch, repo_type="dataset"))
 
     def delete_folder(self, branch: str, title: str, folder: str) -> None:
         """Delete a folder at the top of a branch if it is there. Deleting what is not there would fail the commit."""
@@ -203,32 +207,44 @@ class HubRepo:
     def commit(
         self, branch: str, title: str, outstanding: Callable[[], list[CommitOperation]], parent: str | None = None
     ) -> None:
-        """Make as few commits as the Hub takes. One may land though its answer is lost, so each try asks what is left.
+        """Commit what `outstanding` returns, in several commits if need be.
 
+        A commit can take effect though its answer is lost, so `outstanding` is asked again after a failure.
         With `parent`, this raises BranchMovedError unless the branch is at that commit.
         """
         create = partial(self._api.create_commit, self.id, commit_message=title, revision=branch, repo_type="dataset")
+        committed: set[str] = set()
+        pending: list[CommitOperation] | None = None
 
-        def attempt() -> None:
-            operations, head = outstanding(), parent
-            while some := operations[: self._most_operations]:
-                try:
-                    made = create(some, parent_commit=head)
-                except HfHubHTTPError as error:
-                    if error.response.status_code == 412:
-                        raise BranchMovedError(f"{branch} of {self.id} has changed meanwhile. Try again.") from error
-                    if error.response.status_code != 413 or len(some) == 1:
-                        raise
-                    self._most_operations = len(some) // 2
-                else:
-                    head = made.oid if parent else None
-                    del operations[: len(some)]
+        def commit_some() -> None:
+            nonlocal pending, parent
+            operations = pending or [one for one in outstanding() if one.path_in_repo not in committed]
+            some, pending = operations[: self._commit_size], None
+            try:
+                if some:
+                    with xet_errors(self.id, branch):
+                        made = create(some, parent_commit=parent)
+                    parent = parent and made.oid
+            except Exception as error:
+                status = status_of(error)
+                if status == 412:
+                    raise BranchMovedError(f"{branch} of {self.id} has changed meanwhile. Try again.") from error
+                if status not in (409, 429):  # These say "not now", and smaller commits would only use more quota.
+                    self._commit_size = max(len(some) // 2, 1)
+                if status != 413 or len(some) == 1:
+                    raise
+            else:
+                committed.update(one.path_in_repo for one in some)
+                pending = operations[len(some) :]
+                # Commits grow again, so that one short outage does not use up the quota of commits.
+                self._commit_size = min(self._commit_size * 5 // 4 + 1, MOST_OPERATIONS)
 
-        self.call("commit to", attempt)
+        while pending != []:
+            self._call("commit to", commit_some, MANY_TRIES)
 
 
 def listed_hash(file: RepoFile) -> str:
-    """Which of three hashes the Hub lists depends on the file and on the kind of repo."""
+    """Return the hash that the Hub lists. Which of three kinds it is depends on the file and on the repo."""
     return (
         f"sha256:{file.lfs.sha256}" if file.lfs else f"xet:{file.xet_hash}" if file.xet_hash else f"git:{file.blob_id}"
     )
@@ -246,6 +262,7 @@ def has_hash(local: Path, listed: str) -> bool:
 
 
 def is_copy(listed: RepoFile, file: FileDigest, local: Path) -> bool:
+    """Return whether a file on the Hub has this content. `local` is read only if the Hub lists no SHA-256."""
     if listed.size != file.bytes:
         return False
     if listed.lfs:

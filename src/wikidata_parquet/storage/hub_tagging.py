@@ -30,7 +30,7 @@ class Tagging:
         self._parts, self._metadata_files = parts, metadata_files
 
     def is_done(self) -> bool:
-        """Whether the tag exists. Refuses a tag that holds anything but this build."""
+        """Return whether the tag exists. Refuses a tag that holds anything but this build."""
         tagged = self._repo.head(self._edition.release)
         if tagged and self._differences(tagged) != ([], []):
             raise tagged_by_another(self._repo, self._edition.release)

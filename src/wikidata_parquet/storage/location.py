@@ -6,11 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.manifest import Edition
 from wikidata_parquet.settings import SAFE_NAME, Settings
+from wikidata_parquet.storage.destination import Destination
+from wikidata_parquet.storage.folder import FolderStore
+from wikidata_parquet.storage.folder_destination import FolderDestination
 from wikidata_parquet.storage.folder_repo import LATEST, pin_folder
 from wikidata_parquet.storage.repo import Repo
+from wikidata_parquet.storage.store import HUB, Store
 
-HUB = "hf://"
 _ON_HUB = re.compile(rf"{HUB}(?:datasets/)?(?P<owner>\w[\w.-]*)(?:/(?P<name>[^/@]+))?/?(?:@(?P<tag>[^/@]+))?")
 
 Location = str | os.PathLike[str]
@@ -45,3 +49,34 @@ def pin_release(location: Location) -> list[Repo]:
     from wikidata_parquet.storage.hub_pinned import pin_hub
 
     return pin_hub(parsed)
+
+
+def open_destination(location: Location) -> Destination:
+    """Open a destination for a command, which gives up soon if the Hub does not answer."""
+    parsed = _parse_destination(location)
+    if isinstance(parsed, Path):
+        return FolderDestination(parsed)
+    from wikidata_parquet.network import FEW_TRIES
+    from wikidata_parquet.storage.hub_destination import HubDestination
+
+    return HubDestination(parsed.owner, parsed.name, FEW_TRIES)
+
+
+def open_store(destination: Location, edition: Edition, private: bool, local_copies: Path) -> Store:
+    """Open the store of a new release, whose repos are named by `edition`.
+
+    On the Hub, `private` is for the repos that are created, and files that pass through go to `local_copies`.
+    """
+    parsed = _parse_destination(destination)
+    if isinstance(parsed, Path):
+        return FolderStore(parsed, edition)
+    from wikidata_parquet.storage.hub import HubStore
+
+    return HubStore(parsed.owner, edition, private, FolderStore(local_copies, edition))
+
+
+def _parse_destination(location: Location) -> Path | HubLocation:
+    parsed = parse_location(location)
+    if isinstance(parsed, HubLocation) and parsed.tag:
+        raise UserError(f"{location} is a release, and a destination is needed. Leave out @{parsed.tag}.")
+    return parsed

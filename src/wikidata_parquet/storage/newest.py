@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from wikidata_parquet.format.datasets import Selection
 from wikidata_parquet.format.manifest import Manifest
+from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.storage.destination import Destination
 
-# Wikidata deletes and merges entities, so a later dump may have a few less.
+# Wikidata deletes and merges entities, so a later dump may have a few fewer.
 _LEAST_PERCENT = 95
 
 
@@ -27,7 +28,7 @@ def promote_if_newer(destination: Destination, new: Manifest, allowed: bool = Tr
         # The Hub's repos switch one by one, so two builds that finish at once can each have taken some of them.
         has_begun = any(other.build == new.build for other in current)
         for other in current:
-            reason = "" if other.build == new.build else _reason_to_keep(other, new)
+            reason = "" if other.build == new.build else reason_to_hold_back(new, other)
             if reason and not (has_begun and _wins_tie(new, other)):
                 return other.release if has_begun else None
         reason = ""
@@ -42,7 +43,7 @@ def _held_back(destination: Destination, new: Manifest, reason: str) -> str:
     return f"{new.release} did not become the newest release, because {reason}. To make it the newest, run `{command}`."
 
 
-def _reason_to_keep(current: Manifest, new: Manifest) -> str:
+def reason_to_hold_back(new: Manifest, current: Manifest, by_date: bool = True) -> str:
     """Say why `new` must not replace `current`. Returns an empty string if it may."""
     if current.source.sample:
         return ""
@@ -52,7 +53,7 @@ def _reason_to_keep(current: Manifest, new: Manifest) -> str:
         return "its source is only the start of a dump"
     if new.settings.name != current.settings.name:
         return f"its `name` is {new.settings.name}, and that of {current.release} is {current.settings.name}"
-    if new.source.date and current.source.date and new.source.date < current.source.date:
+    if by_date and new.source.date and current.source.date and new.source.date < current.source.date:
         return f"its dump is of {new.source.date}, and that of {current.release} is of {current.source.date}"
     if lacking := _lacking(new.settings.selection, current.settings.selection):
         return f"it lacks {lacking}, which {current.release} has"
@@ -69,7 +70,8 @@ def _lacking(new: Selection, current: Selection) -> str:
     """Describe what `current` selects and `new` does not. Returns an empty string if there is nothing."""
     choices: dict[str, tuple[Sequence[str] | None, Sequence[str] | None]] = {
         "set": (new.sets, current.sets),
-        "table": (new.tables, current.tables),
+        # Tables that later formats added do not count: not every version or source can make them.
+        "table": (new.tables, [name for name in current.tables if name in TABLES and TABLES[name].since == 1]),
     }
     for dataset in current.datasets:
         if column := dataset.declaration.key:
@@ -87,4 +89,4 @@ def _lacking(new: Selection, current: Selection) -> str:
 def _wins_tie(new: Manifest, other: Manifest) -> bool:
     """If neither release may replace the other, both builds must still pick the same one."""
     is_later = (new.source.date or "", new.release) > (other.source.date or "", other.release)
-    return is_later and bool(_reason_to_keep(new, other))
+    return is_later and bool(reason_to_hold_back(other, new))

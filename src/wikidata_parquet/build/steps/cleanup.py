@@ -1,4 +1,4 @@
-"""Removes a verified group from the work folder, keeping a copy if that spares a download."""
+"""Removes a verified group from the work folder, keeping a copy if that saves a download."""
 
 from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
@@ -9,7 +9,8 @@ from wikidata_parquet.build.steps.transfer import staged_files
 def cleanup(build: Build, group: int) -> None:
     policy = build.settings.keep_group_files
     has_room = files.free_bytes(build.work.root) >= build.settings.keep_min_free_gb * 1e9
-    # A group that had to be made again may be served wrongly for good, as the Hub stores equal content once.
+    # A group that is made again during finalise is always kept. The Hub stores equal content only once,
+    # so if it served the first upload wrongly, it would serve this one wrongly too.
     if policy == "always" or (policy == "auto" and has_room) or build.is_done(Job("plan_parts")):
         for store, repo, staged in staged_files(build, group):
             store.keep(repo, staged)
