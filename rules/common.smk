@@ -1,7 +1,7 @@
 # Opens the build, and defines what the other rule files share.
 #
 # Reads   the config, and work/{release}/records/ and markers/
-# Writes  work/.run.lock and work/{release}/build-id, at the start of a real run
+# Writes  work/.run.lock, and work/{release}/build-id and command.txt, at the start of a real run
 #
 # Every job's only output is its marker, work/{release}/markers/{rule}/{number}.json. It also writes a record of what it
 # found to records/, and a log to logs/. Data files are not outputs, so Snakemake never deletes one.
@@ -11,6 +11,7 @@ import sys
 from contextlib import contextmanager
 from functools import cache
 
+from wikidata_parquet.build.commands import command_line
 from wikidata_parquet.build.state.context import explaining_damage
 from wikidata_parquet.build.state.opening import open_build
 from wikidata_parquet.build.steps.plan_chunks import check_without_writing
@@ -20,14 +21,14 @@ from wikidata_parquet.build.state.space import usable_memory_mb
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.settings import parse_settings
 from wikidata_parquet.sources.source import CONNECTIONS
-from wikidata_parquet.url_secrets import URL_SETTINGS, hide_secrets, hide_secrets_in_text
-from wikidata_parquet.build.watch.progress import Progress
-from wikidata_parquet.build.watch.summary import begins_again, outcome, preview, what_failed
+from wikidata_parquet.url_secrets import URL_SETTINGS, has_secrets, hide_secrets, hide_secrets_in_text
+from wikidata_parquet.build.watch.progress import Progress, hide_job_list
+from wikidata_parquet.build.watch.summary import already_published, begins_again, outcome, preview, what_failed
 
 
 @contextmanager
 def without_traceback():
-    """Snakemake shows a traceback with any exception, even with its own WorkflowError."""
+    """Shows a user's mistake as a message alone. Snakemake adds a traceback even to its own WorkflowError."""
     try:
         yield
     except UserError as error:
@@ -44,7 +45,7 @@ def hide_url_secrets():
 
 
 def slots():
-    """The number of jobs that can run at once: --jobs on a cluster, or else --cores."""
+    """Returns the number of jobs that can run at once: --jobs on a cluster, or else --cores."""
     limits = (workflow.resource_settings.nodes, workflow.resource_settings.cores)
     return next((limit for limit in limits if limit and limit < 10_000), 1)
 
@@ -89,8 +90,12 @@ def schedule():
     with without_traceback(), explaining_damage(build.release):
         if build.begins_again:
             logger.warning(begins_again(build))
-        if workflow.executor_plugin and workflow.is_main_process and not workflow.dryrun:
-            atexit.register(start_run(build).close)
+        if workflow.executor_plugin and not is_job and (nothing_new := already_published(build)):
+            print(nothing_new)
+            sys.exit(0)
+        if workflow.executor_plugin and not is_job and not workflow.dryrun:
+            reminder = "  # put the password or query back into the URL" if has_secrets() else ""
+            atexit.register(start_run(build, command_line(sys.argv[1:], workflow.rundir) + reminder).close)
         elif build.begins_again:
             sys.exit(0 if workflow.dryrun else 1)
         elif workflow.dryrun and not work.is_begun:
@@ -105,17 +110,28 @@ def under_way(wildcards):
     elif not workflow.executor_plugin:
         # A job that was killed after its marker is still flagged as incomplete, which would stop --report.
         workflow.dag.ignore_incomplete = True
+        prepare_front_page()
     return markers
 
 
 @cache
 def end_with_preview():
-    """A dry-run calls no handler, and nor does a run with nothing to do."""
+    """Prints the summary at exit, because neither a dry-run nor a run with nothing to do calls `onsuccess`."""
+    hide_job_list(logger)
     atexit.register(print, preview(build))
 
 
+@cache
+def prepare_front_page():
+    """The config is all that captions/workflow.rst can see."""
+    if schedule().is_over:
+        from wikidata_parquet.build.watch.report import front_page  # it imports pandas, which is slow
+
+        config["front_page"] = front_page(build)
+
+
 def next_checkpoint(wildcards):
-    """Asking for an unfinished checkpoint discards all else that a function would return, so this one stands alone."""
+    """An input function that asks for an unfinished checkpoint loses its result, so `under_way` is a separate one."""
     if (job := schedule().next_checkpoint()) is None:
         return []
     if job.number is None:

@@ -27,7 +27,7 @@ checkpoint plan_parts:
 
 
 rule fetch:
-    """Make a wave's group files readable, downloading those that are not local, once the wave before has left."""
+    """Download those of a wave's group files that are not local, once the wave before it is published."""
     input:
         scheduled(Schedule.before_fetch),
     output:
@@ -65,7 +65,7 @@ rule sort:
 
 
 rule publish:
-    """Account for a wave's rows, store and verify its parts, and remove its group files."""
+    """Check that a wave's rows add up, store and verify its parts, and remove its group files."""
     input:
         scheduled(Schedule.before_publish),
     output:

@@ -47,7 +47,7 @@ rule merge:
 
 
 rule upload:
-    """Send a group to its store, once the one before has left."""
+    """Send a group to its store, once the group before it has been cleaned up."""
     input:
         scheduled(Schedule.before_upload),
     output:

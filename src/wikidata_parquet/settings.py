@@ -44,7 +44,7 @@ class Settings(Struct, frozen=True, kw_only=True):
         "https://dumps.wikimedia.org/wikidatawiki/entities"
     )
     contact: Annotated[
-        str | None, _doc("An e-mail address or URL for the User-Agent. Wikimedia asks for one from heavy users.")
+        str | None, _doc("Your e-mail address or a URL, sent in the User-Agent. Wikimedia's own servers need one.")
     ] = None
     release: Annotated[
         str | None, _doc("The release's name. By default the date in the source's name, or else its stem.")
@@ -146,8 +146,13 @@ _TEXTS = ("source", "dumps_url", "contact", "release", "destination", "name")
 _UNSET = (None, "", "null", "none", "None", "~")
 
 
+def meanings() -> dict[str, str]:
+    """Returns what each setting means, by its key."""
+    return {field.name: field.type.__metadata__[-1].description for field in msgspec.structs.fields(Settings)}
+
+
 def parse_settings(config: Mapping[str, Any]) -> Settings:
-    """Validate what YAML or Snakemake's --config made of the user's words."""
+    """Checks the settings as YAML or Snakemake's --config has read them."""
     fields = {field.name: field for field in msgspec.structs.fields(Settings)}
     values = {}
     for key, typed in config.items():
@@ -158,15 +163,14 @@ def parse_settings(config: Mapping[str, Any]) -> Settings:
         try:
             values[key] = msgspec.convert(_restore(key, typed), fields[key].type, strict=False)
         except msgspec.ValidationError as error:
-            hint = fields[key].type.__metadata__[-1].description
-            raise UserError(f"`{key}` cannot be {typed!r} ({error}). {hint}") from error
+            raise UserError(f"`{key}` cannot be {typed!r} ({error}). {meanings()[key]}") from error
     settings = Settings(**values)
     _check(settings)
     return settings
 
 
 def _restore(key: str, value: Any) -> Any:
-    """Undo the retyping, as far as that is certain."""
+    """Gets back what the user typed where YAML has read it as another type, as far as that is certain."""
     if key in _LISTS:
         return _restore_list(key, value)
     if value in _UNSET or (key == "chunk_mb" and value == "auto"):
@@ -232,6 +236,8 @@ def _check(settings: Settings) -> None:
         raise UserError(f"`destination` cannot be {settings.destination!r}. Give a folder, or hf://OWNER and a `name`.")
     if not settings.dumps_url.startswith(("http://", "https://")):
         raise UserError(f"`dumps_url` cannot be {settings.dumps_url!r}. Give the URL of the folder with the dates.")
+    if settings.contact and not settings.contact.isprintable():
+        raise UserError(f"`contact` cannot be {settings.contact!r}. Give an e-mail address or a URL, on one line.")
     for key, codes in (("languages", settings.languages), ("sites", settings.sites)):
         for code in codes or ():
             if not SAFE_KEY.fullmatch(code):
@@ -257,6 +263,6 @@ def release_name(settings: Settings, source_name: str) -> str:
 
 
 def date_in(name: str) -> str | None:
-    """A date such as 20260928 or 2026-09-28 in a name, as eight digits."""
+    """Returns a date such as 20260928 or 2026-09-28 in a name, as eight digits."""
     found = re.search(r"(?<!\d)(20\d\d)(-?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])(?!\d)", name)
     return found[1] + found[3] + found[4] if found else None

@@ -43,6 +43,10 @@ def hide_secrets_in_text(text: str) -> str:
     return text
 
 
+def has_secrets() -> bool:
+    return bool(_secret_urls())
+
+
 def with_secrets(url: str) -> str:
     """Adds the password that was given for the URL's server, and the query that was given for it or a folder above."""
     parts = urlsplit(url)

@@ -1,7 +1,9 @@
 import json
 import logging
+import shutil
 import time
 from contextlib import chdir
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,7 @@ from wikidata_parquet.build.watch import progress
 from wikidata_parquet.build.watch.report import report
 from wikidata_parquet.build.watch.status import busy_seconds
 from wikidata_parquet.build.watch.summary import preview
+from wikidata_parquet.settings import Settings
 
 
 @pytest.fixture
@@ -48,6 +51,19 @@ def test_status_follows_chunks_and_groups_to_the_end(tmp_path, small, status):
     assert seen[Job("sort", 0)]["state"] == "finalise"
     assert seen[Job("sort", 0)]["eta_seconds"] > 0
     assert f"100%, published in {tmp_path}/published/small" in status()
+    assert [one["activity"] for one in seen.values()] == ["running"] * (len(seen) - 1) + ["published"]
+    shutil.rmtree(tmp_path / "published")
+    assert status("--json")["activity"] == "gone"
+    assert "gone: it was published in" in status()
+
+
+def test_the_command_names_its_version_and_settings(capsys):
+    for arguments in (["--version"], ["run", "--cores", "1", "--help"]):
+        with pytest.raises(SystemExit, match="0"):
+            cli.main(arguments)
+    shown = capsys.readouterr().out
+    assert shown.startswith(f"wikidata-parquet {version('wikidata-parquet')}\n")
+    assert all(f"\n  {key}" in shown for key in Settings.__struct_fields__)
 
 
 def test_status_shows_a_failed_job_with_its_log_until_it_is_mended(tmp_path, status):
@@ -83,7 +99,7 @@ def test_the_preview_and_the_log_lines_tell_the_remainder(tmp_path, small, monke
         while not caplog.messages:
             time.sleep(0.01)
         shown.stop()
-    assert "PROCESS 2, PARTITION 2, PUSH 3, POST_CHECK 4, COMPLETE 4, of 4" in text
+    assert "2 of 4 chunks are still to convert" in text
     assert "1 under way" in text
     assert "from 2 measured chunks" in text
     assert caplog.messages[0].startswith("Progress: 38% | ")

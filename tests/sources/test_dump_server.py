@@ -94,3 +94,24 @@ def test_a_server_without_ranges_is_told_from_a_missing_file(tmp_path, server, s
     server.serves_ranges = False
     with pytest.raises(UserError, match="Download the file first"):
         build(tmp_path, **served)
+
+
+def test_wikimedia_gets_no_request_without_a_contact(tmp_path, server, served, monkeypatch):
+    monkeypatch.setattr("wikidata_parquet.sources.dump_server.WIKIMEDIA_DOMAINS", ("127.0.0.1",))
+    for source in ("latest", served["source"]):
+        with pytest.raises(UserError, match="Set `contact`"):
+            build(tmp_path, **served | {"source": source})
+    assert not server.requests
+    build_until(tmp_path, Job("pull", 0), contact="me@example.org", **served)
+    assert [agent for agent in server.agents if "(me@example.org)" in agent] == list(server.agents)
+
+
+def test_a_403_names_the_contact_at_the_start_and_later(tmp_path, server, served):
+    server.faults = [403]
+    with pytest.raises(UserError, match="403 Forbidden.*Set `contact`"):
+        build(tmp_path, **served)
+    build_until(tmp_path, Job("plan_chunks"), **served)
+    (tmp_path / "work/20260922/pulled/0000").unlink()
+    server.faults = [403]
+    with pytest.raises(JobError, match=r"403 Forbidden.*`contact` \(me\).*`dumps_url`"):
+        build(tmp_path, contact="me", **served)

@@ -15,6 +15,7 @@ class DumpServer(ThreadingHTTPServer):
         self.files = {}
         self.faults = []  # for the next requests of a range: a status, "cut", "redirect" or None
         self.serves_ranges = True
+        self.host = ""  # part of each ETag, as where several machines serve one name
         self.bytes_per_second = None  # for each connection
         self.requests = self.bytes_served = self.connections = self.most_connections = 0
         self.agents = set()
@@ -55,7 +56,10 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(200, content)
             return
         start, stop = int(asked[1]), min(int(asked[2]) + 1, len(content))
-        headers = {"Content-Range": f"bytes {start}-{stop - 1}/{len(content)}", "ETag": f'"{hash(content)}"'}
+        headers = {
+            "Content-Range": f"bytes {start}-{stop - 1}/{len(content)}",
+            "ETag": f'"{hash(content)}{self.server.host}"',
+        }
         self.answer(206, content[start:stop], cut, **headers)
 
     def answer(self, status, body=b"", cut=False, **headers):

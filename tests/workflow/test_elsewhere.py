@@ -41,8 +41,9 @@ def test_another_workflow_can_use_it_as_a_module(tmp_path, config):
     assert contents(tmp_path / "published/small") == contents(build(tmp_path / "checkout", **config))
 
 
-def test_a_cluster_builds_the_same_release(tmp_path, small):
-    (tmp_path / "submit.sh").write_text('bash "$1" > /dev/null 2>&1 &\necho $!\n')
+def test_a_cluster_builds_the_same_release_from_a_source_in_the_launch_folder(tmp_path, small, monkeypatch):
+    monkeypatch.chdir(small["source"].parent)
+    (tmp_path / "submit.sh").write_text('cd /; bash "$1" > /dev/null 2>&1 &\necho $!\n')
     submit = f"bash {tmp_path}/submit.sh"
     cluster = ["--executor", "cluster-generic", "--cluster-generic-submit-cmd", submit, "--jobs", "2"]
     log = snakemake(
@@ -50,7 +51,7 @@ def test_a_cluster_builds_the_same_release(tmp_path, small):
         *cluster,
         "--seconds-between-status-checks",
         "1",
-        **small | {"group_min_gb": 1e-9, "group_target_count": 3},
+        **small | {"group_min_gb": 1e-9, "group_target_count": 3, "source": small["source"].name},
     )
     assert log.count("Submitted job") >= 4 + 2 + 1  # chunks, groups and a task
     assert_faithful(small["source"], tmp_path / "published/small")

@@ -19,7 +19,7 @@ def run_to_the_end(folder, victim, rules=RULES, **config):
     try:
         while True:
             struck = len(list(log.iterdir()))
-            with start_snakemake(folder, "--rerun-incomplete", env=env, **config) as run:
+            with start_snakemake(folder, env=env, **config) as run:
                 runs.append(run)
             if len(list(log.iterdir())) == struck:
                 assert run.returncode == 0, (folder / "snakemake.log").read_text()
@@ -69,7 +69,7 @@ def test_a_kill_during_upload_or_promotion_changes_no_row_on_the_hub(tmp_path, h
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(hub.server.hub, "take_fault", kill_as_commits_land)
         while run is None or run.returncode == -signal.SIGKILL:
-            with start_snakemake(tmp_path, "--rerun-incomplete", destination="hf://tester", **config) as run:
+            with start_snakemake(tmp_path, destination="hf://tester", **config) as run:
                 pass
     assert len(victims) == 3
     assert "in hf://tester/wikidata@small" in (tmp_path / "snakemake.log").read_text()

@@ -40,7 +40,7 @@ def test_the_sample_from_dry_run_to_report(tmp_path):
     folder = tmp_path / "it's a café"
     preview = snakemake(folder, "--dry-run")
     assert re.search(r"(?m)^process +\d", preview)
-    assert "PROCESS 6, PARTITION 6" in preview
+    assert "6 of 6 chunks are still to convert" in preview.splitlines()[-7]
     assert [path.name for path in folder.iterdir()] == [".snakemake"]
 
     log = snakemake(folder)
@@ -56,6 +56,9 @@ def test_the_sample_from_dry_run_to_report(tmp_path):
     snakemake(folder, "--report", report := tmp_path / "report.zip")
     pages = {name.rpartition("/")[2]: zipfile.ZipFile(report).read(name) for name in zipfile.ZipFile(report).namelist()}
     assert b"<td>wikidata-scholar-claims</td>" in pages["tables.html"]
+    front = re.search(r"workflow_desc = (.*)", pages["report.html"].decode())[1]
+    assert "Published sample: 326 entities" in front
+    assert b'metadata = {"More"' in pages["report.html"]  # without any, the report opens on the graph
     assert b"326 lines were read" in pages["quarantine.html"]
     assert pages["groups.html"].count(b"<rect") >= 3
     assert b"<td>process</td>" in pages["jobs.html"]
@@ -133,7 +136,7 @@ def test_a_remote_dump_is_built_while_it_comes_and_is_never_whole_on_disk(tmp_pa
     dump = write_dump(tmp_path / "wikidata-20260928-all.json.gz", entities, unit_bytes=900_000)
     server.add("20260928", dump.name, dump.read_bytes())
     config = {"source": "latest", "dumps_url": server.url, "chunk_mb": dump.stat().st_size / 13.9e6}
-    assert "PULL 14" in snakemake(tmp_path / "run", "--dry-run", **config)
+    assert "14 of those to download" in snakemake(tmp_path / "run", "--dry-run", **config)
     assert not (tmp_path / "run/work").exists()
 
     server.bytes_served, server.bytes_per_second, most = 0, 400_000, 0
@@ -148,7 +151,7 @@ def test_a_remote_dump_is_built_while_it_comes_and_is_never_whole_on_disk(tmp_pa
     assert "Still to do for release 20260928" in snakemake(tmp_path / "run", "--dry-run", "--nolock", **config)
     assert server.requests == requests
 
-    with start_snakemake(tmp_path / "run", "--rerun-incomplete", **config) as run:
+    with start_snakemake(tmp_path / "run", **config) as run:
         while run.poll() is None:
             with suppress(FileNotFoundError):
                 most = max(most, len(list(tmp_path.glob("run/work/*/pulled/*"))))
@@ -168,9 +171,8 @@ def test_a_group_that_is_lost_during_finalise_is_made_again(tmp_path, small):
     assert contents(tmp_path / "run/published/small") == contents(build(tmp_path / "undisturbed", **config))
 
 
-def test_a_terminal_gets_a_bar_in_place_of_the_jobs(tmp_path):
+def on_a_terminal(command):
     screen, terminal = pty.openpty()
-    command = snakemake_command(tmp_path, tables="labels")
     with subprocess.Popen(
         command, stdout=terminal, stderr=terminal, env=os.environ | FAULTS | {"COLUMNS": "120", "COPY_SECONDS": "0.1"}
     ):
@@ -179,7 +181,15 @@ def test_a_terminal_gets_a_bar_in_place_of_the_jobs(tmp_path):
         with suppress(OSError):
             while data := os.read(screen, 4096):
                 shown += data
-    assert re.search(rb"\d+% \[#+-+\] .* of .*/s \| ETA \d+ s", shown)
+    return shown
+
+
+def test_a_terminal_gets_a_summary_or_a_bar_in_place_of_the_jobs(tmp_path):
+    shown = on_a_terminal(snakemake_command(tmp_path, "--dry-run", tables="labels"))
+    assert b"6 of 6 chunks are still to convert" in shown
+    assert b"jobid" not in shown
+    shown = on_a_terminal(snakemake_command(tmp_path, tables="labels"))
+    assert re.search(rb"\d+% \|#+[\d ]+\| .* of .*/s \| ETA \d+:\d\d", shown)
     assert b"Finished jobid" not in shown
     assert b"Published sample" in shown
 

@@ -1,10 +1,14 @@
 """A run takes over nothing that is not its own, and shows no secret."""
 
 import base64
+import json
 import os
 import signal
+import subprocess
+import sys
 import time
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +19,14 @@ from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.errors import UserError
 
 USER_FILES = ["dump.json", "papers/thesis.pdf", "processed/2026.csv", "report/notes.html", "quarantine/mended.ndjson"]
+
+
+WITH_COMMANDS = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"}
+
+
+def status(folder):
+    command = ["wikidata-parquet", "status", "--json", "--directory", folder]
+    return json.loads(subprocess.check_output(command, env=os.environ | WITH_COMMANDS))
 
 
 def put_user_files(folder):
@@ -50,9 +62,15 @@ def test_a_second_run_is_refused_while_the_first_lives_and_not_after_it_is_kille
             assert first.poll() is None
             time.sleep(0.1)
         refusal = snakemake(tmp_path, fails=True, **config)
+        assert status(tmp_path)["activity"] == "running"
         os.killpg(first.pid, signal.SIGKILL)
     assert "another run is at work" in refusal
-    assert "Published small" in snakemake(tmp_path, **config)
+    stopped = status(tmp_path)
+    assert (stopped["activity"], stopped["eta_seconds"]) == ("stopped", None)
+    resumed = subprocess.run(
+        stopped["resume"], shell=True, env=os.environ | WITH_COMMANDS, capture_output=True, text=True
+    )
+    assert "Published small" in resumed.stderr
 
 
 def test_a_secret_in_a_url_reaches_the_server_and_nothing_else(tmp_path, server, small):

@@ -1,6 +1,7 @@
-"""Starts Snakemake on this workflow."""
+"""Starts Snakemake on this workflow, and spells out the command that started it."""
 
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,3 +16,12 @@ def snakefile() -> str:
 
 def run(arguments: Sequence[str]) -> NoReturn:
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", "--snakefile", snakefile(), *arguments])
+
+
+def command_line(arguments: Sequence[str], launched_in: Path) -> str:
+    """Returns a shell command that runs Snakemake with these arguments again, from any folder."""
+    if list(arguments[:2]) == ["--snakefile", snakefile()]:
+        words = ["wikidata-parquet", "run", *arguments[2:]]
+    else:
+        words = ["snakemake", *arguments]
+    return f"cd {shlex.quote(str(launched_in))} && {shlex.join(words)}"

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from importlib.metadata import version
 
 from wikidata_parquet.build.commands import run
 from wikidata_parquet.cli import building, publishing, reading_arguments
@@ -12,9 +13,10 @@ from wikidata_parquet.errors import UserError
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    if arguments and arguments[0] == "run":
+    if arguments and arguments[0] == "run" and not {"-h", "--help"}.intersection(arguments):
         run(arguments[1:])
     parser = argparse.ArgumentParser(prog="wikidata-parquet", description="Build and read Wikidata as Parquet tables.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version('wikidata-parquet')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     building.add_commands(commands)
     reading_arguments.add_commands(commands)

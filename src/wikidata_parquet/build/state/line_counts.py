@@ -78,7 +78,7 @@ def notes(counts: Counts) -> list[str]:
         (counts.quarantined, "bad line", "set aside in quarantine"),
         (counts.missing, "line", "left out because the source marks the entity as missing"),
         (counts.unparsed, "value", "not understood, and kept as JSON text with the value_type `unparsed`"),
-        (counts.bare_labels, "label", "left out of claims_labels because the source gives no language"),
+        (counts.bare_labels, "label", "left out because the Parquet mirror gives no language"),
     ]
     return [
         f"1 {thing} was {fate}." if count == 1 else f"{count:,} {thing}s were {fate}."

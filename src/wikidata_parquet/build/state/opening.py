@@ -52,6 +52,8 @@ def open_build(
         return _begun_again(build, launched_in)
     if is_job or (settings.source == "sample" and build.plan.edition.source.sample):
         return build
+    if settings.source_moves and not settings.release and build.is_done(Job("promote")):
+        return build  # there is nothing new, even if the server now has that date in another packing
     if _must_find_source(build, local, found):
         found = find_source(settings, launched_in, build.plan.source.name)
     return _with_source(build, found) if found else build

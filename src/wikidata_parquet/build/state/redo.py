@@ -16,7 +16,7 @@ _GROUP_RULES = ("merge", "upload", "verify", "cleanup")
 
 
 def redo(work: Work, scope: str, number: int | None) -> str:
-    """Returns what will be made again."""
+    """Forgets a chunk, a group, finalise or the whole build. Returns words for what will be made again."""
     with run_lock(), no_jobs_running(work):
         if scope == "build":
             return _redo_build(work)

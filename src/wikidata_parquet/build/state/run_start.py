@@ -1,5 +1,6 @@
 """What a run does before its first job. A dry-run does none of it."""
 
+import os
 from pathlib import Path
 from typing import TextIO
 
@@ -14,8 +15,11 @@ from wikidata_parquet.build.state.work import WORK, Job
 _SNAKEMAKE_LOCKS = Path(".snakemake/locks")
 
 
-def start_run(build: Build) -> TextIO:
-    """Takes the folder for this run, and checks that the build can go on. Returns the lock, which must stay open."""
+def start_run(build: Build, command: str = "") -> TextIO:
+    """Takes the folder for this run, and checks that the build can go on. Returns the lock, which must stay open.
+
+    `command` is kept for `status`, which shows it as the way to resume.
+    """
     lock = run_lock()
     try:
         lock.write(build.release)
@@ -28,6 +32,8 @@ def start_run(build: Build) -> TextIO:
             _check_resumption(build)
         else:
             _claim_work_folder(build)
+        if command:
+            files.write_bytes(build.work.command, os.fsencode(command))
     except BaseException:
         lock.close()
         raise

@@ -29,7 +29,7 @@ class Schedule:
         return [marker for marker in markers if marker not in self._finished or not self._is_running]
 
     def under_way(self) -> list[str]:
-        """All that may run now, beside the next checkpoint."""
+        """Returns the markers of all that may run now, apart from the next checkpoint."""
         self._catch_up()
         last = self._rounds[-1]
         if self._is_planned:
@@ -71,7 +71,7 @@ class Schedule:
         return self._each("plan_group", [number]) + self._each("partition", cut.chunks)
 
     def merge_threads(self, group: int) -> int:
-        """A job that needs several cores would starve behind chunks, but after the last group there are none."""
+        """Only the last group gets several cores. Before that, a job that needs several would wait behind chunks."""
         last = self._rounds[-1]
         return 3 if last.grouped == self._build.plan.chunks and group == last.groups - 1 else 1
 
@@ -116,7 +116,7 @@ class Schedule:
         return self._marker("plan_parts") in self._finished
 
     def _catch_up(self, ended_in_this_run: bool = True) -> None:
-        """Take in the checkpoints that have ended. In this run, all that they waited for has been seen to end too."""
+        """Reads the checkpoints that have ended. If one ended in this run, so have all jobs that it waited for."""
         while Path(marker := self._marker("plan_group", len(self._rounds) - 1)).exists():
             if ended_in_this_run:
                 self._finished.update([marker, *self.before_plan_group(len(self._rounds) - 1)])

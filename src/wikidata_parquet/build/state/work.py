@@ -30,6 +30,7 @@ _TEMPORARY = (
     "failures/*.json",
 )
 _LASTING = (
+    "command.txt",
     "markers/**/*.json",
     "records/**/*.json",
     "logs/**/*.log",
@@ -40,7 +41,7 @@ _LASTING = (
 
 
 class Job(NamedTuple):
-    """A rule, and which chunk, round, group, task or wave it is for. In a rule's patterns that is a wildcard."""
+    """A rule, and the number of its chunk, round, group, task or wave. In a rule's paths the number is a wildcard."""
 
     rule: str
     number: int | str | None = None
@@ -58,7 +59,7 @@ class Work:
         return self.is_done(Job("plan_chunks"))
 
     def is_done(self, job: Job) -> bool:
-        """Its step has run, though it may have been killed before its marker."""
+        """Returns whether the job's step has run, even if the job was killed before it left its marker."""
         return self.record(job).exists() or Path(self.marker(*job)).exists()
 
     @property
@@ -66,11 +67,11 @@ class Work:
         return self.root / "markers"
 
     def marker(self, rule: str, number: int | str | None = None) -> str:
-        """A job's only declared output. It comes last, and holds what the job used."""
+        """Returns a job's only declared output. It is written last, and holds the job's time and memory."""
         return f"{self.markers}/{Job(rule, number)}.json"
 
     def marked_jobs(self) -> set[Job]:
-        """By name alone, as there can be 40,000."""
+        """Returns the jobs that have a marker. No marker is opened, as there can be 40,000."""
         marked = set()
         for folder, _, names in os.walk(self.markers):
             rule = Path(folder).name
@@ -86,11 +87,11 @@ class Work:
         return f"{self.root}/logs/{Job(rule, number)}.log"
 
     def record(self, job: Job) -> Path:
-        """What a job found. Snakemake does not know of it, so it cannot delete it after the job's inputs have gone."""
+        """Returns the file with a job's result. It is no declared output, so Snakemake never deletes it."""
         return self.root / "records" / f"{job}.json"
 
     def numbers(self, rule: str) -> list[int]:
-        """Of a rule's jobs that have left a record or a marker."""
+        """Returns the numbers of a rule's jobs that have left a record or a marker."""
         folders = (self.root / "records" / rule, self.markers / rule)
         return sorted({int(path.stem) for folder in folders for path in folder.glob("[0-9]*.json")})
 
@@ -105,6 +106,11 @@ class Work:
     def build_id(self) -> Path:
         """This file is written before all others, and marks the folder as a build's."""
         return self.root / "build-id"
+
+    @property
+    def command(self) -> Path:
+        """The command of the latest run, without secrets."""
+        return self.root / "command.txt"
 
     @property
     def is_foreign(self) -> bool:
@@ -157,7 +163,7 @@ class Work:
         return self.root / "quarantine"
 
     def bad_lines(self, chunk: int) -> tuple[Path, Path]:
-        """The lines, and their reasons."""
+        """Returns the file of a chunk's bad lines, and the file of their reasons."""
         return self.quarantine / f"chunk-{chunk:04}.ndjson", self.quarantine / f"chunk-{chunk:04}.reasons.txt"
 
     @property
@@ -175,7 +181,7 @@ class Work:
         files.remove_matching(self.root, _TEMPORARY)
 
     def delete_all_work(self) -> None:
-        """Leaves the folder as it is before the first job. The plan goes first, because without it the rest is void."""
+        """Empties the folder for a new start. The plan goes first, so that a kill cannot leave half a build."""
         Path(self.marker("plan_chunks")).unlink(missing_ok=True)
         self.record(Job("plan_chunks")).unlink(missing_ok=True)
         files.remove_matching(self.root, (*_TEMPORARY, *_LASTING))

@@ -1,4 +1,4 @@
-"""What every job does around its step: lock, log, record, tidy up, and last of all leave the marker."""
+"""Runs a step as a job: it takes a lock, logs, stores the result, tidies up, and last of all leaves the marker."""
 
 import errno
 import logging
@@ -33,9 +33,9 @@ def run(
     recorded: bool = True,
     **options: object,
 ) -> None:
-    """Run a step, which is named after its rule, unless its record exists.
+    """Runs a step, which is named after its rule, unless its record exists.
 
-    `tidy` deletes what the step has used up, so it follows the record.
+    `tidy` deletes the files that the step has read, so it runs only after the record is written.
     """
     started = time.time() - time.process_time()  # with the imports
     build = Build.decode(encoded_build)
@@ -68,7 +68,7 @@ def run(
 def _fail(build: Build, job: Job, cause: str) -> NoReturn:
     subject = job.rule if job.number is None else f"{_SUBJECTS.get(job.rule, job.rule)} {job.number:04}"
     cause = cause.encode(errors="backslashreplace").decode()  # a path need not be text
-    failure = Failure(str(job), f"{subject}: {cause}", str(Path(build.work.log(*job)).absolute()))
+    failure = Failure(job=str(job), message=f"{subject}: {cause}", log=str(Path(build.work.log(*job)).absolute()))
     log.error("%s", failure)
     with suppress(OSError):
         files.write_json(build.work.failure(job), failure)
@@ -90,7 +90,8 @@ def _log_to(path: Path) -> None:
 
 
 def _usage(started: float) -> Usage:
-    return Usage(started, round(time.time() - started, 3), round(time.process_time(), 3), _peak_memory_mb())
+    wall, cpu = round(time.time() - started, 3), round(time.process_time(), 3)
+    return Usage(started=started, wall_seconds=wall, cpu_seconds=cpu, peak_memory_mb=_peak_memory_mb())
 
 
 def _peak_memory_mb() -> int:

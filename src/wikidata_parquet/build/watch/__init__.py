@@ -1,1 +1,1 @@
-"""Looking at a build from outside: before, during and after. Nothing here changes it."""
+"""Shows a build to its user, before, during and after a run. Nothing here changes the build."""

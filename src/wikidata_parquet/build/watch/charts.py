@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from html import escape
 
-from wikidata_parquet.build.watch.units import duration
+from tqdm import tqdm
 
 _LABELS, _PLOT, _ROW = 100, 760, 22
 _INK = "#2a6f97"
 
 
 def bars(rows: Sequence[tuple[str, float, float]]) -> str:
-    """For each label, a bar and a mark."""
+    """Draws a bar and a mark for each row, which is a label and those two values."""
     scale = _PLOT / max(max(value, mark) for _, value, mark in rows)
     shapes = [
         _bar(row, 0, value * scale)
@@ -21,7 +21,7 @@ def bars(rows: Sequence[tuple[str, float, float]]) -> str:
 
 
 def timeline(spans: Sequence[tuple[str, float, float]]) -> str:
-    """A lane for each rule, darker where more of its jobs ran at once."""
+    """Draws a lane for each rule, which is darker where more of its jobs ran at once."""
     lanes = list(dict.fromkeys(rule for rule, _, _ in spans))
     zero = min(start for _, start, _ in spans)
     seconds = max(end for _, _, end in spans) - zero
@@ -31,7 +31,7 @@ def timeline(spans: Sequence[tuple[str, float, float]]) -> str:
     ]
     ticks = [
         f'<text x="{_LABELS + _PLOT * quarter / 4}" y="{len(lanes) * _ROW + 16}" text-anchor="middle">'
-        f"{duration(seconds * quarter / 4)}</text>"
+        f"{tqdm.format_interval(seconds * quarter / 4)}</text>"
         for quarter in range(5)
     ]
     return _chart(lanes, shapes + ticks)

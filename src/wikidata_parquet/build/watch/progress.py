@@ -7,13 +7,29 @@ import threading
 import time
 from contextlib import suppress
 
+from tqdm import tqdm
+
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.watch.status import Watcher
 from wikidata_parquet.errors import DamageError
 
-_BAR_WIDTH = 16
+_BAR = "{percentage:3.0f}% |{bar:16}| {desc}"
 _CLEAR_LINE = "\r\x1b[K"
 _TERMINAL_SECONDS, _LOG_SECONDS = 1, 30
+
+
+def hide_job_list(logger: logging.Logger) -> None:
+    """Keeps a dry-run's ten lines about each job off a terminal. Its table of job counts and the summary remain."""
+    if sys.stdout.isatty():
+        for handler in _screen_handlers(logger):
+            handler.addFilter(lambda record: str(getattr(record, "event", "")) != "job_info")
+
+
+def _screen_handlers(logger: logging.Logger) -> list[logging.Handler]:
+    """Returns the handlers by which Snakemake prints, or none under --verbose, which must show everything."""
+    if logger.isEnabledFor(logging.DEBUG):
+        return []
+    return [handler for handler in logger.handlers if handler.name == "DefaultStreamHandler"]
 
 
 class Progress:
@@ -25,21 +41,21 @@ class Progress:
 
     def start(self) -> None:
         """On a terminal the bar takes the place of Snakemake's lines about each job. Its log file still gets them."""
-        if sys.stderr.isatty() and not self._logger.isEnabledFor(logging.DEBUG):
-            self._screens = [handler for handler in self._logger.handlers if handler.name == "DefaultStreamHandler"]
+        if sys.stderr.isatty():
+            self._screens = _screen_handlers(self._logger)
         for handler in self._screens:
-            handler.addFilter(self._make_way)
+            handler.addFilter(self._is_worth_showing)
         self._thread.start()
 
     def stop(self) -> None:
         self._stopped.set()
         self._thread.join()
         for handler in self._screens:
-            handler.removeFilter(self._make_way)
+            handler.removeFilter(self._is_worth_showing)
             sys.stderr.write(_CLEAR_LINE)
 
-    def _make_way(self, record: logging.LogRecord) -> bool:
-        """Lets warnings and errors through, on a clean line. Snakemake logs what it does on Ctrl-C as mere news."""
+    def _is_worth_showing(self, record: logging.LogRecord) -> bool:
+        """Lets warnings and errors through, on a clean line. What Snakemake says on Ctrl-C has a lower level."""
         if passes := record.levelno >= logging.WARNING or "currently running jobs" in record.getMessage():
             sys.stderr.write(_CLEAR_LINE)
         return passes
@@ -57,7 +73,7 @@ class Progress:
         if not self._screens:
             self._logger.info(f"Progress: {status.fraction:.0%} | {status.line()}")
             return
-        filled = round(status.fraction * _BAR_WIDTH)
-        line = f"{status.fraction:4.0%} [{'#' * filled:-<{_BAR_WIDTH}}] {status.line()}"
-        sys.stderr.write(_CLEAR_LINE + line[: shutil.get_terminal_size().columns - 1])
+        width = shutil.get_terminal_size().columns - 1
+        bar = tqdm.format_meter(status.fraction, 1, 0, ncols=width, prefix=status.line(), ascii=True, bar_format=_BAR)
+        sys.stderr.write(_CLEAR_LINE + bar)
         sys.stderr.flush()

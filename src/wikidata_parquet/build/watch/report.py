@@ -6,13 +6,14 @@ from itertools import islice
 
 import msgspec
 import pandas as pd
+from humanize import naturalsize
 
 from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.line_counts import notes
 from wikidata_parquet.build.watch.charts import bars, timeline
 from wikidata_parquet.build.watch.status import Watcher
-from wikidata_parquet.build.watch.units import size
+from wikidata_parquet.build.watch.summary import outcome
 
 _MOST_REASONS = 1000
 _STYLE = """
@@ -37,15 +38,29 @@ def report(build: Build) -> None:
         files.write_bytes(build.work.report(name), page.encode())
 
 
-def _tables(build: Build) -> str:
+def front_page(build: Build) -> str:
+    """Returns the HTML on which the report opens: what was published, and the size of each table."""
+    *remarks, result = map(escape, outcome(build).splitlines())
+    paragraphs = "".join(f"<p>{line}</p>" for line in (result, *remarks))
+    return f"<h1>Release {escape(build.release)}</h1>{paragraphs}{_repo_totals(build, _parts(build))}"
+
+
+def _parts(build: Build) -> pd.DataFrame:
     manifests = {build.repo(one.dataset): one for wave in build.published_waves() for one in wave.manifests}
-    repos = [build.repo(dataset) for dataset in build.published]
-    parts = pd.DataFrame(
+    return pd.DataFrame(
         [(repo, part.key, 1, part.rows, part.bytes) for repo, manifest in manifests.items() for part in manifest.files],
         columns=["repo", "key", "files", "rows", "bytes"],
     )
-    by_repo = parts.drop(columns="key").groupby("repo").sum().reindex(repos, fill_value=0)
-    page = _html(by_repo.reset_index()) + "<h2>By language or site</h2>"
+
+
+def _repo_totals(build: Build, parts: pd.DataFrame) -> str:
+    repos = [build.repo(dataset) for dataset in build.published]
+    return _html(parts.drop(columns="key").groupby("repo").sum().reindex(repos, fill_value=0).reset_index())
+
+
+def _tables(build: Build) -> str:
+    parts = _parts(build)
+    page = _repo_totals(build, parts) + "<h2>By language or site</h2>"
     for repo, of_repo in parts[parts["key"] != "all"].groupby("repo", sort=False):
         by_key = of_repo.drop(columns="repo").groupby("key").sum().sort_values("rows", ascending=False)
         page += (
@@ -96,5 +111,5 @@ def _reasons(build: Build) -> Iterator[str]:
 
 
 def _html(table: pd.DataFrame) -> str:
-    formats = {"bytes": size, "threshold": size, "rows": "{:,}".format, "files": "{:,}".format}
+    formats = {"bytes": naturalsize, "threshold": naturalsize, "rows": "{:,}".format, "files": "{:,}".format}
     return str(table.to_html(index=False, border=0, formatters=formats, float_format="{:,.1f}".format))
