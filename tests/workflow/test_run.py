@@ -7,6 +7,7 @@ import random
 import re
 import shutil
 import subprocess
+import sys
 import time
 import zipfile
 from contextlib import suppress
@@ -58,7 +59,7 @@ def test_the_sample_from_dry_run_to_report(tmp_path):
     assert b"<td>wikidata-scholar-claims</td>" in pages["tables.html"]
     front = re.search(r"workflow_desc = (.*)", pages["report.html"].decode())[1]
     assert "Published sample: 326 entities" in front
-    assert b'metadata = {"More"' in pages["report.html"]  # without any, the report opens on the graph
+    assert b'metadata = {"Details' in pages["report.html"]  # without any, the report opens on the graph
     assert b"326 lines were read" in pages["quarantine.html"]
     assert pages["groups.html"].count(b"<rect") >= 3
     assert b"<td>process</td>" in pages["jobs.html"]
@@ -72,6 +73,14 @@ def test_the_sample_from_dry_run_to_report(tmp_path):
         assert re.search(f"(?s)Nothing to be done.*Published sample.*{moved}", snakemake(moved, *arguments))
     shutil.rmtree(moved / "published")
     assert follow_advice(snakemake(moved)) == "build"
+
+
+def test_the_snakefile_and_light_jobs_import_neither_arrow_nor_an_http_client():
+    imports = re.findall(r"(?m)^from wikidata_parquet.*", (ROOT / "rules/common.smk").read_text())
+    imports += [f"import wikidata_parquet.build.steps.{step}" for step in ("pull", "partition", "plan_group")]
+    code = "\n".join([*imports, "import sys; print(*sys.modules)"])
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"pyarrow", "polars", "numpy", "httpx2", "huggingface_hub"}.intersection(loaded)
 
 
 def test_the_rate_limiter_that_the_workflow_turns_off_is_still_there():

@@ -52,9 +52,10 @@ def open_build(
         return _begun_again(build, launched_in)
     if is_job or (settings.source == "sample" and build.plan.edition.source.sample):
         return build
-    if settings.source_moves and not settings.release and build.is_done(Job("promote")):
-        return build  # there is nothing new, even if the server now has that date in another packing
-    if _must_find_source(build, local, found):
+    is_other_file = found is not None and found.name != build.plan.source.name
+    if is_other_file and settings.source_moves and not settings.release and build.is_done(Job("promote")):
+        return build  # the server now has the same date in another packing, which is nothing new
+    if is_other_file or (not found and _must_find_source(build, local)):
         found = find_source(settings, launched_in, build.plan.source.name)
     return _with_source(build, found) if found else build
 
@@ -76,11 +77,9 @@ def _release_begun_with(settings: Settings) -> str:
     return ""
 
 
-def _must_find_source(build: Build, local: Path | None, found: AnySource | None) -> bool:
+def _must_find_source(build: Build, local: Path | None) -> bool:
     if local:  # it may be deleted once all of it has been read
         return local.exists() or not build.is_done(Job("plan_parts"))
-    if found:  # a server can have the same date in another packing
-        return found.name != build.plan.source.name
     return build.settings.dumps_url != build.plan.dumps_url and not build.is_done(Job("promote"))
 
 

@@ -112,4 +112,4 @@ def _reasons(build: Build) -> Iterator[str]:
 
 def _html(table: pd.DataFrame) -> str:
     formats = {"bytes": naturalsize, "threshold": naturalsize, "rows": "{:,}".format, "files": "{:,}".format}
-    return str(table.to_html(index=False, border=0, formatters=formats, float_format="{:,.1f}".format))
+    return str(table.to_html(index=False, border=0, justify="left", formatters=formats, float_format="{:,.1f}".format))

@@ -35,11 +35,12 @@ def preview(build: Build) -> str:
     if status.sort_tasks is not None:
         to_sort = f"{status.sort_tasks - status.sorted_tasks} of {status.sort_tasks} tasks are"
     basis = f"from {last.measured:,} measured chunks" if last.measured else "guessed, as no chunk is measured yet"
+    place = plan.destination if plan.is_on_hub else build.destination.location
     return f"""
 Still to do for release {build.release} ({plan.source.name}, {naturalsize(status.source_bytes)}):
   convert   {to_convert:,} of {plan.chunks:,} chunks are still to convert{downloading}
   store     groups of chunks: {under_way} under way, and about {to_cut} more to form
-  finalise  {to_sort} still to sort, and then to publish in {plan.destination}
+  finalise  {to_sort} still to sort, and then to publish in {place}
 Sizes ({basis}):
   release   {naturalsize(ahead.total)}
   disk      {naturalsize(ahead.work_disk)} more for the work folder
