@@ -50,7 +50,7 @@ CASES = [
     (Job("publish", 0), f"{STORE}/wikidata-labels/_groups/en/chunks-0000-*", "group 0"),
     (Job("plan_parts"), f"{WORK}/tasks/0000.json", "finalise"),
     (Job("publish", 0), f"{WORK}/tasks/main.ids", "finalise"),
-    (Job("sort", 0), f"{WORK}/parts/0000/0.parquet", "finalise"),
+    (Job("sort", 0), f"{WORK}/parts/0000/main-claims-0.parquet", "finalise"),
     (Job("publish", 0), f"{STORE}/wikidata-claims/all/part-*", "build"),
 ]
 
@@ -91,7 +91,7 @@ SLIPS = {
         (Job("merge", 0), f"{WORK}/staging/0000/wikidata-labels/_groups/en/*"),
         (Job("cleanup", 0), f"{STORE}/wikidata-labels/_groups/en/*"),
         (Job("fetch", 0), f"{STORE}/wikidata-claims/_groups/all/chunks-0000-*"),
-        (Job("sort", 0), f"{WORK}/parts/0000/0.parquet"),
+        (Job("sort", 0), f"{WORK}/parts/0000/main-claims-0.parquet"),
         (Job("publish", 0), f"{STORE}/wikidata-claims/all/part-*"),
     ],
     ids=str,

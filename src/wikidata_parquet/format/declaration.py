@@ -3,6 +3,7 @@
 Arrow is not imported here or there, because most jobs of a build would spend longer on that import than on their work.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -73,6 +74,7 @@ class Table:
     order: tuple[str, ...] = ("id",)  # it ends in `id`; rows that tie keep the order of the source
     statistics: tuple[str, ...] = ("id",)  # the columns by which readers can skip row groups
     row_group_rows: int | None = None  # by default few, so that looking up an id is cheap
+    largest_part_mb: float = math.inf  # a limit below the setting `part_mb`
     work_form: Literal["plain", "compact snaks"] = "plain"
     key_index: str | None = None  # the column of `entities` that lists each entity's keys in this table
     has_mul: bool = False  # whether the language `mul` stands in for others
@@ -87,3 +89,6 @@ class Table:
     def entity_field(self) -> str | None:
         """The field of an entity's JSON that this table holds."""
         return self.made_from.field if isinstance(self.made_from, FromEntities) else None
+
+    def part_bytes(self, part_mb: float) -> float:
+        return min(part_mb, self.largest_part_mb) * 1e6

@@ -12,10 +12,13 @@ MANIFEST = "manifest.json"
 CARD = "README.md"
 
 
-class Part(FileDigest, frozen=True):
+class Part(FileDigest, frozen=True, omit_defaults=True):
     rows: int
     min_id: str
     max_id: str
+    # In a table that is not in id order: the first and last row's values in the columns that order it before `id`.
+    first: tuple[str | None, ...] = ()
+    last: tuple[str | None, ...] = ()
 
     @property
     def key(self) -> str:

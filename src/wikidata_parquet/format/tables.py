@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from wikidata_parquet.format.declaration import Column, FromEntities, ListOf, MentionedRows, StructOf, Table
+from wikidata_parquet.format.declaration import Column, FromEntities, FromTable, ListOf, MentionedRows, StructOf, Table
 
 # Encodings were chosen by measuring real entities.
 ID = Column("id", "string", "the entity, such as `Q42` or `P31`", "DELTA_BYTE_ARRAY")
@@ -161,4 +161,24 @@ CLAIMS_LABELS = Table(
     has_mul=True,
 )
 
-TABLES = {table.name: table for table in (LABELS, DESCRIPTIONS, ALIASES, LINKS, ENTITIES, CLAIMS, CLAIMS_LABELS)}
+TRIPLES = Table(
+    name="triples",
+    meaning="The main value of each statement, in the order of property and value, to find entities by their values.",
+    columns=(
+        ID,
+        *(one for one in CLAIMS.columns[1:] if one.name not in ("hash", "statement_id", "qualifiers", "refs")),
+    ),
+    made_from=FromTable(CLAIMS),
+    order=("property", "value", "id"),
+    statistics=("property", "value"),
+    # Finding one value reads one footer and one row group, which are then each under a megabyte.
+    row_group_rows=65_536,
+    largest_part_mb=100,
+    work_form="compact snaks",
+    size_share=0.17,
+    since=2,
+)
+
+TABLES = {
+    table.name: table for table in (LABELS, DESCRIPTIONS, ALIASES, LINKS, ENTITIES, CLAIMS, CLAIMS_LABELS, TRIPLES)
+}

@@ -4,6 +4,7 @@ Each row is hashed as a whole, with its id and everything nested in it, and the 
 dropped, doubled or changed shows, and so does a value that has moved to another row.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,10 +17,34 @@ Hashes: TypeAlias = Any  # a NumPy array of uint64; NumPy's own types lose track
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _MODULUS = np.uint64(2**32 - 1)
+_SMALL_ROWS, _GATHERED_BATCHES = 4096, 64
 
 
 def tally(rows: pa.RecordBatch) -> Tally:
     return Tally(len(rows), int(_hash_records(rows.columns).sum())) if len(rows) else Tally()
+
+
+class RunningTally:
+    """Tallies batches as they come. Small ones are gathered first, because a batch costs as much as 2,000 rows."""
+
+    def __init__(self, prepare: Callable[[pa.RecordBatch], pa.RecordBatch] = lambda rows: rows) -> None:
+        self._prepare = prepare
+        self._gathered: list[pa.RecordBatch] = []
+        self._total = Tally()
+
+    def add(self, rows: pa.RecordBatch) -> None:
+        if len(rows) >= _SMALL_ROWS:
+            self._total += tally(self._prepare(rows))
+        elif len(rows):
+            self._gathered.append(pa.concat_batches([rows]))  # a copy, so that a slice does not hold its whole batch
+            if len(self._gathered) == _GATHERED_BATCHES:
+                self.total()
+
+    def total(self) -> Tally:
+        if self._gathered:
+            self._total += tally(self._prepare(pa.concat_batches(self._gathered)))
+            self._gathered = []
+        return self._total
 
 
 def _hash_records(columns: list[pa.Array]) -> Hashes:

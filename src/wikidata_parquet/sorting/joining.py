@@ -37,5 +37,13 @@ def _join(pieces: dict[Part, Path]) -> tuple[Part, Path]:
     joined = path.with_suffix(".joined")
     rows = pq_glue.concat(list(pieces.values()), joined)
     digest = files.digest(joined.parent, joined.name)
-    min_id, max_id = min(piece.min_id for piece in pieces), max(piece.max_id for piece in pieces)
-    return Part(digest.path, digest.bytes, digest.sha256, rows, min_id, max_id), joined
+    return Part(
+        path=digest.path,
+        bytes=digest.bytes,
+        sha256=digest.sha256,
+        rows=rows,
+        min_id=min(piece.min_id for piece in pieces),
+        max_id=max(piece.max_id for piece in pieces),
+        first=first.first,
+        last=list(pieces)[-1].last,
+    ), joined

@@ -15,6 +15,7 @@ from wikidata_parquet.format.schemas import leaves, schema
 from wikidata_parquet.sorting.runs import ROW_GROUP_ROWS
 from wikidata_parquet.wikibase.compact_snaks import REPETITIVE
 
+_SMALL_DICTIONARY = 100
 _COMMON_OPTIONS = {
     "compression": "zstd",
     "compression_level": 1,
@@ -35,6 +36,12 @@ class Writer:
         self._writer: pq.ParquetWriter | None = None
 
     def write_row_group(self, rows: pa.RecordBatch) -> None:
+        for number, column in enumerate(rows.columns):
+            if isinstance(column, pa.DictionaryArray) and len(column.dictionary) > _SMALL_DICTIONARY:
+                # Arrow would store the whole dictionary in each row group, with the values that it does not use.
+                used = column.indices.dictionary_encode()
+                column = pa.DictionaryArray.from_arrays(used.indices, column.dictionary.take(used.dictionary))
+                rows = rows.set_column(number, rows.schema.field(number), column)
         self._writer = self._writer or pq.ParquetWriter(self._sink, rows.schema, **self._options)
         self._writer.write_batch(rows, row_group_size=len(rows))
 

@@ -12,40 +12,49 @@ from numpy.typing import NDArray
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.format.declaration import MentionedRows
 from wikidata_parquet.sorting import spill
-from wikidata_parquet.sorting.checksum import tally
+from wikidata_parquet.sorting.checksum import RunningTally
 from wikidata_parquet.sorting.parquet_files import WorkFile
 from wikidata_parquet.sorting.part_writer import PartWriter
-from wikidata_parquet.sorting.records import RangeInput, SortedRange, SortRange, Tally
+from wikidata_parquet.sorting.records import RangeInput, SortedDataset, SortedRange, SortRange
 from wikidata_parquet.sorting.runs import ROW_GROUP_ROWS, SMALL_ROWS, Run, sort_rows
 from wikidata_parquet.sorting.work_form import with_key
 
+OpenInput = Callable[[RangeInput], WorkFile]
+IsWithheld = Callable[[Run], NDArray[np.bool_]]
 
-class RangeSorter:
+
+def sort_ranges(
+    ranges: list[SortRange], open_input: OpenInput, is_withheld: IsWithheld, writer: PartWriter
+) -> SortedDataset:
+    """Sorts some ranges of one dataset. `is_withheld` marks the rows of a run that must not be published."""
+    withheld, done = RunningTally(), []
+    for one in ranges:
+        row_groups = _RangeSorter(one, open_input, is_withheld, withheld, writer).row_groups()
+        done.append(SortedRange(key=one.key, low=one.low, parts=list(writer.write(row_groups))))
+    dataset = ranges[0].dataset
+    return SortedDataset(dataset=dataset, ranges=done, written=writer.written.total(), withheld=withheld.total())
+
+
+class _RangeSorter:
     def __init__(
         self,
         sort_range: SortRange,
-        open_input: Callable[[RangeInput], WorkFile],
-        is_withheld: Callable[[Run], NDArray[np.bool_]],
+        open_input: OpenInput,
+        is_withheld: IsWithheld,
+        withheld: RunningTally,
         writer: PartWriter,
     ) -> None:
-        """`is_withheld` marks the rows of a run that must not be published."""
         self._range, self._table = sort_range, sort_range.dataset.declaration
-        self._open_input, self._is_withheld, self._writer = open_input, is_withheld, writer
+        self._open_input, self._is_withheld, self._withheld, self._writer = open_input, is_withheld, withheld, writer
         self._rows_read = self._memory_read = 0
-        self._withheld = Tally()
 
-    def sort(self) -> SortedRange:
-        parts, written = self._writer.write(self._row_groups())
-        dataset, key, low = self._range.dataset, self._range.key, self._range.low
-        return SortedRange(dataset=dataset, key=key, low=low, parts=parts, written=written, withheld=self._withheld)
-
-    def _row_groups(self) -> Iterator[Run]:
+    def row_groups(self) -> Iterator[Run]:
         for batches in self._windows():
             if batches:
                 run = sort_rows(self._table, batches)
                 if isinstance(self._table.made_from, MentionedRows):
                     run, repeats = run.first_of_each_id()
-                    self._withheld += tally(repeats)
+                    self._withheld.add(repeats)
                 if not self._range.low <= run.key(0) or run.position(self._range.high) < len(run.rows):
                     raise DamageError(f"the rows of {self._range.dataset} are out of order", "finalise")
                 yield from run.row_groups(self._row_group_rows())
@@ -64,7 +73,7 @@ class RangeSorter:
             run = Run(self._table, with_key(self._table, self._range.key, rows))
             run = run.within(self._range.low, self._range.high)
             run, withheld = run.split(self._is_withheld(run))
-            self._withheld += tally(withheld)
+            self._withheld.add(withheld)
             if len(run.rows):
                 yield run
 

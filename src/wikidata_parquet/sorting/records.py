@@ -6,7 +6,8 @@ from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.manifest import Part
 
-# The place of a row in its table's order. It ends with the ordinal of the row's id, and () sorts before every row.
+# The place of a row in its table's order: 1 for a null and else 0, then the text, for each column before `id`, and last
+# the ordinal of the id. So keys compare as their rows do, and () sorts before every row.
 SortKey = tuple[int | str, ...]
 
 
@@ -79,9 +80,15 @@ class SortRange(Struct, frozen=True, kw_only=True):
 
 
 class SortedRange(Struct, frozen=True, kw_only=True):
-    dataset: Dataset
     key: str
     low: SortKey
     parts: list[Part]  # by their paths in the task's folder
+
+
+class SortedDataset(Struct, frozen=True, kw_only=True):
+    """What one task has made of its ranges of one dataset."""
+
+    dataset: Dataset
+    ranges: list[SortedRange]
     written: Tally
     withheld: Tally  # rows that were read and, for a reason, not written

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from wikidata_parquet.format.declaration import Table
@@ -18,6 +19,7 @@ ROW_GROUP_BYTES = 14_000_000
 ROW_GROUP_ROWS = 131_072
 # Fewer rows are not worth a row group of their own, which costs as much time as a thousand rows.
 SMALL_ROWS = 4096
+SCATTERED_ROWS = 32_768
 
 
 class Run(NamedTuple):
@@ -29,7 +31,12 @@ class Run(NamedTuple):
         return np.asarray(self.rows.column(0))
 
     def key(self, index: int) -> SortKey:
-        return (self.rows.column(0)[index].as_py(),)
+        texts = (word for text in self.leading_values(index) for word in (int(text is None), text or ""))
+        return (*texts, self.rows.column(0)[index].as_py())
+
+    def leading_values(self, index: int) -> list[str | None]:
+        """Returns a row's values in the columns that order the table before `id`."""
+        return [self.rows[name][index].as_py() for name in self.table.order[:-1]]
 
     def position(self, key: SortKey | None) -> int:
         """Returns the number of rows that sort before a key. None sorts after all."""
@@ -66,10 +73,12 @@ class Run(NamedTuple):
         return (self.slice(start, stop) for start, stop in pairwise(sorted({0, *starts, count})))
 
     def work_row_groups(self) -> Iterator["Run"]:
-        """Like `row_groups`, but P and Q ids never share a group.
-
-        A dump has its few properties scattered among the items, so they would widen the range of every row group.
-        """
+        """Like `row_groups`, but each group covers a narrow range of keys, so that few tasks need to read it."""
+        if self.table.order != ("id",):
+            # A dump is nearly in id order, but in any other order each chunk has rows of every range.
+            yield from self.row_groups(SCATTERED_ROWS)
+            return
+        # P and Q ids never share a group: a dump has its few properties scattered among the items.
         ids = self.ids
         for letter in range(ids[0] // PER_LETTER, ids[-1] // PER_LETTER + 1):
             yield from self.within((letter * PER_LETTER,), ((letter + 1) * PER_LETTER,)).row_groups()
@@ -80,4 +89,24 @@ def sort_rows(table: Table, batches: list[pa.RecordBatch]) -> Run:
     rows = batches[0] if len(batches) == 1 else pa.concat_batches(batches)
     batches.clear()
     ids = np.asarray(rows.column(0))
-    return Run(table, rows if (ids[1:] >= ids[:-1]).all() else rows.take(ids.argsort(kind="stable")))
+    if table.order == ("id",) and (ids[1:] >= ids[:-1]).all():
+        return Run(table, rows)
+    order = ids.argsort(kind="stable")
+    for name in reversed(table.order[:-1]):
+        order = _stable_order(_ranks(rows[name]), order)
+    return Run(table, rows.take(order))
+
+
+def _ranks(texts: pa.Array) -> NDArray[np.int64]:
+    """Returns numbers that sort as the texts do, with nulls last. Each distinct text is sorted once."""
+    encoded = texts.dictionary_encode()
+    return np.asarray(
+        pc.rank(encoded.dictionary).take(encoded.indices).fill_null(len(texts) + len(encoded.dictionary)), np.int64
+    )
+
+
+def _stable_order(ranks: NDArray[np.int64], order: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Reorders `order` by rank. Sorting each rank with its place in one integer is faster than a stable sort."""
+    packed = ranks.take(order) << 32 | np.arange(len(order))
+    packed.sort()
+    return order.take(packed & 0xFFFFFFFF)

@@ -21,7 +21,7 @@ class StoredFile(NamedTuple):
     file: GroupFile
 
 
-def plan_tasks(inputs: Mapping[Dataset, Sequence[StoredFile]], part_bytes: float, cores: int) -> list[list[SortRange]]:
+def plan_tasks(inputs: Mapping[Dataset, Sequence[StoredFile]], part_mb: float, cores: int) -> list[list[SortRange]]:
     """Returns the tasks, longest first: each worth a process, and short enough to keep all cores busy."""
     by_key: dict[tuple[Dataset, str], list[StoredFile]] = defaultdict(list)
     for dataset, stored_files in inputs.items():
@@ -32,7 +32,7 @@ def plan_tasks(inputs: Mapping[Dataset, Sequence[StoredFile]], part_bytes: float
 
     ranges: list[SortRange] = []
     for place, stored_files in sorted(by_key.items()):
-        parts = math.ceil(sum(stored.file.bytes for stored in stored_files) / part_bytes)
+        parts = math.ceil(sum(stored.file.bytes for stored in stored_files) / place[0].declaration.part_bytes(part_mb))
         ranges += _ranges(*place, stored_files, max(parts, round(costs[place] / target)))
 
     def cost(one: SortRange) -> float:

@@ -42,7 +42,7 @@ def plan_parts(build: Build) -> PartsPlan:
         for datasets in _waves(build, stored):
             inputs = {one: [file for source in build.inputs_of(one) for file in stored[source]] for one in datasets}
             is_published = build.is_done(Job("publish", len(waves)))
-            tasks = [] if is_published else plan_tasks(inputs, build.settings.part_mb * 1e6, build.cores)
+            tasks = [] if is_published else plan_tasks(inputs, build.settings.part_mb, build.cores)
             numbers = list(range(next_task, next_task + len(tasks)))
             for number, ranges in zip(numbers, tasks, strict=True):
                 files.write_record(folder / task_file(number), Task(ranges, census.doubled, census.mentions))

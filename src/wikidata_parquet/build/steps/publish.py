@@ -13,20 +13,22 @@ from wikidata_parquet.errors import DamageError
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.manifest import Manifest, Part
 from wikidata_parquet.sorting.joining import SortedRanges, final_parts
-from wikidata_parquet.sorting.records import SortedRange, Tally
+from wikidata_parquet.sorting.records import SortedDataset, Tally
 
 
 def publish(build: Build, number: int) -> Published:
     plan = build.parts_plan()
+    results: dict[Dataset, list[SortedDataset]] = defaultdict(list)
     ranges: dict[Dataset, SortedRanges] = defaultdict(list)
     for task in plan.waves[number].tasks:
-        for one in build.read(Job("sort", task), list[SortedRange], "finalise"):
-            ranges[one.dataset].append((one, build.work.parts(task)))
+        for result in build.read(Job("sort", task), list[SortedDataset], "finalise"):
+            results[result.dataset].append(result)
+            ranges[result.dataset] += [(one, build.work.parts(task)) for one in result.ranges]
 
     manifests, receipts = [], {}
     for dataset, expected in plan.waves[number].expected:
-        parts = final_parts(ranges[dataset], build.settings.part_mb * 1e6)
-        _account_for_rows(dataset, expected, ranges[dataset], list(parts))
+        parts = final_parts(ranges[dataset], dataset.declaration.part_bytes(build.settings.part_mb))
+        _account_for_rows(dataset, expected, results[dataset], list(parts))
         manifests.append(_manifest(build, plan, dataset, list(parts)))
         local = {part.plain(): path for part, path in parts.items()}
         send(build.destination, build.repo(dataset), local, "finalise")
@@ -43,10 +45,10 @@ def delete_wave(build: Build, number: int) -> None:
         store.drop_groups(build.repo(dataset))
 
 
-def _account_for_rows(dataset: Dataset, expected: Tally, ranges: SortedRanges, parts: list[Part]) -> None:
+def _account_for_rows(dataset: Dataset, expected: Tally, results: list[SortedDataset], parts: list[Part]) -> None:
     """Checks that every row that `process` made has been written or withheld, once and unchanged."""
-    written = sum((one.written for one, _ in ranges), Tally())
-    found = sum((one.withheld for one, _ in ranges), written)
+    written = sum((one.written for one in results), Tally())
+    found = sum((one.withheld for one in results), written)
     if found != expected or written.rows != sum(part.rows for part in parts):
         raise DamageError(f"the rows of {dataset} do not add up: the source gave {expected}, and the parts {found}")
 
