@@ -10,7 +10,8 @@ import time
 
 from wikidata_parquet import files
 from wikidata_parquet.build.steps import plan_group
-from wikidata_parquet.build.state.records import PartitionSizes, PartsPlan, Promoted, Usage
+from wikidata_parquet.build.state.line_counts import LineCounts
+from wikidata_parquet.build.state.records import PartitionSizes, PartsPlan, Processed, Promoted, Usage
 from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.format.manifest import Counts
 from wikidata_parquet.sources.source import Coverage
@@ -27,11 +28,17 @@ include: "../Snakefile"
 plan_group.check_space = lambda build, last: None
 
 
+def process():
+    time.sleep(SECONDS_EACH)
+    nothing = files.FileDigest(path="", bytes=0, sha256="")
+    return Processed(counts=LineCounts(), coverage=None, source_crc=0, table_files=[], id_files=[], slices_file=nothing)
+
+
 def stand_in(path, basedir, input, output, params, wildcards, *others, **named):
     job, started = Job(Path(path).stem, *map(int, wildcards)), time.time()
     records = {
         "plan_chunks": lambda: build.plan,
-        "process": lambda: time.sleep(SECONDS_EACH),
+        "process": process,
         "partition": lambda: PartitionSizes(
             bytes=8_000_000, coverage=Coverage(first_unit=8 * job.number, next_unit=8 * job.number + 8)
         ),

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from support.builds import JobError, build, contents
+from wikidata_parquet.errors import UserError
 
 CHANGES = ("os.rename", "os.remove", "os.rmdir", "os.symlink", "shutil.copyfile")
 listeners = []
@@ -86,7 +87,7 @@ def test_a_full_disk_at_any_write_is_named_and_loses_nothing(tmp_path, config):
         while not (tmp_path / "run/work/small/markers/promote.json").exists():
             try:
                 release = build(tmp_path / "run", **config)
-            except JobError as error:
+            except (JobError, UserError) as error:
                 failures.append(str(error))
     assert len(failures) == len(struck) > 50
     assert all("the disk is full" in failure for failure in failures)

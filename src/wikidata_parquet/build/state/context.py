@@ -1,5 +1,6 @@
 """A build as its steps see it: settings, work folder, records and stores."""
 
+import errno
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -176,6 +177,16 @@ def stored_plan(work: Work) -> Plan:
 def redo_command(release: str, scope: str = "") -> str:
     words = ["wikidata-parquet", "redo", "--directory", str(Path.cwd()), "--release", release]
     return shlex.join([*words, *(scope.split() or ["build"])])
+
+
+@contextmanager
+def explaining_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise UserError("the disk is full. Nothing is lost: free some space, and resume.") from error
+        raise
 
 
 @contextmanager

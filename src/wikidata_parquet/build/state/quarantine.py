@@ -4,7 +4,6 @@ from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build, redo_command
 from wikidata_parquet.build.state.line_counts import LineCounts, check_limits
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.wikibase.convert import BadLine
 
 
 def check_bad_share(build: Build, counts: LineCounts, *, is_whole: bool) -> None:
@@ -21,10 +20,10 @@ class Quarantine:
         for path in self._paths:
             path.unlink(missing_ok=True)
 
-    def add(self, bad: BadLine) -> None:
+    def add(self, line: bytes, reason: str) -> None:
         if not self._allowed:
-            raise UserError(f"{bad.reason}. To set bad lines aside and go on, resume with bad_entities=quarantine.")
-        for path, content in zip(self._paths, (bad.line, bad.reason.replace("\n", r"\n").encode()), strict=True):
+            raise UserError(f"{reason}. To set bad lines aside and go on, resume with bad_entities=quarantine.")
+        for path, content in zip(self._paths, (line, reason.replace("\n", r"\n").encode()), strict=True):
             path.parent.mkdir(exist_ok=True)
             with path.open("ab") as file:
                 file.write(content + b"\n")

@@ -1,11 +1,12 @@
 """What a run does before its first job. A dry-run does none of it."""
 
 import os
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TextIO
 
 from wikidata_parquet import files
-from wikidata_parquet.build.state.context import Build, stored_plan
+from wikidata_parquet.build.state.context import Build, explaining_full_disk, stored_plan
 from wikidata_parquet.build.state.locks import job_lock, no_jobs_running, run_lock
 from wikidata_parquet.build.state.opening import reopen
 from wikidata_parquet.build.state.records import WORK_FORMAT
@@ -20,8 +21,8 @@ def start_run(build: Build, command: str = "") -> TextIO:
 
     `command` is kept for `status`, which shows it as the way to resume.
     """
-    lock = run_lock()
-    try:
+    with explaining_full_disk(), ExitStack() as on_failure:
+        lock = on_failure.enter_context(run_lock())
         lock.write(build.release)
         lock.flush()
         _clear_locks_of_dead_runs()
@@ -34,9 +35,7 @@ def start_run(build: Build, command: str = "") -> TextIO:
             _claim_work_folder(build)
         if command:
             files.write_bytes(build.work.command, os.fsencode(command))
-    except BaseException:
-        lock.close()
-        raise
+        on_failure.pop_all()
     return lock
 
 

@@ -40,12 +40,12 @@ class ChunkConversion:
         for batch in self._lines:
             if isinstance(batch, BadLine):
                 self._counts += LineCounts(lines=1)
-                self._quarantine.add(batch)
+                self._quarantine.add(batch.line, batch.reason)
                 continue
             self._counts += LineCounts(lines=len(batch))
             for result in self._converter.convert(batch):
                 if isinstance(result, BadLine):
-                    self._quarantine.add(BadLine(self._lines.original(result.line), result.reason))
+                    self._quarantine.add(self._lines.original(result.line), result.reason)
                 else:
                     self._add_entities(result)
         self._quarantine.close()

@@ -1,6 +1,5 @@
 """Runs a step as a job: it takes a lock, logs, stores the result, tidies up, and last of all leaves the marker."""
 
-import errno
 import logging
 import resource
 import sys
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from wikidata_parquet import files
-from wikidata_parquet.build.state.context import Build, explaining_damage
+from wikidata_parquet.build.state.context import Build, explaining_damage, explaining_full_disk
 from wikidata_parquet.build.state.locks import job_lock
 from wikidata_parquet.build.state.records import Failure, Usage
 from wikidata_parquet.build.state.work import Job
@@ -43,7 +42,7 @@ def run(
     arguments = (build,) if job.number is None else (build, job.number)
     _log_to(Path(build.work.log(*job)))
     try:
-        with job_lock(build.work, job), explaining_damage(build.release):
+        with explaining_full_disk(), job_lock(build.work, job), explaining_damage(build.release):
             build.work.failure(job).unlink(missing_ok=True)
             if not recorded:
                 step(*arguments, **options)
@@ -58,8 +57,6 @@ def run(
         _fail(build, job, str(error))
     except Exception as error:
         log.info("traceback", exc_info=True)
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            _fail(build, job, "the disk is full. Nothing is lost: free some space, and resume.")
         _fail(build, job, f"{type(error).__name__}: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
