@@ -1,5 +1,6 @@
-# What jobs need under `--sdm conda`: the dependencies in pyproject.toml, but for Snakemake itself.
-# They find Snakemake and this package where the run was started from.
+# What jobs need under `--sdm conda`: the dependencies but Snakemake, in the versions of constraints.txt. They are repeated
+# here because Snakemake copies this file before it installs it, and a test keeps the two the same.
+# Jobs find Snakemake and this package where the run was started from.
 channels:
   - conda-forge
   - nodefaults
@@ -7,9 +8,13 @@ dependencies:
   - python=3.11
   - pip
   - pip:
-      - huggingface-hub==2.9.0
+      - cachetools==8.0.5
+      - duckdb==2.0.1
+      - filelock==4.7.0
       - hf-xet==1.8.2
       - httpx2==2.18.4
+      - huggingface-hub==2.9.0
+      - humanize==4.17.0
       - isal==1.9.1
       - mibz2==0.5.39
       - msgspec==0.23.0
@@ -22,3 +27,4 @@ dependencies:
       - pygments==2.21.1
       - pyyaml==6.0.5
       - tenacity==9.2.1
+      - tqdm==4.70.2

@@ -5,6 +5,7 @@ import tomllib
 import msgspec
 import pytest
 import yaml
+from packaging.requirements import Requirement
 from snakemake.cli import parse_config
 
 from support.builds import ROOT
@@ -111,7 +112,9 @@ def test_the_manual_describes_the_tables_as_they_are_declared(table):
     assert column_table(table, FORMAT_VERSION) in manual
 
 
-def test_the_conda_environment_pins_what_the_package_does():
-    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+def test_the_conda_environment_has_the_dependencies_in_their_tested_versions():
+    needed = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    tested = dict(line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines()[1:])
+    pins = {f"{one.name}=={tested[one.name]}" for one in needed if tested[one.name] in one.specifier}
     environment = yaml.safe_load((ROOT / "envs/wikidata-parquet.yaml").read_text())
-    assert environment["dependencies"][-1]["pip"] == [one for one in needed if not one.startswith("snakemake==")]
+    assert {*environment["dependencies"][-1]["pip"], f"snakemake=={tested['snakemake']}"} == pins

@@ -158,7 +158,7 @@ def test_tables_that_are_not_chosen_are_never_written(tmp_path, small):
 def test_a_language_that_matches_nothing_is_named_before_any_chunk(tmp_path, small, monkeypatch, capsys):
     with pytest.raises(JobError, match="The site enwki matches nothing in the source. Did you mean enwiki?"):
         build(tmp_path, sites="enwki", **small)
-    monkeypatch.setattr("wikidata_parquet.build.steps.plan_chunks._KEYS_BYTES", 20_000)
+    monkeypatch.setattr("wikidata_parquet.sources.peek._KEYS_BYTES", 20_000)
     build_until(tmp_path, Job("plan_chunks"), languages="en,fro", **small)
     assert "The language fro matches nothing at the start of the source. Did you mean fr?" in capsys.readouterr().err
     build(tmp_path, languages="en,fro", **small)

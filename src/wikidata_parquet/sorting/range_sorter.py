@@ -20,7 +20,7 @@ from wikidata_parquet.sorting.runs import ROW_GROUP_ROWS, SMALL_ROWS, Run, sort_
 from wikidata_parquet.sorting.work_form import with_key
 
 OpenInput = Callable[[RangeInput], WorkFile]
-IsWithheld = Callable[[Run], NDArray[np.bool_]]
+IsWithheld = Callable[[Run], NDArray[np.bool_]] | None
 
 
 def sort_ranges(
@@ -55,7 +55,7 @@ class _RangeSorter:
                 if isinstance(self._table.made_from, MentionedRows):
                     run, repeats = run.first_of_each_id()
                     self._withheld.add(repeats)
-                if not self._range.low <= run.key(0) or run.position(self._range.high) < len(run.rows):
+                if len(run.within(self._range.low, self._range.high).rows) < len(run.rows):
                     raise DamageError(f"the rows of {self._range.dataset} are out of order", "finalise")
                 yield from run.row_groups(self._row_group_rows())
 
@@ -72,8 +72,9 @@ class _RangeSorter:
             self._memory_read += rows.get_total_buffer_size()
             run = Run(self._table, with_key(self._table, self._range.key, rows))
             run = run.within(self._range.low, self._range.high)
-            run, withheld = run.split(self._is_withheld(run))
-            self._withheld.add(withheld)
+            if self._is_withheld:
+                run, withheld = run.split(self._is_withheld(run))
+                self._withheld.add(withheld)
             if len(run.rows):
                 yield run
 

@@ -48,7 +48,7 @@ class Run(NamedTuple):
         return Run(self.table, self.rows.slice(start, stop - start))
 
     def within(self, low: SortKey, high: SortKey | None) -> "Run":
-        return self.slice(self.position(low), self.position(high))
+        return self.slice(self.position(low), self.position(high)) if low or high else self
 
     def split(self, is_dropped: NDArray[np.bool_]) -> tuple["Run", pa.RecordBatch]:
         """Returns the run without some rows, and those rows."""
@@ -69,6 +69,8 @@ class Run(NamedTuple):
         """Cuts the run into about equal pieces. Rows with the same sort key, such as an entity's, stay together."""
         count = len(self.rows)
         pieces = max(-(-count // most_rows), -(-self.rows.nbytes // ROW_GROUP_BYTES)) if count else 0
+        if pieces == 1:
+            return iter([self])
         starts = {self.position(self.key(count * piece // pieces)) for piece in range(1, pieces)}
         return (self.slice(start, stop) for start, stop in pairwise(sorted({0, *starts, count})))
 

@@ -13,6 +13,7 @@ from wikidata_parquet.build.state.planning import new_build_id, new_plan
 from wikidata_parquet.build.state.records import WORK_FORMAT
 from wikidata_parquet.build.state.work import WORK, Job, Work, begun_releases
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.settings import Settings, release_name
 from wikidata_parquet.sources.choice import AnySource, find_source, local_path
 from wikidata_parquet.url_secrets import printable
@@ -119,6 +120,8 @@ def _refuse_changed_settings(build: Build) -> None:
     plan, settings, planned = build.plan, build.settings, build.plan.edition.settings
     before = asdict(planned.selection)
     now = asdict(settings.selection)
+    if settings.tables is None:  # "all" means those that there were when the build began
+        now["tables"] = tuple(name for name in now["tables"] if TABLES[name].since <= plan.edition.format_version)
     before |= {"name": planned.name, "limit_chunks": planned.limit_chunks, "group_store": plan.group_store}
     now |= {"name": settings.name, "limit_chunks": settings.limit_chunks, "group_store": settings.group_store}
     if len({Path(one).expanduser().resolve() for one in (plan.destination, settings.destination)}) > 1:

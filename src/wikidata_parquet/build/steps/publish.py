@@ -8,7 +8,6 @@ from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.records import PartsPlan, Published
 from wikidata_parquet.build.state.work import Job
-from wikidata_parquet.build.steps.transfer import send, verify_stored
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.manifest import Manifest, Part
@@ -31,8 +30,8 @@ def publish(build: Build, number: int) -> Published:
         _account_for_rows(dataset, expected, results[dataset], list(parts))
         manifests.append(_manifest(build, plan, dataset, list(parts)))
         local = {part.plain(): path for part, path in parts.items()}
-        send(build.destination, build.repo(dataset), local, "finalise")
-        receipts[build.repo(dataset)] = verify_stored(build.destination, build.repo(dataset), local, "finalise")
+        build.destination.send(build.repo(dataset), local, "finalise")
+        receipts[build.repo(dataset)] = build.destination.verify(build.repo(dataset), local, "finalise")
     return Published(manifests, receipts)
 
 

@@ -57,7 +57,7 @@ def _sort_dataset(
         return is_doubled
 
     writer = PartWriter(dataset, folder, build.settings.part_mb, build.plan.is_on_hub)
-    result = sort_ranges(ranges, open_input, is_withheld, writer)
+    result = sort_ranges(ranges, open_input, is_withheld if is_chosen_by_mentions or len(doubled) else None, writer)
     if quarantined:
         table, content = dataset.declaration, pa.BufferOutputStream()
         run = sort_rows(table, quarantined)
