@@ -123,7 +123,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     def selection(self) -> Selection:
         return Selection(
             tuple(name for name in SETS if name in (self.sets or SETS)),
-            tuple(name for name in TABLES if name in (self.tables or TABLES)),
+            tuple(name for name in TABLES if name in (self.tables or Selection().tables)),
             self.languages and tuple(sorted({*self.languages, "mul"})),
             self.sites and tuple(sorted(set(self.sites))),
         )

@@ -1,4 +1,4 @@
-"""A release has two sets of entities, and each set has every table. One table of one set is a dataset."""
+"""A release has two sets of entities, and each set has its own tables. One table of one set is a dataset."""
 
 import re
 from typing import Literal, NamedTuple
@@ -42,15 +42,23 @@ class Selection(Struct, frozen=True):
     """What a release holds. None stands for all languages, or all sites."""
 
     sets: tuple[SetName, ...] = SETS
-    tables: tuple[str, ...] = field(default_factory=lambda: tuple(TABLES))
+    tables: tuple[str, ...] = field(
+        default_factory=lambda: tuple(one.name for one in TABLES.values() if not one.optional)
+    )
     languages: tuple[str, ...] | None = None
     sites: tuple[str, ...] | None = None
 
     @property
     def datasets(self) -> list[Dataset]:
         """A release of a later version may have tables that are not declared here. Those are passed over."""
-        return [Dataset(set_name, table) for table in self.tables if table in TABLES for set_name in self.sets]
+        declared = [TABLES[name] for name in self.tables if name in TABLES]
+        return [Dataset(name, table.name) for table in declared for name in self.sets if name in table.sets]
 
     def keys(self, column: str | None) -> tuple[str, ...] | None:
         """Returns the chosen values of the column `language` or `site`."""
         return {"language": self.languages, "site": self.sites, None: None}[column]
+
+
+def all_datasets() -> list[Dataset]:
+    """Returns every dataset that a release can have, the optional ones too."""
+    return Selection(tables=tuple(TABLES)).datasets

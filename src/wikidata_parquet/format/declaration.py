@@ -64,12 +64,17 @@ class MentionedRows:
     statements: "Table"
 
 
+@dataclass(frozen=True)
+class FromRedirects:
+    """The rows are the ids that turn out to be redirects, once all copies of each id have been compared."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Table:
     name: str
     meaning: str
     columns: tuple[Column, ...]  # `id` comes first
-    made_from: FromEntities | FromTable | MentionedRows
+    made_from: FromEntities | FromTable | MentionedRows | FromRedirects
     key: str | None = None  # the column that splits the table into folders: `language` or `site`
     order: tuple[str, ...] = ("id",)  # it ends in `id`; rows that tie keep the order of the source
     statistics: tuple[str, ...] = ("id",)  # the columns by which readers can skip row groups
@@ -80,6 +85,8 @@ class Table:
     has_mul: bool = False  # whether the language `mul` stands in for others
     size_share: float = 0.02  # of a whole release, for the forecast of disk space
     since: int = 1  # the first release format that has the table
+    sets: tuple[str, ...] = ("main", "scholarly")  # the sets that have the table
+    optional: bool = False  # whether it exists only where the source gives it
 
     @property
     def column_names(self) -> list[str]:

@@ -59,7 +59,17 @@ class Counts(Struct, frozen=True):
     unparsed: int = 0  # values of main snaks, qualifiers and references that are kept as JSON text
 
 
-class Edition(Struct, frozen=True):
+class Update(Struct, frozen=True, kw_only=True):
+    """The release that this one was made from, and the daily changes that were put in, if any."""
+
+    base_release: str
+    base_build: str
+    first_day: str | None = None
+    last_day: str | None = None
+    last_revision: int | None = None
+
+
+class Edition(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What all manifests of one build share."""
 
     format_version: int
@@ -67,9 +77,10 @@ class Edition(Struct, frozen=True):
     build: str  # tells two builds of one name apart
     source: SourceInfo
     settings: DataSettings
+    update: Update | None = None
 
 
-class Manifest(Edition, frozen=True):
+class Manifest(Edition, frozen=True, kw_only=True):
     set: str
     table: str
     counts: Counts

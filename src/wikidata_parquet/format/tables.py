@@ -2,7 +2,16 @@
 
 from dataclasses import replace
 
-from wikidata_parquet.format.declaration import Column, FromEntities, FromTable, ListOf, MentionedRows, StructOf, Table
+from wikidata_parquet.format.declaration import (
+    Column,
+    FromEntities,
+    FromRedirects,
+    FromTable,
+    ListOf,
+    MentionedRows,
+    StructOf,
+    Table,
+)
 
 # Encodings were chosen by measuring real entities.
 ID = Column("id", "string", "the entity, such as `Q42` or `P31`", "DELTA_BYTE_ARRAY")
@@ -179,6 +188,21 @@ TRIPLES = Table(
     since=2,
 )
 
+REDIRECTS = Table(
+    name="redirects",
+    meaning="The ids that were merged into another entity.",
+    columns=(
+        replace(ID, meaning="the id that is no longer in use"),
+        Column("target", "string", "the id at the end of its chain of redirects", "DELTA_BYTE_ARRAY"),
+    ),
+    made_from=FromRedirects(),
+    size_share=0.0005,
+    since=2,
+    sets=("main",),
+    optional=True,
+)
+
 TABLES = {
-    table.name: table for table in (LABELS, DESCRIPTIONS, ALIASES, LINKS, ENTITIES, CLAIMS, CLAIMS_LABELS, TRIPLES)
+    table.name: table
+    for table in (LABELS, DESCRIPTIONS, ALIASES, LINKS, ENTITIES, CLAIMS, CLAIMS_LABELS, TRIPLES, REDIRECTS)
 }

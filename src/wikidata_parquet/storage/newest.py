@@ -68,10 +68,11 @@ def reason_to_hold_back(new: Manifest, current: Manifest, by_date: bool = True) 
 
 def _lacking(new: Selection, current: Selection) -> str:
     """Describe what `current` selects and `new` does not. Returns an empty string if there is nothing."""
+    # Tables that later formats added, and optional ones, do not count: not every version or source can make them.
+    required = [table.name for table in TABLES.values() if table.since == 1 and not table.optional]
     choices: dict[str, tuple[Sequence[str] | None, Sequence[str] | None]] = {
         "set": (new.sets, current.sets),
-        # Tables that later formats added do not count: not every version or source can make them.
-        "table": (new.tables, [name for name in current.tables if name in TABLES and TABLES[name].since == 1]),
+        "table": (new.tables, [name for name in current.tables if name in required]),
     }
     for dataset in current.datasets:
         if column := dataset.declaration.key:

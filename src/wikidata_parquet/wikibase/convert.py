@@ -23,6 +23,23 @@ class BadLine:
     reason: str
 
 
+# Two revisions for `Removals`: one that beats every other, and one that loses to every entity, even of unknown revision.
+DELETED = 2**63 - 1
+WEAKEST = -2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Removals:
+    """Ids that have no entity as of some revision, because they were deleted or became redirects."""
+
+    ids: pa.Array  # string
+    revisions: pa.Array  # int64; null where it is unknown
+    targets: pa.Array  # string; null for an id that was deleted
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
 class _Named(msgspec.Struct):
     id: str
 

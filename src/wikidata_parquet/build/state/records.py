@@ -55,6 +55,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     source: AnySource  # where the latest run found it
     chunks: int  # fewer than the source has, in a trial
     opening: Round  # the state before the first round
+    base: str = ""  # the release whose parts are further input: a real folder, or hf://OWNER/NAME@TAG
 
     @property
     def is_on_hub(self) -> bool:
