@@ -3,7 +3,12 @@
 
 source: sample
 excerpt: false
+base: null
+until: null
+redirects: auto
 dumps_url: https://dumps.wikimedia.org/wikidatawiki/entities
+changes_url: null
+api_url: https://www.wikidata.org/w/api.php
 contact: null
 
 release: null

@@ -34,14 +34,34 @@ class Settings(Struct, frozen=True, kw_only=True):
         str,
         _doc(
             "`sample`; a dump or saved API responses (plain, gzip or bzip2), by its path or URL; a dump's date, or "
-            "`latest`; or the Parquet mirror, as `hf://datasets/OWNER/NAME` or a folder."
+            "`latest`; `changes` for Wikimedia's daily changes; or the Parquet mirror, as `hf://datasets/OWNER/NAME` "
+            "or a folder."
         ),
     ] = "sample"
     excerpt: Annotated[
         bool, _doc("Whether the source was cut on purpose. Its whole lines are built, and the manifest says so.")
     ] = False
+    base: Annotated[
+        str | None,
+        _doc("A release to update, by its location or its name. For `source=changes`, by default the newest one."),
+    ] = None
+    until: Annotated[str | None, _doc("The last day of changes to take. By default the last finished one.")] = None
+    redirects: Annotated[
+        str,
+        _doc(
+            "The folder or URL of one date's `page` and `redirect` SQL tables, or `none`. `auto` takes the newest from "
+            "the server of `dumps_url` if the source is found there. A base that has redirects needs none."
+        ),
+    ] = "auto"
     dumps_url: Annotated[str, _doc("Where dates and `latest` are looked up: Wikimedia's server, or a mirror.")] = (
         "https://dumps.wikimedia.org/wikidatawiki/entities"
+    )
+    changes_url: Annotated[
+        str | None,
+        _doc("The URL or folder of the daily changes. By default `other/incr/wikidatawiki` on the dumps' server."),
+    ] = None
+    api_url: Annotated[str, _doc("The API that gives deletions, restorations and text that a daily file lacks.")] = (
+        "https://www.wikidata.org/w/api.php"
     )
     contact: Annotated[
         str | None, _doc("Your e-mail address or a URL, sent in the User-Agent. Wikimedia's own servers need one.")
@@ -108,7 +128,17 @@ class Settings(Struct, frozen=True, kw_only=True):
     @property
     def source_moves(self) -> bool:
         """Whether `source` will stand for another file next week."""
-        return self.source == "latest" or "/latest-all.json" in self.source
+        return self.source in ("latest", "changes") or "/latest-all.json" in self.source
+
+    @property
+    def takes_changes(self) -> bool:
+        return self.source == "changes"
+
+    @property
+    def other_inputs(self) -> dict[str, str | None]:
+        """The settings besides `source` and `dumps_url` that say where input is read from, unless they are defaults."""
+        given = {key: getattr(self, key) for key in ("base", "redirects", "changes_url")}
+        return {key: value for key, value in given.items() if value != getattr(Settings(), key)}
 
     @property
     def source_text(self) -> str:
@@ -142,7 +172,8 @@ class Settings(Struct, frozen=True, kw_only=True):
 
 _CHOICES: dict[str, Collection[str]] = {"sets": SETS, "tables": TABLES}
 _LISTS = ("sets", "tables", "languages", "sites", "ignore_fields")
-_TEXTS = ("source", "dumps_url", "contact", "release", "destination", "name")
+_PLACES = ("source", "base", "redirects", "dumps_url", "changes_url", "api_url", "destination")
+_TEXTS = (*_PLACES, "contact", "release", "name")
 _UNSET = (None, "", "null", "none", "None", "~")
 
 
@@ -158,7 +189,7 @@ def parse_settings(config: Mapping[str, Any]) -> Settings:
     for key, typed in config.items():
         if key not in fields:
             raise UserError(f"there is no setting `{key}`.{nearest(str(key), fields)} See config/README.md.")
-        if typed in _UNSET and fields[key].default is not None and key not in _LISTS:
+        if typed in _UNSET and fields[key].default is not None and key not in (*_LISTS, "redirects"):
             raise UserError(f"`{key}` has no value. Give one, or leave the setting out for {fields[key].default}.")
         try:
             values[key] = msgspec.convert(_restore(key, typed), fields[key].type, strict=False)
@@ -173,6 +204,8 @@ def _restore(key: str, value: Any) -> Any:
     """Gets back what the user typed where YAML has read it as another type, as far as that is certain."""
     if key in _LISTS:
         return _restore_list(key, value)
+    if key == "redirects" and value in (*_UNSET, False, "false", "no"):
+        return "none"
     if value in _UNSET or (key == "chunk_mb" and value == "auto"):
         return None
     if key == "source" and value in ([""], [None]):  # YAML reads a dash as a list
@@ -182,6 +215,11 @@ def _restore(key: str, value: Any) -> Any:
             return f"{date.fromisoformat(str(value)):%Y%m%d}"
         except ValueError as error:
             raise UserError(f"`source` cannot be {value}, which is no date. For a file, write ./{value}.") from error
+    if key == "until":
+        try:
+            return f"{date.fromisoformat(str(value)):%Y%m%d}"
+        except ValueError as error:
+            raise UserError(f"`until` cannot be {value!r}. Give a day, such as 20260930.") from error
     if key in ("private", "promote", "excerpt") and value in ("yes", "no"):
         return value == "yes"
     if key == "destination" and isinstance(value, str) and value.startswith("hf://"):
@@ -236,6 +274,12 @@ def _check(settings: Settings) -> None:
         raise UserError(f"`destination` cannot be {settings.destination!r}. Give a folder, or hf://OWNER and a `name`.")
     if not settings.dumps_url.startswith(("http://", "https://")):
         raise UserError(f"`dumps_url` cannot be {settings.dumps_url!r}. Give the URL of the folder with the dates.")
+    if not settings.api_url.startswith(("http://", "https://")):
+        raise UserError(f"`api_url` cannot be {settings.api_url!r}. Give a URL that ends in api.php.")
+    if settings.until and not settings.takes_changes:
+        raise UserError("`until` is only for source=changes. Set that, or leave `until` out.")
+    if settings.base and settings.source == "sample":
+        raise UserError("`base` needs a `source` to update it from: `changes`, or a file of entities.")
     if settings.contact and not settings.contact.isprintable():
         raise UserError(f"`contact` cannot be {settings.contact!r}. Give an e-mail address or a URL, on one line.")
     for key, codes in (("languages", settings.languages), ("sites", settings.sites)):

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from wikidata_parquet.errors import UserError
 
-URL_SETTINGS = ("source", "dumps_url")
+URL_SETTINGS = ("source", "redirects", "dumps_url", "changes_url", "api_url")
 
 _VARIABLE = "WIKIDATA_PARQUET_SECRET_URLS"
 

@@ -1,18 +1,18 @@
-"""Chooses the kind of source that the setting `source` names. A new kind joins `AnySource` and `find_source`."""
+"""Chooses the kind of source that the setting `source` names. A new kind joins `SingleSource` and `find_source`."""
 
 import re
 from pathlib import Path
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.settings import Settings
+from wikidata_parquet.sources.combined import Combined, SingleSource
 from wikidata_parquet.sources.local_dump import LocalDump, Sample
 from wikidata_parquet.sources.mirror import ParquetMirror
-from wikidata_parquet.sources.remote_dump import RemoteDump
 
-AnySource = Sample | LocalDump | RemoteDump | ParquetMirror
+AnySource = SingleSource | Combined
 
 
-def find_source(settings: Settings, launched_in: Path, begun_with: str = "") -> AnySource:
+def find_source(settings: Settings, launched_in: Path, begun_with: str = "") -> SingleSource:
     """Looks at the source as it is now. `begun_with` is its name in a build that is under way, if there is one."""
     if settings.source == "sample":
         return Sample.make()
@@ -26,11 +26,16 @@ def find_source(settings: Settings, launched_in: Path, begun_with: str = "") -> 
 
 
 def local_path(source: str, launched_in: Path) -> Path | None:
-    """Returns the path that `source` names, if any. It may be relative to --directory or to the shell's folder."""
-    if re.fullmatch(r"sample|latest|\d{8}|(https?|hf)://.*", source):
+    """Returns the path that `source` names, if any."""
+    if re.fullmatch(r"sample|latest|changes|\d{8}|(https?|hf)://.*", source):
         return None
-    path = Path(source).expanduser()
+    return find_path(source, launched_in)
+
+
+def find_path(given: str, launched_in: Path) -> Path:
+    """Returns the full form of a path, which may be relative to --directory or to the shell's folder."""
+    path = Path(given).expanduser()
     here, there = path.absolute(), launched_in / path
     if here.exists() and there.exists() and not here.samefile(there):
-        raise UserError(f"the source {source} could be {here} or {there}. Give its full path.")
+        raise UserError(f"{given} could be {here} or {there}. Give its full path.")
     return there if there.exists() else here

@@ -14,11 +14,9 @@ from wikidata_parquet.sources.chunk_text import MAX_LINE_BYTES, ONE_A_LINE, Chun
 from wikidata_parquet.sources.documents import entity_lines
 from wikidata_parquet.sources.line_arrays import AROUND_ENTITY, SPACE, split_lines, trim_lines
 from wikidata_parquet.sources.packing import Packing
-from wikidata_parquet.sources.source import ChunkLines, Coverage
+from wikidata_parquet.sources.source import BATCH_BYTES, ChunkLines, Coverage
 from wikidata_parquet.sources.units import CutShortError
 from wikidata_parquet.sources.unpack import unpack
-
-BATCH_BYTES = 24_000_000
 
 _OPENING_BRACKET = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\[")
 _PRETTY_PRINTED = re.compile(rb"(?:\xef\xbb\xbf)?[\s\[]*+\{[ \t]*\r?\n")

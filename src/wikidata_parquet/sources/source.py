@@ -6,11 +6,11 @@ Arrow and HTTP clients only inside the methods that need them.
 
 import fcntl
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import quote, unquote_to_bytes
 
 from msgspec import Struct
@@ -20,12 +20,13 @@ from wikidata_parquet.settings import Settings
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from wikidata_parquet.wikibase.convert import BadLine
+    from wikidata_parquet.wikibase.convert import BadLine, Removals
 
 S = TypeVar("S", bound="Source")
 
 # Wikimedia allows three connections from one address.
 CONNECTIONS = 3
+BATCH_BYTES = 24_000_000
 
 
 class Coverage(Struct, frozen=True, kw_only=True):
@@ -49,8 +50,8 @@ class ChunkLines:
     coverage: Coverage | None = None
     bare_labels = 0  # labels that were left out because the source gives no language
 
-    def __iter__(self) -> Iterator["pa.Array | BadLine"]:
-        """Yields batches of lines, with one entity in each line, and whatever could not be made into a line."""
+    def __iter__(self) -> Iterator["pa.Array | Removals | BadLine"]:
+        """Yields batches of lines with one entity each, ids that are gone, and what could not be made into a line."""
         raise NotImplementedError
 
     def original(self, line: bytes) -> bytes:
@@ -65,22 +66,38 @@ class ChunkLines:
         raise NotImplementedError
 
 
+def in_batches(lines: Iterable[bytes]) -> Iterator["pa.Array"]:
+    import pyarrow as pa
+
+    batch, size = [], 0
+    for line in lines:
+        batch.append(line)
+        size += len(line)
+        if size >= BATCH_BYTES:
+            yield pa.array(batch, pa.string())
+            batch, size = [], 0
+    yield pa.array(batch, pa.string())
+
+
 @dataclass(frozen=True)
 class Access:
     """What a job needs to read a source: the run's settings, and the work folder that holds downloads."""
 
     settings: Settings
     folder: Path
+    # Yields a range of a release's entities, given its location and build id. Sources may not import the reader.
+    read_base: Callable[[str, str, range], Iterator[dict[str, Any]]] | None = None
+    first_chunk: int = 0  # the number that the source's chunk 0 has in the build
 
     def downloaded(self, chunk: int) -> Path:
-        return download_path(self.folder, chunk)
+        return download_path(self.folder, self.first_chunk + chunk)
 
     @contextmanager
     def connection(self, chunk: int) -> Iterator[None]:
         """Waits for one of the connections that all jobs share. A chunk always gets the same, so it has one writer."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / "connections.lock").open("a") as lock:
-            fcntl.lockf(lock, fcntl.LOCK_EX, 1, chunk % CONNECTIONS)
+            fcntl.lockf(lock, fcntl.LOCK_EX, 1, (self.first_chunk + chunk) % CONNECTIONS)
             yield
 
 
@@ -114,6 +131,16 @@ class Source(Struct, frozen=True, kw_only=True):
     @property
     def chunks(self) -> int:
         raise NotImplementedError
+
+    @property
+    def base_chunks(self) -> int:
+        """How many of the first chunks hold the entities of a base. They lose a tie with any other copy."""
+        return 0
+
+    @property
+    def lacks_datatypes(self) -> bool:
+        """Whether its snaks come without datatypes, which must then be taken from the release's properties."""
+        return False
 
     def offset(self, chunk: int) -> int:
         """Returns how many of the source's bytes come before a chunk. Past the last chunk, that is all of them."""

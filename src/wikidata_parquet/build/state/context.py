@@ -12,6 +12,7 @@ from typing import TypeVar
 import msgspec
 
 from wikidata_parquet import files
+from wikidata_parquet.build.state.base import read_entities
 from wikidata_parquet.build.state.records import WORK_FORMAT, Group, Merged, PartsPlan, Plan, Published, Round
 from wikidata_parquet.build.state.work import WORK, Job, Work
 from wikidata_parquet.errors import DamageError, LaterVersionError, UserError
@@ -41,7 +42,7 @@ class Build:
 
     @cached_property
     def access(self) -> Access:
-        return Access(self.settings, self.work.root)
+        return Access(self.settings, self.work.root, read_entities)
 
     def encode(self) -> bytes:
         """Encodes the build for a job. Snakemake stores this for every job, so a plan that is on disk is left out."""

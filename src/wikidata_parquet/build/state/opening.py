@@ -8,14 +8,16 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
+from wikidata_parquet.build.state.base import open_base, spell, with_choices, with_choices_of_base
 from wikidata_parquet.build.state.context import Build, explaining_damage, redo_command, stored_plan
 from wikidata_parquet.build.state.planning import new_build_id, new_plan
-from wikidata_parquet.build.state.records import WORK_FORMAT
+from wikidata_parquet.build.state.records import WORK_FORMAT, Plan
 from wikidata_parquet.build.state.work import WORK, Job, Work, begun_releases
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.settings import Settings, release_name
-from wikidata_parquet.sources.choice import AnySource, find_source, local_path
+from wikidata_parquet.sources.choice import find_source, local_path
+from wikidata_parquet.sources.combined import SingleSource
 from wikidata_parquet.url_secrets import printable
 
 
@@ -44,13 +46,20 @@ def open_build(
         )
     if not work.is_begun:
         build_id = work.build_id.read_text() if work.build_id.exists() else new_build_id()
-        plan = new_plan(settings, release, found or find_source(settings, launched_in), cores, build_id)
-        return Build(settings=settings, release=release, cores=cores, plan=plan)
+        base = open_base(settings, launched_in) if settings.base else None
+        plan = new_plan(settings, release, found or find_source(settings, launched_in), cores, build_id, base)
+        return Build(settings=_as_planned(settings, plan), release=release, cores=cores, plan=plan)
 
-    build = Build(settings=settings, release=release, cores=cores, plan=stored_plan(work))
+    plan = stored_plan(work)
+    if plan.edition.update:
+        settings = with_choices_of_base(settings, plan.edition.settings, plan.edition.settings.selection)
+    build = Build(settings=settings, release=release, cores=cores, plan=plan)
+    if not is_job:
+        _refuse_other_base(build, launched_in)
     _refuse_changed_settings(build)
-    if build.plan.work_format < WORK_FORMAT and not _is_released(build):
+    if plan.work_format < WORK_FORMAT and not _is_released(build):
         return _begun_again(build, launched_in)
+    build = dataclasses.replace(build, settings=_as_planned(settings, plan))
     if is_job or (settings.source == "sample" and build.plan.edition.source.sample):
         return build
     is_other_file = found is not None and found.name != build.plan.source.name
@@ -65,6 +74,11 @@ def reopen(work: Work) -> Build:
     """Returns a build as its plan describes it, for commands that look at it or mend it but run none of its steps."""
     plan = stored_plan(work)
     return Build(settings=Settings(), release=plan.edition.release, cores=1, plan=plan)
+
+
+def _as_planned(settings: Settings, plan: Plan) -> Settings:
+    """The plan's selection also goes by the base, and by the optional tables that the source gives."""
+    return with_choices(settings, plan.edition.settings.name, plan.edition.settings.selection)
 
 
 def _release_begun_with(settings: Settings) -> str:
@@ -84,7 +98,7 @@ def _must_find_source(build: Build, local: Path | None) -> bool:
     return build.settings.dumps_url != build.plan.dumps_url and not build.is_done(Job("promote"))
 
 
-def _with_source(build: Build, found: AnySource) -> Build:
+def _with_source(build: Build, found: SingleSource) -> Build:
     """Returns the build with its source where that is now. Raises UserError if the content is not the same."""
     moved = build.plan.source.moved_to(found)
     with explaining_damage(build.release):
@@ -116,12 +130,22 @@ def _begun_again(earlier: Build, launched_in: Path) -> Build:
     return dataclasses.replace(earlier, plan=plan, begins_again=True)
 
 
+def _refuse_other_base(build: Build, launched_in: Path) -> None:
+    """The same text means the same base, though it may say "the newest" and another release is the newest by now."""
+    update, before, now = build.plan.edition.update, build.plan.other_inputs.get("base"), build.settings.base
+    if before == now:
+        return
+    if not (update and now and open_base(build.settings, launched_in).manifest.build == update.base_build):
+        raise _refusal(build, f"`base` was {before or 'not given'} and is now {now or 'not given'}")
+
+
 def _refuse_changed_settings(build: Build) -> None:
     plan, settings, planned = build.plan, build.settings, build.plan.edition.settings
     before = asdict(planned.selection)
     now = asdict(settings.selection)
     if settings.tables is None:  # "all" means those that there were when the build began
         now["tables"] = tuple(name for name in now["tables"] if TABLES[name].since <= plan.edition.format_version)
+        before["tables"] = tuple(name for name in before["tables"] if not TABLES[name].optional)
     before |= {"name": planned.name, "limit_chunks": planned.limit_chunks, "group_store": plan.group_store}
     now |= {"name": settings.name, "limit_chunks": settings.limit_chunks, "group_store": settings.group_store}
     if len({Path(one).expanduser().resolve() for one in (plan.destination, settings.destination)}) > 1:
@@ -129,12 +153,8 @@ def _refuse_changed_settings(build: Build) -> None:
     if settings.limit_chunks and settings.chunk_mb and plan.source.chunk_bytes not in (0, settings.chunk_bytes):
         before["chunk_mb"], now["chunk_mb"] = plan.source.chunk_bytes / 1e6, settings.chunk_mb
     if changed := [key for key in now if before[key] != now[key]]:
-        changes = (f"`{key}` was {_spell(before[key])} and is now {_spell(now[key])}" for key in changed)
+        changes = (f"`{key}` was {spell(before[key])} and is now {spell(now[key])}" for key in changed)
         raise _refusal(build, "; ".join(changes))
-
-
-def _spell(value: object) -> str:
-    return "all" if value is None else ",".join(value) if isinstance(value, tuple) else str(value)
 
 
 def _refusal(build: Build, change: str) -> UserError:

@@ -52,6 +52,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     group_store: str
     source_setting: str | None = field(name="asked")  # as it was in the latest run
     dumps_url: str = ""  # as it was in the latest run
+    other_inputs: dict[str, str | None] = field(default_factory=dict)  # see `Settings.other_inputs`
     source: AnySource  # where the latest run found it
     chunks: int  # fewer than the source has, in a trial
     opening: Round  # the state before the first round

@@ -3,18 +3,25 @@
 import tempfile
 from pathlib import Path
 
+from wikidata_parquet.build.state.base import check_files, check_revisions
 from wikidata_parquet.build.state.context import Build
+from wikidata_parquet.build.state.planning import base_location
 from wikidata_parquet.build.state.records import Plan
 from wikidata_parquet.build.state.space import check_space
 from wikidata_parquet.build.steps.jobs import log
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.sources.source import Access
+from wikidata_parquet.storage.store import HUB
 
 
 def plan_chunks(build: Build) -> Plan:
     _check_destination(build)
     check_space(build, build.plan.opening)
     build.plan.source.check_start(build.access)
+    if base := base_location(build.plan):
+        check_revisions(base)
+        if not build.plan.base:  # the reader, which converts it, does not check hashes
+            check_files(base)
     build.destination.begin()
     log.info("%d chunks, %d bytes", build.plan.chunks, build.plan.source_bytes)
     return build.plan
@@ -24,6 +31,8 @@ def check_without_writing(build: Build) -> None:
     """Refuses in a dry-run what the first job would refuse. The Hub is not asked, so a preview needs no token."""
     if not build.plan.is_on_hub:
         _check_destination(build)
+    if (base := base_location(build.plan)) and not base.startswith(HUB):
+        check_revisions(base)
     with tempfile.TemporaryDirectory() as folder:
         build.plan.source.check_start(Access(build.settings, Path(folder)))
 

@@ -57,10 +57,11 @@ def plan_parts(build: Build) -> PartsPlan:
 def _data_settings(build: Build, lines: LineCounts) -> DataSettings:
     # A trial stops before the end of its source, so it cannot tell whether that is cut.
     is_cut = build.rounds()[-1].read.is_excerpt and not build.settings.limit_chunks
+    has_partial_base = bool(build.plan.edition.update) and build.plan.edition.settings.excerpt
     return msgspec.structs.replace(
         build.settings.data_settings,
         ignore_fields=tuple(sorted(lines.ignore_fields)),
-        excerpt=build.settings.excerpt or is_cut,
+        excerpt=build.settings.excerpt or is_cut or has_partial_base,
     )
 
 
