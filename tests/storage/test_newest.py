@@ -1,6 +1,7 @@
 """Which release users get by default, in a folder and on the Hub alike."""
 
 import tarfile
+from dataclasses import replace
 
 import pytest
 from huggingface_hub import CommitOperationAdd, HfApi
@@ -9,6 +10,7 @@ from support.builds import ROOT
 from support.releases import add_users_file, paths, publish, run_promote_command
 from wikidata_parquet import UserError, open_release, promote
 from wikidata_parquet.build.state.work import Job
+from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.storage import hub_destination
 
 BOTH = "labels,claims"
@@ -32,6 +34,7 @@ def newest(destination):
         ("20260915", {"languages": "en"}, "it lacks the languages other than en, mul"),
         ("20260915", {"sets": "scholarly"}, "it lacks the set main"),
         ("20260915-trial", {"limit_chunks": 1}, "it is a trial"),
+        ("20260915", {"promote": False}, "the setting `promote` is false"),
         ("sample", {"source": "sample"}, "it is the built-in sample"),
     ],
 )
@@ -52,6 +55,12 @@ def test_a_newer_edition_becomes_the_newest(tmp_path, destination, release, conf
     publish(tmp_path, "20260908", destination=destination)
     assert publish(tmp_path, release, destination=destination, **config) == ""
     assert newest(destination) == release
+
+
+def test_a_table_that_the_first_format_lacked_holds_nothing_back(tmp_path, monkeypatch):
+    publish(tmp_path, "20260908", tables=BOTH)
+    monkeypatch.setitem(TABLES, "claims", replace(TABLES["claims"], since=2))
+    assert publish(tmp_path, "20260915") == ""
 
 
 def test_any_release_replaces_the_whole_sample(tmp_path, destination):

@@ -1,19 +1,64 @@
-"""The commands that manage the releases in a destination."""
+"""The commands that manage the releases in a destination. Each imports what it needs, so that the others start fast."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 
 def add_commands(commands: Any) -> None:
-    promote = commands.add_parser("promote", help="make a release the newest: `latest`, or `main` on the Hub")
-    promote.add_argument("destination", metavar="DEST", help="a folder of releases, hf://OWNER or hf://OWNER/NAME")
+    def add(name: str, meaning: str, command: object) -> argparse.ArgumentParser:
+        parser: argparse.ArgumentParser = commands.add_parser(name, help=meaning, description=meaning)
+        parser.add_argument("destination", metavar="DEST", help="a folder of releases, hf://OWNER or hf://OWNER/NAME")
+        parser.set_defaults(command=command)
+        return parser
+
+    releases = add("releases", "list the releases in a destination, the oldest first", _releases)
+    releases.add_argument("--format", choices=("tsv", "csv", "ndjson", "parquet"), help="default: by the output's name")
+    releases.add_argument("-o", "--output", type=Path, metavar="FILE", help="a new file")
+
+    promote = add("promote", "make a release the newest: `latest`, or `main` on the Hub", _promote)
     promote.add_argument("release", metavar="NAME", help="the name of one of its releases")
-    promote.set_defaults(command=_promote)
+
+    prune = add("prune", "remove old releases; never the newest, or one that came after it", _prune)
+    prune.add_argument("--keep", type=int, required=True, metavar="N", help="how many stay, counting the newest")
+    prune.add_argument("--yes", action="store_true", help="remove them; without this, they are only listed")
+
+
+def _releases(options: argparse.Namespace) -> int:
+    import polars as pl
+
+    from wikidata_parquet.cli import output
+    from wikidata_parquet.storage.managing import releases
+
+    form = output.format_of(options.output, options.format, output.LABEL_FORMATS)
+    rows = pl.DataFrame(releases(options.destination), schema_overrides={"date": pl.String})
+    with output.destination(options.output) as out:
+        output.write_rows(out, rows.columns, [rows if form == "ndjson" else rows.cast(pl.String)], form)
+    return 0
 
 
 def _promote(options: argparse.Namespace) -> int:
-    from wikidata_parquet.storage.managing import promote  # imported here, so that the other commands start fast
+    from wikidata_parquet.storage.managing import promote
 
     promote(options.destination, options.release)
     print(f"{options.release} is now the newest release of {options.destination}.")
+    return 0
+
+
+def _prune(options: argparse.Namespace) -> int:
+    from humanize import naturalsize
+
+    from wikidata_parquet.storage.managing import prune
+
+    pruned = prune(options.destination, options.keep, options.yes)
+    for info in pruned.removed:
+        print(f"{'Removed' if options.yes else 'Would remove'} {info.release} ({naturalsize(info.bytes)}).")
+    for release, reason in pruned.kept.items():
+        print(f"{release} stays, because {reason}.")
+    for note in pruned.notes:
+        print(note)
+    if not pruned.removed:
+        print("There is no release to remove.")
+    elif not options.yes:
+        print("Nothing has been changed. To remove these releases, add --yes.")
     return 0

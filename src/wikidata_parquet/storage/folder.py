@@ -11,10 +11,8 @@ from wikidata_parquet.errors import UserError
 from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.manifest import Edition
 from wikidata_parquet.storage.folder_destination import OWNER_MARK, FolderDestination
-from wikidata_parquet.storage.folder_repo import LATEST, FolderRepo
+from wikidata_parquet.storage.folder_repo import FolderRepo
 from wikidata_parquet.storage.store import GROUPS, Local, Receipt, Store
-
-__all__ = ["LATEST", "FolderStore"]
 
 
 class FolderStore(Store):

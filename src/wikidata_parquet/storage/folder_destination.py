@@ -102,7 +102,7 @@ def _new_link(folder: Path, target: str) -> Path:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Let one process at a time in. The lock file is removed afterwards."""
+    """Let one process at a time in. Unlike `filelock`, this leaves no file in the user's folder."""
     path = folder / _LOCK
     while True:
         with path.open("a") as lock:

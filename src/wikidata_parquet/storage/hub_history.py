@@ -64,10 +64,10 @@ def _obstacle(
 
 
 def _squash(main: PinnedRepo, title: str, tags: Mapping[str, str]) -> str:
-    """Give the other releases their branches, and squash `main`. Returns what got in the way, if anything did."""
+    """Give a branch to each release that is not whole on `main`, and squash. Returns what got in the way, if any."""
     hub, manifest = main.hub, manifest_if_ours(main)
     for tag, commit in tags.items():
-        if not manifest or tag != manifest.release:
+        if not manifest or tag != manifest.release or main.damaged(manifest.files):
             hub.create_branch(_keep_branch(tag), commit)
             if hub.head(_keep_branch(tag)) != commit:
                 return f"the branch {_keep_branch(tag)} is in use for something else"
