@@ -5,9 +5,6 @@ from wikidata_parquet.build.state.records import Merged
 from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.storage.store import Local, Store
 
-# The step `publish` calls the store's methods by these names.
-send, verify_stored = Store.send, Store.verify
-
 
 def staged_files(build: Build, group: int) -> list[tuple[Store, str, Local]]:
     """Return the store, the repo and the local files of each table in a group."""
