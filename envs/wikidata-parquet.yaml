@@ -11,6 +11,7 @@ dependencies:
       - cachetools==8.0.5
       - duckdb==2.0.1
       - filelock==4.7.0
+      - fsspec==2026.9.0
       - hf-xet==1.8.2
       - httpx2==2.18.4
       - huggingface-hub==2.9.0

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pytest
 
+from reader.people import PEOPLE
 from reader.world import ENTITIES
 from support.builds import build
 from support.dumps import random_entities, write_dump
@@ -81,3 +82,15 @@ def scattered(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(runs, "ROW_GROUP_BYTES", 150_000)
         return Scattered(entities, source, build(root, source=source, part_mb=0.25))
+
+
+@pytest.fixture(scope="session", params=["with triples", "without triples"])
+def people_folder(tmp_path_factory, request):
+    root = tmp_path_factory.mktemp("people")
+    tables = "labels,descriptions,aliases,links,entities,claims" + ",triples" * (request.param == "with triples")
+    return build(root, source=write_dump(root / "people.json", PEOPLE), tables=tables)
+
+
+@pytest.fixture
+def people(people_folder):
+    return open_release(people_folder)

@@ -2,18 +2,22 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from reader.uploads import upload
 from reader.world import BY_ID
-from support.builds import ROOT
+from support.builds import ROOT, build
 
 RECIPES = dict(re.findall(r"(?ms)^## (.*?)\n(.*?)(?=^## |\Z)", (ROOT / "docs/recipes.md").read_text("utf-8")))
+QUERYING = (ROOT / "docs/querying.md").read_text("utf-8")
 READING = (ROOT / "docs/reading.md").read_text("utf-8")
 
 
@@ -33,7 +37,15 @@ def run(text, owner=""):
 
 
 def test_every_section_of_recipes_has_a_test():
-    assert list(RECIPES) == ["Polars", "DuckDB", "pandas", "datasets", "A local copy of some tables"]
+    assert list(RECIPES) == [
+        "Polars",
+        "DuckDB",
+        "Data for machine learning",
+        "What claims_labels is for",
+        "pandas",
+        "datasets",
+        "A local copy of some tables",
+    ]
 
 
 def test_the_polars_recipes():
@@ -58,6 +70,53 @@ def test_the_duckdb_recipes():
     ]
     assert made["instances"] == [("Q1726",), ("Q350",), ("Q64",)]
     assert made["cited"] == [("Q900", 2)]
+
+
+def test_the_recipes_for_machine_learning():
+    made = run(RECIPES["Data for machine learning"])
+    nodes, relations = (pl.read_parquet(f"{name}.parquet").sort(pl.last()) for name in ("nodes", "relations"))
+    assert nodes["node"].to_list() == list(range(len(nodes)))
+    numbered = pl.read_parquet("edges.parquet").rows()
+    edges = {
+        (nodes["id"][head], relations["property"][relation], nodes["id"][tail]) for head, relation, tail in numbered
+    }
+    assert {("Q42", "P19", "Q350"), ("Q900", "P921", "Q64")} < edges
+    assert not {("Q350", "P31", "Q515"), ("Q77", "P31", "Q515")} & edges
+    assert pl.read_parquet("dictionary.parquet").filter(name="dna").rows() == [("dna", "Q42", 1.0)]
+    assert made["texts"].row(0) == ("Q1726", "Munich. instance of: big city. P17: Germany. P1082: 1500000")
+
+
+def test_the_recipe_for_claims_labels():
+    assert run(RECIPES["What claims_labels is for"])["subjects"].rows() == [("Q900", "Berlin")]
+
+
+def test_the_python_example_of_querying():
+    made = run(QUERYING)
+    assert made["found"]["id"].to_list() == ["Q64", "Q1726"]
+    assert made["ids"].to_list() == ["Q1726", "Q64"]
+    assert made["cities"].rows() == [("Q1726", "München", 1_500_000), ("Q64", "Berlin", 3_800_000)]
+    assert (made["born"].rows(), made["count"]) == ([("Q42", date(1952, 3, 11))], [(3,)])
+
+
+def test_the_readme_asks_the_demo(command, tmp_path):
+    build(tmp_path / "demo", source="sample")
+    lines = re.findall(r"(?m)^wikidata-parquet (\w+ demo/.*)", (ROOT / "README.md").read_text("utf-8"))
+    found, table, born = (command(*shlex.split(line)).out for line in lines)
+    assert "douglas adams\tQ42\tDouglas Adams" in found
+    assert "Q64\tBerlin\tGermany\t3700000" in table
+    assert "Douglas Adams\t1952-03-11" in born
+
+
+@pytest.mark.parametrize("repo", ["wikidata-triples", "wikidata-claims"])
+def test_a_card_states_the_order_links_the_other_repos_and_gets_a_label(folder, monkeypatch, repo):
+    monkeypatch.chdir(folder / repo)
+    card = Path("README.md").read_text("utf-8")
+    assert ("sorted by `property`, then `value`, then `id`" in card) == (repo == "wikidata-triples")
+    linked = {Path(link).resolve().parent for link in re.findall(r"\]\((\.\./.*?)\)", card)}
+    assert linked == set(folder.resolve().iterdir()) - {Path.cwd()}
+    with_polars, with_duckdb, _, labelled = (run(f"```python\n{one}```")["rows"] for one in blocks(card, "python"))
+    assert len(with_polars) == len(with_duckdb) > 0
+    assert labelled["label"].null_count() == 0
 
 
 def test_the_pandas_recipes():
@@ -95,7 +154,7 @@ def test_the_shell_examples(dump):
     shutil.copy(dump, "wikidata-20260928-all.json.gz")
     ((typed, printed),) = (block.removeprefix("$ ").split("\n", 1) for block in blocks(READING, "console"))
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    script = "".join(blocks(READING, "sh")) + typed
+    script = "".join(blocks(READING + QUERYING, "sh")) + typed
     done = subprocess.run(["bash", "-eo", "pipefail", "-c", script], env=os.environ | path, capture_output=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.decode().endswith(printed)

@@ -110,7 +110,7 @@ def test_a_look_up_reads_only_row_groups_that_can_hold_the_id(scattered, monkeyp
     read, real = [], PartFile.read
 
     def spy(file, group, columns):
-        read.append((str(file._ref), group.number))
+        read.append((str(file.ref), group.number))
         return real(file, group, columns)
 
     monkeypatch.setattr(PartFile, "read", spy)

@@ -45,6 +45,10 @@ def test_every_command_reads_private_repos_as_it_reads_a_folder(command, holding
         ["get", "Q42", "Q900"],
         ["labels", "-l", "de-ch", "Q42", "Q79"],
         ["subset", "--instance-of", "Q515", "--sitelink", "dewiki", "--format", "dump"],
+        ["find", "berlin", "https://en.wikipedia.org/wiki/Q42_on_enwiki"],
+        ["find", "--property", "P353", "P53"],
+        ["table", "--instance-of", "Q515", "--columns", "label,P17.label,P625,enwiki.url"],
+        ["sql", "SELECT id, label(id) FROM instances('Q515') ORDER BY id"],
         ["verify", "--source", dump],
     ):
         done = command(name, location, *arguments)
@@ -65,6 +69,7 @@ def test_main_is_the_newest_and_a_tag_or_an_open_release_stays_what_it_was(holdi
     assert open_release(location).name == open_release(f"{location}@latest").name == "scattered"
     for release in (opened, open_release(f"{location}@v1"), open_release(f"{location}/wikidata@v1")):
         assert release.get("Q42") == BY_ID["Q42"]
+        assert release.sql("SELECT count(*) FROM entities").item() == len(BY_ID)
 
 
 def test_what_the_workflow_publishes_is_read_though_the_sample_stays_in_other_repos(hub, dump, tmp_path):
@@ -141,6 +146,26 @@ def test_a_look_up_and_a_filter_on_id_fetch_a_fraction_of_the_table(hub, holding
         assert_frame_equal(rows, query(claims))
         assert len(rows)
         assert fetched < size / 3
+
+
+def test_sql_opens_only_the_parts_that_a_query_needs(hub, holding, scattered):
+    remote, local = open_release(holding(scattered.folder)), open_release(scattered.folder)
+    database, fetched = bytes_fetched(hub, remote.duckdb)
+    assert fetched == 0
+    part = local.manifest("claims").files[0]
+    query = "SELECT id, statement_id FROM claims WHERE id = ? ORDER BY position"
+    before = hub.stats()["routes"]["resolve"]
+    assert database.execute(query, [part.min_id]).fetchall() == local.sql(query, [part.min_id]).rows() != []
+    for_one_id = hub.stats()["routes"]["resolve"] - before
+    assert_frame_equal(remote.sql("FROM claims"), local.sql("FROM claims"))
+    assert for_one_id < (hub.stats()["routes"]["resolve"] - before) / 2
+
+
+def test_one_identifier_takes_at_most_twelve_requests(hub, holding, people_folder):
+    release = open_release(holding(people_folder))
+    before = hub.stats()["routes"]["resolve"]
+    assert release.find("113230702", property="P214")["label"].to_list() == ["Douglas Adams"]
+    assert hub.stats()["routes"]["resolve"] - before <= 12
 
 
 def test_any_query_gives_what_it_gives_on_a_folder(holding, scattered):

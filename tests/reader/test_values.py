@@ -38,10 +38,10 @@ ENTITIES = [
 ]
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+@pytest.fixture(scope="module", params=["claims,triples", "claims"])
+def folder(tmp_path_factory, request):
     root = tmp_path_factory.mktemp("values")
-    return build(root, source=write_dump(root / "values.json", ENTITIES))
+    return build(root, source=write_dump(root / "values.json", ENTITIES), tables=f"labels,entities,{request.param}")
 
 
 @pytest.mark.parametrize(
@@ -118,9 +118,12 @@ def test_a_value_that_could_be_either_is_refused_and_the_advice_works(release, c
     assert release.with_labels(renamed, "item")["item_label"].to_list() == ["Paris"]
 
 
-def test_values_alone_are_checked_only_in_a_small_release(release, monkeypatch):
+def test_values_alone_are_checked_in_any_release_with_triples_and_else_in_a_small_one(release, monkeypatch):
     frame = pl.DataFrame({"value": ["Q1"]})
     assert release.with_labels(frame, "value")["value_label"].to_list() == ["label of Q1"]
     monkeypatch.setattr(value_types, "MOST_SEARCHED_STATEMENTS", 3)
+    if "triples" in release.tables:
+        assert release.with_labels(frame, "value")["value_label"].to_list() == ["label of Q1"]
+        return
     with pytest.raises(UserError, match="could be an entity or text"):
         release.with_labels(frame, "value")

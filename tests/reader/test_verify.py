@@ -20,12 +20,12 @@ def differences(folder, source=None, **options):
     return list(open_release(folder).differences(source, **options))
 
 
-def rewrite(folder, change, **options):
+def rewrite(folder, change, part=PART, **options):
     """Other rows under a hash that fits, as a faulty build would publish them."""
-    path = folder / PART
+    path = folder / part
     pq.write_table(change(pq.ParquetFile(path).read()), path, **options)
     manifest = json.loads((listed := path.parents[1] / "manifest.json").read_text())
-    (entry,) = (file for file in manifest["files"] if PART.endswith("/" + file["path"]))
+    (entry,) = (file for file in manifest["files"] if part.endswith("/" + file["path"]))
     entry |= {"bytes": path.stat().st_size, "sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
     listed.write_text(json.dumps(manifest))
 
@@ -71,6 +71,13 @@ def test_wrong_rows_are_found_though_the_hash_fits(copy, change, options, messag
     rewrite(copy, change, **options)
     (difference,) = differences(copy)
     assert message in difference
+
+
+def test_triples_are_checked_by_their_own_order(copy):
+    rewrite(copy, lambda rows: rows.sort_by("id"), "wikidata-triples/all/part-00000-of-00001.parquet")
+    order, ends = differences(copy)
+    assert "not in property, value, id order" in order
+    assert "first and last rows" in ends
 
 
 @pytest.mark.parametrize("path", ["other-claims/_groups/0/a.parquet", "notes.txt", "wikidata-labels/de/.a.parquet"])

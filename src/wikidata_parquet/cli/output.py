@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import IO, Any
 
 import msgspec
-import polars as pl
-import pyarrow.parquet as pq
 
 from wikidata_parquet import files
+from wikidata_parquet.cli.rows import TERMINAL
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.reader.temporary import temporary_space
 from wikidata_parquet.wikibase.rebuild import Json
@@ -23,15 +22,14 @@ _COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": lambda file: gzip.GzipFile("", "wb", 6, file, mtime=0),
     ".bz2": lambda file: bz2.BZ2File(file, "wb"),
 }
-_ROW_FORMATS = {".tsv": "tsv", ".csv": "csv", ".parquet": "parquet", ".ndjson": "ndjson", ".jsonl": "ndjson"}
 # The format that each ending stands for. The empty ending gives the default.
-LABEL_FORMATS = {"": "tsv", ".txt": "tsv"} | _ROW_FORMATS
-SUBSET_FORMATS = {"": "ids", ".txt": "ids", ".ids": "ids", ".json": "dump"} | _ROW_FORMATS
+ROW_FORMATS = {"": "tsv", ".txt": "tsv", ".tsv": "tsv", ".csv": "csv", ".ndjson": "ndjson", ".jsonl": "ndjson"}
+ROW_FORMATS |= {".parquet": "parquet", ".geoparquet": "parquet"}
+SUBSET_FORMATS = ROW_FORMATS | {"": "ids", ".txt": "ids", ".ids": "ids", ".json": "dump"}
 # Other programs would take a file with one of these endings for something that is never written here.
 _FOREIGN_ENDINGS = {".7z", ".arrow", ".db", ".duckdb", ".feather", ".lz4", ".ods", ".sqlite", ".tar", ".tgz"}
-_FOREIGN_ENDINGS |= {".xls", ".xlsx", ".xz", ".zip", ".zst"}
+_FOREIGN_ENDINGS |= {".geojson", ".gpkg", ".shp", ".xls", ".xlsx", ".xz", ".zip", ".zst"}
 _SPOOL_BYTES = 50_000_000
-_SLICE_ROWS = 100_000
 
 
 def format_of(path: Path | None, asked: str | None, formats: Mapping[str, str]) -> str:
@@ -39,14 +37,14 @@ def format_of(path: Path | None, asked: str | None, formats: Mapping[str, str]) 
     if path is None or path == Path("-"):
         if asked == "parquet" and sys.stdout.isatty():
             raise UserError("Parquet cannot be shown on a terminal. Name a file with --output.")
-        return asked or formats[""]
+        return asked or (TERMINAL if sys.stdout.isatty() else formats[""])
     is_compressed = path.suffix.lower() in _COMPRESSORS
     ending = (path.with_suffix("") if is_compressed else path).suffix.lower()
     form = asked or formats.get(ending)
     if form is None or ending in _FOREIGN_ENDINGS:
         known = ", ".join(filter(None, formats))
         raise UserError(f"{path}: cannot write a {ending} file. End the name with one of {known}.")
-    if ending == ".parquet" and form != "parquet":
+    if formats.get(ending) == "parquet" and form != "parquet":
         raise UserError(f"{path} is named as Parquet, but the format is {form}. Leave out --format.")
     if is_compressed and form == "parquet":
         raise UserError(f"{path}: Parquet is compressed already. Leave out {path.suffix}.")
@@ -74,17 +72,24 @@ def destination(path: Path | None) -> Iterator[IO[bytes]]:
             temporary.unlink()
 
 
-def write_ndjson(out: IO[bytes], entities: Iterable[Json]) -> None:
+def write_ndjson(out: IO[bytes], entities: Iterable[Json]) -> int:
+    """Writes an entity on each line, and returns their number."""
+    count = 0
     for entity in entities:
         out.write(msgspec.json.encode(entity) + b"\n")
+        count += 1
+    return count
 
 
-def write_dump(out: IO[bytes], entities: Iterable[Json]) -> None:
-    """Writes one array with an entity on each line, as Wikimedia writes it."""
+def write_dump(out: IO[bytes], entities: Iterable[Json]) -> int:
+    """Writes one array with an entity on each line, as Wikimedia does, and returns their number."""
+    count = 0
     out.write(b"[")
-    for number, entity in enumerate(entities):
-        out.write((b",\n" if number else b"\n") + msgspec.json.encode(entity))
+    for entity in entities:
+        out.write((b",\n" if count else b"\n") + msgspec.json.encode(entity))
+        count += 1
     out.write(b"\n]\n")
+    return count
 
 
 def write_in_order(out: IO[bytes], entities: Iterable[Json], order: Sequence[str]) -> list[str]:
@@ -109,28 +114,3 @@ def _reordered(lines: Iterable[tuple[str, bytes]], order: Sequence[str]) -> Iter
                 start, length = places[id_]
                 spool.seek(start)
                 yield id_, spool.read(length)
-
-
-def write_rows(out: IO[bytes], columns: Sequence[str], frames: Iterable[pl.DataFrame], form: str) -> None:
-    """Writes frames of text columns. Python does the writing, so that a closed pipe raises BrokenPipeError."""
-    if form == "parquet":
-        schema = pl.DataFrame(schema=dict.fromkeys(columns, pl.String)).to_arrow().schema
-        with pq.ParquetWriter(out, schema, compression="zstd") as writer:
-            for frame in frames:
-                writer.write_table(frame.to_arrow())
-        return
-    if form == "csv":
-        out.write(",".join(columns).encode() + b"\n")
-    for frame in frames:
-        for rows in frame.iter_slices(_SLICE_ROWS):
-            out.write(_as_text(rows, form).encode())
-
-
-def _as_text(rows: pl.DataFrame, form: str) -> str:
-    if form == "ndjson":
-        return rows.write_ndjson()
-    if form == "csv":
-        # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-        return rows.select(pl.all().str.replace(r"^(\s*[=+@-]|[\t\r])", "'${1}")).write_csv(include_header=False)
-    one_line = rows.select(pl.all().str.replace_all(r"[\t\r\n]", " "))
-    return one_line.write_csv(separator="\t", include_header=False, quote_style="never")

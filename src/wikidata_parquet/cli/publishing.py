@@ -28,12 +28,13 @@ def _releases(options: argparse.Namespace) -> int:
     import polars as pl
 
     from wikidata_parquet.cli import output
+    from wikidata_parquet.cli.rows import write_rows
     from wikidata_parquet.storage.managing import releases
 
-    form = output.format_of(options.output, options.format, output.LABEL_FORMATS)
+    form = output.format_of(options.output, options.format, output.ROW_FORMATS)
     rows = pl.DataFrame(releases(options.destination), schema_overrides={"date": pl.String})
     with output.destination(options.output) as out:
-        output.write_rows(out, rows.columns, [rows if form == "ndjson" else rows.cast(pl.String)], form)
+        write_rows(out, [rows], form)
     return 0
 
 

@@ -5,18 +5,25 @@ import logging
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from itertools import chain
 
 import polars as pl
 
 from wikidata_parquet.cli import output
+from wikidata_parquet.cli.conditions import read_conditions
+from wikidata_parquet.cli.rows import write_rows
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.entities import entities_of, entity_tables
-from wikidata_parquet.reader.id_lists import parse_ids, read_ids
+from wikidata_parquet.reader.id_lists import read_ids
 from wikidata_parquet.reader.id_sets import Ids, id_set, in_batches
+from wikidata_parquet.reader.languages import language_chain
 from wikidata_parquet.reader.progress import log, progress
 from wikidata_parquet.reader.release import Release
 from wikidata_parquet.reader.subset import Conditions, matching
+from wikidata_parquet.reader.table import DEFAULT_COLUMNS, entity_table
+from wikidata_parquet.reader.text_lists import read_text, read_texts
 from wikidata_parquet.reader.verify import gaps
 from wikidata_parquet.wikibase.rebuild import SECTIONS, Json
 
@@ -37,11 +44,12 @@ def run(action: Callable[[Catalog, Namespace], int], options: Namespace) -> int:
         return action(catalog, options)
     finally:
         log.removeHandler(handler)
+        log.setLevel(logging.NOTSET)
         log.propagate = True
 
 
 def get(catalog: Catalog, options: Namespace) -> int:
-    asked = _asked_ids(options)
+    asked = _asked_ids(catalog, options)
     wanted = id_set(asked)
     entities = entities_of(catalog, wanted, options.set, options.language, options.site, skip_unknown=True)
     _warn_if_partial(catalog)
@@ -50,47 +58,73 @@ def get(catalog: Catalog, options: Namespace) -> int:
 
 
 def labels(catalog: Catalog, options: Namespace) -> int:
-    form = output.format_of(options.output, options.format, output.LABEL_FORMATS)
-    asked = _asked_ids(options)
+    form = output.format_of(options.output, options.format, output.ROW_FORMATS)
+    asked = _asked_ids(catalog, options)
     found = Release(catalog).labels(asked, options.language, fallback=not options.no_fallback, set=options.set)
     unknown = catalog.absent(id_set(found.filter(pl.col("label").is_null())["id"]), options.set)
     with output.destination(options.output) as out:
-        output.write_rows(out, found.columns, [found], form)
+        write_rows(out, [found], form, tsv_header=False)
     return _report_unknown(unknown.to_pylist(), catalog, options)
 
 
+def find(catalog: Catalog, options: Namespace) -> int:
+    form = output.format_of(options.output, options.format, output.ROW_FORMATS)
+    if not options.text and options.file is None and sys.stdin.isatty():
+        raise UserError("there is nothing to find. Give a name, a title or a URL, or use --file FILE or a pipe.")
+    queries = [one for text in options.text for one in (read_texts(text, options.column) if text == "-" else [text])]
+    if options.file is not None or not options.text:
+        queries += read_texts(options.file or "-", options.column)
+    with output.destination(options.output) as out:
+        found = Release(catalog).find(
+            queries,
+            options.language,
+            site=options.site,
+            property=options.property,
+            limit=options.limit,
+            fallback=not options.no_fallback,
+            set=options.set,
+        )
+        write_rows(out, [found], form)
+    if unmatched := found["id"].null_count():
+        log.info("Queries without a match: %s of %s.", f"{unmatched:,}", f"{len(queries):,}")
+    return 0
+
+
 def subset(catalog: Catalog, options: Namespace) -> int:
-    listed = None if options.ids is None else id_set(read_ids(options.ids, options.column))
-    properties = _properties(options.property)
-    conditions = Conditions(
-        options.instance_of, not options.no_subclasses, properties, options.sitelink, listed, options.set
-    )
     form = output.format_of(options.output, options.format, output.SUBSET_FORMATS)
-    count = 0
-
-    def entities(chosen: Iterator[Ids]) -> Iterator[Json]:
-        nonlocal count
-        for ids in in_batches(chosen, BATCH_IDS):
-            some = entities_of(catalog, ids, options.set, None, None, skip_unknown=True)
-            for entity in progress("Writing", len(ids), "entities", some):
-                count += 1
-                yield entity
-
-    def frames(chosen: Iterator[Ids]) -> Iterator[pl.DataFrame]:
-        nonlocal count
-        for ids in in_batches(chosen, BATCH_IDS) if form == "parquet" else chosen:
-            count += len(ids)
-            yield pl.DataFrame({"id": ids})
-
+    conditions = read_conditions(catalog, options, options.set)
     with output.destination(options.output) as out:
         chosen = matching(catalog, conditions)
         if form in ("dump", "ndjson"):
             _warn_if_partial(catalog)
-            (output.write_dump if form == "dump" else output.write_ndjson)(out, entities(chosen))
+            write = output.write_dump if form == "dump" else output.write_ndjson
+            count = write(out, _entities(catalog, chosen, options.set))
         else:
-            output.write_rows(out, ["id"], frames(chosen), form)
+            count = write_rows(
+                out, (pl.DataFrame({"id": ids}) for ids in chain(chosen, [id_set([])])), form, tsv_header=False
+            )
     log.info("Entities in the subset: %s.", f"{count:,}")
-    return _report_unknown([] if listed is None else catalog.absent(listed, options.set).to_pylist(), catalog, options)
+    return _report_unknown(_unknown_in(catalog, conditions), catalog, options)
+
+
+def table(catalog: Catalog, options: Namespace) -> int:
+    form = output.format_of(options.output, options.format, output.ROW_FORMATS)
+    conditions = read_conditions(catalog, options, options.set)
+    languages = language_chain(catalog, options.language, not options.no_fallback)
+    with output.destination(options.output) as out:
+        write_rows(out, entity_table(catalog, conditions, options.columns or DEFAULT_COLUMNS, languages), form)
+    return _report_unknown(_unknown_in(catalog, conditions), catalog, options)
+
+
+def sql(catalog: Catalog, options: Namespace) -> int:
+    from wikidata_parquet.reader.sql import query  # DuckDB is slow to import.
+
+    form = output.format_of(options.output, options.format, output.ROW_FORMATS)
+    text = read_text("-") if options.query == "-" else options.query
+    languages = language_chain(catalog, options.language, not options.no_fallback)
+    with output.destination(options.output) as out, closing(query(catalog, text, None, languages, options.set)) as rows:
+        write_rows(out, rows, form)
+    return 0
 
 
 def verify(catalog: Catalog, options: Namespace) -> int:
@@ -111,22 +145,24 @@ def verify(catalog: Catalog, options: Namespace) -> int:
     return 0
 
 
-def _asked_ids(options: Namespace) -> list[str]:
+def _asked_ids(catalog: Catalog, options: Namespace) -> list[str]:
     if not options.id and options.ids is None and sys.stdin.isatty():
         raise UserError("no ids were given. Name some, such as Q42, or use --ids FILE or a pipe.")
     words = [word for text in options.id for word in text.replace(",", " ").split()]
-    named = [id_ for word in words for id_ in (read_ids(word, options.column) if word == "-" else parse_ids([word]))]
+    named = [id_ for word in words for id_ in (read_ids(word, options.column) if word == "-" else [word])]
     if options.ids is not None or not options.id:
         named += read_ids(options.ids or "-", options.column)
-    return named
+    return catalog.resolve(named)
 
 
-def _properties(conditions: Sequence[str]) -> dict[str, Sequence[str] | None]:
-    values: dict[str, list[str | None]] = {}
-    for condition in conditions:
-        name, equals, value = condition.partition("=")
-        values.setdefault(parse_ids([name])[0], []).append(value if equals else None)
-    return {name: [value for value in some if value is not None] or None for name, some in values.items()}
+def _entities(catalog: Catalog, chosen: Iterator[Ids], chosen_set: str | None) -> Iterator[Json]:
+    for ids in in_batches(chosen, BATCH_IDS):
+        entities = entities_of(catalog, ids, chosen_set, None, None, skip_unknown=True)
+        yield from progress("Writing", len(ids), "entities", entities)
+
+
+def _unknown_in(catalog: Catalog, conditions: Conditions) -> list[str]:
+    return [] if conditions.ids is None else catalog.absent(conditions.ids, conditions.set).to_pylist()
 
 
 def _warn_if_partial(catalog: Catalog) -> None:

@@ -1,38 +1,53 @@
-"""The arguments of `get`, `labels`, `subset` and `verify`. What they do is imported only when one is run."""
+"""The arguments of the commands that read a release. What they do is imported only when one is run."""
 
 import argparse
 from pathlib import Path
 from typing import Any
 
+from wikidata_parquet.cli.conditions import LIST, add_conditions, add_id_list_options
 from wikidata_parquet.format.datasets import SETS
+
+ROW_FORMAT_NAMES = ("tsv", "csv", "ndjson", "parquet")
 
 
 def add_commands(commands: "argparse._SubParsersAction[Any]") -> None:
     get = _add(commands, "get", "print entities as lines of Wikibase JSON")
     _add_ids(get)
-    get.add_argument("-l", "--language", **_LIST, metavar="CODE", help="keep only terms in these and in mul")
-    get.add_argument("--site", **_LIST, metavar="SITE", help="keep only the sitelinks to these sites")
+    get.add_argument("-l", "--language", **LIST, metavar="CODE", help="keep only terms in these and in mul")
+    get.add_argument("--site", **LIST, metavar="SITE", help="keep only the sitelinks to these sites")
 
     labels = _add(commands, "labels", "print each id with its label and that label's language")
     _add_ids(labels)
-    labels.add_argument(
-        "-l",
-        "--language",
-        **_LIST,
-        metavar="CODE",
-        help="the languages to try, such as de-ch,fr. Their fallback languages follow, then mul and en (default: en)",
-    )
-    labels.add_argument("--no-fallback", action="store_true", help="try only the languages that are named")
-    _add_output(labels, "tsv", "csv", "ndjson", "parquet")
+
+    find = _add(commands, "find", "find entities by a name, a Wikipedia title or URL, or an identifier")
+    _add_optional_words(find, "text", "TEXT")
+    find.add_argument("--file", metavar="FILE", help="a file with a query on each line, or - for standard input")
+    find.add_argument("--column", metavar="NAME", help="the column to take, if the queries come in a table")
+    find.add_argument("--site", metavar="SITE", help="the queries are titles on this site, such as enwiki")
+    find.add_argument("--property", metavar="P", help="the queries are identifiers of this property, such as P214")
+    find.add_argument("--limit", type=int, metavar="N", help="give at most so many matches for each query")
 
     subset = _add(commands, "subset", "print the entities that meet all the conditions, as ids or as a dump")
-    _add_conditions(subset)
-    _add_output(subset, "ids", "tsv", "csv", "parquet", "dump", "ndjson")
+    add_conditions(subset)
+    add_output(subset, "ids", "tsv", "csv", "parquet", "dump", "ndjson")
 
-    for parser in (get, labels, subset):
-        parser.add_argument("--column", metavar="NAME", help="the column to take, if the ids come in a table")
+    table = _add(commands, "table", "print a row for each entity that meets all the conditions")
+    add_conditions(table)
+    table.add_argument(
+        "--columns",
+        **LIST,
+        metavar="NAME",
+        help="such as label,P569,P27.label,P106[],enwiki (default: label,description)",
+    )
+
+    sql = _add(commands, "sql", "run a DuckDB query on the tables")
+    sql.add_argument("query", metavar="QUERY", help="the SQL, or - to read it from standard input")
+
+    for parser in (labels, find, table, sql):
+        _add_languages(parser)
+        add_output(parser, *ROW_FORMAT_NAMES)
+    for parser in (get, labels, find, subset, table, sql):
         parser.add_argument("--set", choices=SETS, help="read only this set")
-        parser.add_argument("--skip-unknown", action="store_true", help="do not fail for ids that the release lacks")
 
     verify = _add(commands, "verify", "print how a release differs from its manifests, and from its dump")
     verify.add_argument("--source", type=Path, metavar="DUMP", help="a local dump to compare the entities with")
@@ -40,13 +55,12 @@ def add_commands(commands: "argparse._SubParsersAction[Any]") -> None:
     verify.add_argument("--every", type=int, default=1, metavar="N", help="compare only every Nth entity of the dump")
 
 
-def _words(text: str) -> list[str]:
-    if not (words := text.replace(",", " ").split()):
-        raise argparse.ArgumentTypeError("it is empty")
-    return words
-
-
-_LIST: dict[str, Any] = {"type": _words, "action": "extend"}
+def add_output(parser: argparse.ArgumentParser, *formats: str) -> None:
+    default = f"default: by the output's name; else a table on a terminal, and {formats[0]} in a pipe"
+    parser.add_argument("--format", choices=formats, help=default)
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="a new file, compressed if it ends in .gz or .bz2"
+    )
 
 
 def _add(commands: "argparse._SubParsersAction[Any]", name: str, summary: str) -> argparse.ArgumentParser:
@@ -65,29 +79,26 @@ def _add(commands: "argparse._SubParsersAction[Any]", name: str, summary: str) -
     return parser
 
 
+def _add_optional_words(parser: argparse.ArgumentParser, name: str, metavar: str) -> None:
+    words = parser.add_argument(
+        name, nargs="+", default=[], metavar=metavar, help="by default read from standard input"
+    )
+    # With nargs="*", argparse would settle for no words as soon as an option follows RELEASE.
+    words.required = False
+
+
 def _add_ids(parser: argparse.ArgumentParser) -> None:
-    ids = parser.add_argument("id", nargs="+", default=[], metavar="ID", help="by default read from standard input")
-    # With nargs="*", argparse settles for no ids as soon as an option follows RELEASE.
-    ids.required = False
+    _add_optional_words(parser, "id", "ID")
     parser.add_argument("--ids", metavar="FILE", help="a file with an id on each line, or - for standard input")
+    add_id_list_options(parser)
 
 
-def _add_output(parser: argparse.ArgumentParser, *formats: str) -> None:
-    parser.add_argument("--format", choices=formats, help=f"default: by the output's name, else {formats[0]}")
+def _add_languages(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="a new file, packed if it ends in .gz or .bz2"
+        "-l",
+        "--language",
+        **LIST,
+        metavar="CODE",
+        help="the languages to try, such as de-ch,fr. Their fallback languages follow, then mul and en (default: en)",
     )
-
-
-def _add_conditions(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--instance-of", **_LIST, metavar="CLASS", help="an instance of any of these, such as Q5,Q515")
-    parser.add_argument("--no-subclasses", action="store_true", help="leave out the instances of their subclasses")
-    parser.add_argument(
-        "--property",
-        action="append",
-        default=[],
-        metavar="P[=VALUE]",
-        help="has a statement of this property, or with one of these values: P17=Q183,Q30 or P569=1952-03",
-    )
-    parser.add_argument("--sitelink", **_LIST, metavar="SITE", help="has a page on any of these, such as enwiki")
-    parser.add_argument("--ids", metavar="FILE", help="is listed in this file, or on standard input for -")
+    parser.add_argument("--no-fallback", action="store_true", help="try only the languages that are named")

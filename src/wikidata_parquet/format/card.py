@@ -9,7 +9,7 @@ import yaml
 
 from wikidata_parquet.format.datasets import ALL, SET_MEANINGS
 from wikidata_parquet.format.declaration import Table
-from wikidata_parquet.format.manifest import Manifest
+from wikidata_parquet.format.manifest import CARD, Manifest
 
 _LARGEST_KEYS = 10
 _MUL = """
@@ -28,7 +28,7 @@ def card(manifest: Manifest, owner: str | None) -> str:
         rows[part.key] += part.rows
     default = next((key for key in ("en", "enwiki", *dict(rows.most_common(1))) if key in rows), ALL)
     title = f"Wikidata {manifest.table}" + (" of scholarly works" if manifest.set == "scholarly" else "")
-    body = Template(files(__package__).joinpath("card.md").read_text("utf-8")).substitute(
+    body = _template("card.md").substitute(
         title=title,
         notices=_notices(manifest),
         table=table.meaning,
@@ -37,6 +37,7 @@ def card(manifest: Manifest, owner: str | None) -> str:
         columns=column_table(table, manifest.format_version),
         mul=_MUL if table.has_mul else "",
         examples=_examples(manifest, owner, default) if rows else "",
+        other_repos=_other_repos(manifest, owner),
         release=manifest.release,
         source=re.sub(r"[^\w .-]", "_", manifest.source.name),
     )
@@ -85,7 +86,9 @@ def _figures(manifest: Manifest, rows: Counter[str]) -> str:
     if not rows:
         return "This table has no rows in this release."
     megabytes = sum(part.bytes for part in manifest.files) / 1e6
-    text = f"Rows: {rows.total():,}. Files: {len(manifest.files):,}, of {megabytes:,.1f} MB together, sorted by `id`."
+    text = f"Rows: {rows.total():,}. Files: {len(manifest.files):,}, of {megabytes:,.1f} MB together."
+    order = ", then ".join(f"`{name}`" for name in manifest.dataset.declaration.order)
+    text += f"\nRows are sorted by {order}, bytewise and with nulls last. Filter on these to skip most of the data."
     if column := manifest.dataset.declaration.key:
         largest = "\n".join(f"| `{key}` | {count:,} |" for key, count in rows.most_common(_LARGEST_KEYS))
         text += f"\nEach {column} has a folder and a config, and `all` joins the {len(rows):,}. The largest:\n\n"
@@ -93,12 +96,32 @@ def _figures(manifest: Manifest, rows: Counter[str]) -> str:
     return text
 
 
+def _other_repos(manifest: Manifest, owner: str | None) -> str:
+    lines = []
+    for dataset in manifest.settings.selection.datasets:
+        name = dataset.repo(manifest.settings.name)
+        address = f"https://huggingface.co/datasets/{owner}/{name}" if owner else f"../{name}/{CARD}"
+        if dataset != manifest.dataset:
+            lines.append(f"| [{name}]({address}) | {dataset.set} | {dataset.declaration.meaning} |\n")
+    return f"\n## The rest of this release\n\n| Repo | Set | Rows |\n|---|---|---|\n{''.join(lines)}" if lines else ""
+
+
 def _examples(manifest: Manifest, owner: str | None, key: str) -> str:
     name = manifest.dataset.repo(manifest.settings.name)
     repo = f"{owner}/{name}"
-    return Template(files(__package__).joinpath("card-examples.md").read_text("utf-8")).substitute(
+    part = next(part for part in manifest.files if part.key == key)
+    examples = _template("card-examples.md").substitute(
         where="" if owner else "From this folder:\n\n",
         files=f"hf://datasets/{repo}@{manifest.release}/{key}/*.parquet" if owner else f"{key}/*.parquet",
-        id=next(part.min_id for part in manifest.files if part.key == key),
+        column=manifest.dataset.declaration.order[0],
+        value=re.sub(r"[^\w-]", "", part.first[0] or "") if part.first else part.min_id,
         dataset=f'"{repo}", "{key}", revision="{manifest.release}"' if owner else f'"../{name}", "{key}"',
     )
+    if any(dataset.declaration.entity_field == "labels" for dataset in manifest.settings.selection.datasets):
+        location = f"hf://{owner}/{manifest.settings.name}@{manifest.release}" if owner else ".."
+        examples += _template("card-label.md").substitute(location=location, id=part.min_id)
+    return examples
+
+
+def _template(name: str) -> Template:
+    return Template(files(__package__).joinpath(name).read_text("utf-8"))

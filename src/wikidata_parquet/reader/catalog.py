@@ -15,8 +15,10 @@ from wikidata_parquet.format.declaration import MentionedRows
 from wikidata_parquet.format.manifest import Manifest
 from wikidata_parquet.format.schemas import schema
 from wikidata_parquet.format.tables import TABLES
+from wikidata_parquet.reader.id_lists import parse_ids
 from wikidata_parquet.reader.id_sets import Ids, between, union, without
 from wikidata_parquet.reader.parts import PartCache, PartFile, PartRef, RowGroup
+from wikidata_parquet.reader.progress import log
 from wikidata_parquet.storage.location import pin_release
 from wikidata_parquet.storage.repo import Repo, read_manifest
 from wikidata_parquet.threads import map_ahead, map_in_shares
@@ -40,6 +42,7 @@ class Catalog:
         selection = self.edition.settings.selection
         self.selection = msgspec.structs.replace(selection, tables=tuple(filter(TABLES.__contains__, selection.tables)))
         self._cache = PartCache(CACHE_BYTES)
+        self._warnings: set[str] = set()
 
     def _add_repos(self, repos: list[Repo]) -> None:
         manifests = [(repo, read_manifest(repo)) for repo in repos]
@@ -114,7 +117,7 @@ class Catalog:
     def parts(self, datasets: Iterable[Dataset], keys: Collection[str] | None = None) -> list[PartRef]:
         """Returns the parts of these datasets. Within one dataset and key, they are in the table's order."""
         return [
-            PartRef(self.repos[dataset], dataset.table, self.schema(dataset.table), part, self._cache)
+            PartRef(self.repos[dataset], dataset.set, dataset.table, self.schema(dataset.table), part, self._cache)
             for dataset in datasets
             for part in self.manifests[dataset].files
             if keys is None or part.key in keys
@@ -132,7 +135,7 @@ class Catalog:
 
         def ids_in(ref: PartRef) -> Ids:
             some = ids.get(ref.part.key, ()) if isinstance(ids, Mapping) else ids
-            return between(some, ref.part.min_id, ref.part.max_id)
+            return between(some, *ref.id_range)
 
         def search(place: tuple[PartRef, Ids]) -> list[pa.RecordBatch]:
             return list(PartFile(place[0]).find_all(place[1], columns))
@@ -147,7 +150,7 @@ class Catalog:
 
         def places() -> Iterator[tuple[PartRef, RowGroup, Ids | None]]:
             for ref in parts:
-                if ids is None or len(between(ids, ref.part.min_id, ref.part.max_id)):
+                if ids is None or len(between(ids, *ref.id_range)):
                     for group in PartFile(ref).row_groups():
                         some = None if ids is None else between(ids, group.low, group.high)
                         if some is None or len(some):
@@ -155,17 +158,25 @@ class Catalog:
 
         return map_ahead(lambda place: read(PartFile(place[0]), place[1], place[2]), places(), self.threads)
 
+    def resolve(self, typed: Iterable[str]) -> list[str]:
+        """Returns the id to look up for each one that a user gave. Every list of entities passes through here."""
+        return parse_ids(typed)
+
+    def warn_once(self, message: str) -> None:
+        if message not in self._warnings:
+            self._warnings.add(message)
+            log.warning("%s", message)
+
     def absent(self, ids: Ids, chosen_set: str | None) -> Ids:
         """Returns the ids that are not in the table `entities` or, where that is not there, in any other table."""
         if self.has("entities", chosen_set):
-            tables = ["entities"]
+            tables: Sequence[str] = ["entities"]
         else:
             by_id = [TABLES[name] for name in self.selection.tables if TABLES[name].order[0] == "id"]
             own = [table for table in by_id if not isinstance(table.made_from, MentionedRows)]
-            tables = [table.name for table in own or by_id]
-        repos = [repo for dataset, repo in self.repos.items() if dataset.set in self.sets(chosen_set)]
+            tables = [table.name for table in own or by_id] or self.selection.tables
         for table in tables:
-            parts = [ref for ref in self.available_parts(table) if ref.repo in repos]
+            parts = [ref for ref in self.available_parts(table) if ref.set in self.sets(chosen_set)]
             ids = without(ids, union(rows["id"] for rows in self.look_up(parts, ids, [])))
         return ids
 

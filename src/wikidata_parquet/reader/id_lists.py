@@ -1,19 +1,16 @@
-"""Ids as people write them: on a command line, or in a file from an editor, a spreadsheet or a query service."""
+"""Reads ids as people write them: on a command line, or in a file from an editor, a spreadsheet or a query service."""
 
 import csv
-import io
 import re
-import sys
 from collections.abc import Iterable, Sequence
 from itertools import dropwhile, islice
-from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 import msgspec
-import polars as pl
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.reader.progress import log
+from wikidata_parquet.reader.text_lists import read_content, source_name
 
 # These two are also read by Polars.
 ID_PREFIX = r"(?:(?:https?://)?[\w.]*wikidata\.org/(?:entity/|wiki/(?:\w+:)?(?:EntityData/)?|prop/(?:direct/)?)|wdt?:)"
@@ -26,12 +23,6 @@ _LIKE_DATA = re.compile(rf"{_LIKE_AN_ID.pattern}|^\W*\w?[0-9]|://", re.IGNORECAS
 _ID_HEADING = re.compile(r"\W*(q|(wikidata|wd|item|entity)?[ _-]?(q?ids?|items?|entity|ur[il])|wikidata)\W*", re.I)
 # What spreadsheets, R, pandas and databases write where a look-up found nothing.
 _EMPTY = re.compile(r"|-|#?N/?A|#NV|#(VALUE|REF|NAME|NULL|ERROR)[!?]|<NA>|NaN|NULL|None|\\N", re.IGNORECASE)
-_OTHER_FILES = {
-    (b"\xff\xfe", b"\xfe\xff"): "is UTF-16. Save it as UTF-8",
-    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "is a spreadsheet or a zip file. Save it as CSV",
-    (b"\x1f\x8b", b"BZh", b"\x28\xb5\x2f\xfd"): "is compressed. Unpack it first",
-    (b"<?xml", b"<!DOCTYPE", b"<html"): "is XML or HTML. Save it as CSV",
-}
 _SAMPLE_LINES = 200
 _ADVICE = " Give text with an id first on each line, or a table with a header."
 
@@ -50,20 +41,16 @@ def parse_ids(texts: Iterable[str]) -> list[str]:
     return [id_in(text) or _refuse(text, "") for text in texts]
 
 
+def parse_property(text: str) -> str:
+    (id_,) = parse_ids([text])
+    if not id_.startswith("P"):
+        raise UserError(f"{id_} is no property such as P31.")
+    return id_
+
+
 def read_ids(name: str, column: str | None = None) -> list[str]:
     """Reads a file, or standard input if the name is a dash. `column` names the column of a table to take."""
-    where = "standard input" if name == "-" else name
-    try:
-        content = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
-        if content.startswith(b"PAR1"):
-            content = pl.read_parquet(io.BytesIO(content)).select(pl.col(pl.String)).write_csv().encode()
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise UserError(f"{where} cannot be read: {getattr(error, 'strerror', None) or error}.") from error
-    for starts, message in _OTHER_FILES.items():
-        if content.startswith(starts):
-            raise UserError(f"{where} {message}.")
-    if b"\0" in content:
-        raise UserError(f"{where} has NUL bytes, so it is UTF-16 or is not text. Save it as UTF-8.")
+    where, content = source_name(name), read_content(name)
     # Ids are ASCII, and the encoding of what stands beside them does not matter.
     text = content.decode("utf-8", "replace").replace("\ufeff", "")
     if text.lstrip().startswith(("[", "{")):

@@ -14,6 +14,9 @@ import pyarrow.compute as pc
 
 Ids: TypeAlias = pa.Array  # strings, sorted and distinct
 
+LAST_TEXT = chr(0x10FFFF)  # sorts after any real text
+ANY_TEXT = ("", LAST_TEXT)  # the least and greatest value of a column about which nothing is known
+
 
 def string_array(values: Iterable[str] | pl.Series) -> pa.Array:
     series = values if isinstance(values, pl.Series) else pl.Series(list(values), dtype=pl.String)
@@ -33,12 +36,10 @@ def _sorted(ids: pa.Array) -> Ids:
 
 
 def among(values: pa.Array, ids: Ids) -> pa.BooleanArray:
-    """Tells which values are in `ids`. Unlike `is_in`, it builds no hash table of the ids, which can be millions."""
+    """Tells which values are in `ids`. `is_in` builds a hash table of the ids, so for very many a search is faster."""
+    if len(ids) <= len(values):
+        return pc.is_in(values, ids)
     return pc.not_equal(pc.search_sorted(ids, values), pc.search_sorted(ids, values, "right"))
-
-
-def intersection(ids: Ids, others: Ids) -> Ids:
-    return ids.filter(among(ids, others))
 
 
 def without(ids: Ids, others: Ids) -> Ids:
@@ -57,26 +58,13 @@ def between(ids: Ids, low: str, high: str) -> Ids:
     return ids if len(ids) == 1 and low <= ids[0].as_py() <= high else ids[slice_between(ids, low, high)]
 
 
-def merged(streams: Iterable[Iterable[Ids]]) -> Iterator[Ids]:
-    """Merges several streams of ascending ids into one."""
-    heads = {(piece for piece in stream if len(piece)): string_array([]) for stream in streams}
-    while True:
-        refilled = {stream: head if len(head) else next(stream, head) for stream, head in heads.items()}
-        if not (heads := {stream: head for stream, head in refilled.items() if len(head)}):
-            return
-        safe = min(head[-1].as_py() for head in heads.values())
-        cuts = {stream: slice_between(head, "", safe).stop for stream, head in heads.items()}
-        yield union(heads[stream][:cut] for stream, cut in cuts.items())
-        heads = {stream: heads[stream][cut:] for stream, cut in cuts.items()}
-
-
-def in_batches(pieces: Iterable[Ids], at_least: int) -> Iterator[Ids]:
-    """Joins small pieces of ids into batches."""
-    held, count = [], 0
+def in_batches(pieces: Iterable[Ids], size: int) -> Iterator[Ids]:
+    """Regroups pieces of ids into batches of this size. The last one may be smaller."""
+    held = string_array([])
     for piece in pieces:
-        held.append(piece)
-        if (count := count + len(piece)) >= at_least:
-            yield pa.concat_arrays(held)
-            held, count = [], 0
-    if count:
-        yield pa.concat_arrays(held)
+        held = pa.concat_arrays([held, piece])
+        while len(held) >= size:
+            yield held[:size]
+            held = held[size:]
+    if len(held):
+        yield held

@@ -12,7 +12,6 @@ from wikidata_parquet.format.tables import LABELS
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.id_lists import ID, ID_PREFIX
 from wikidata_parquet.reader.id_sets import id_set, without
-from wikidata_parquet.reader.progress import log
 from wikidata_parquet.reader.value_types import entities_only
 
 
@@ -40,10 +39,9 @@ def best_labels(catalog: Catalog, ids: pl.Series, chain: Sequence[str], sources:
             remaining = without(remaining, id_set(rows["id"]))
             found.append(rows)
     if passed_over:
-        log.warning(
-            "%s was built without %s, where some of these ids may have a better label. For those, build it with them.",
-            catalog.location,
-            ", ".join(passed_over),
+        catalog.warn_once(
+            f"{catalog.location} was built without {', '.join(passed_over)}, where some of these ids may have a better "
+            "label. For those, build it with them."
         )
     labels = pl.concat(found).select("id", label="value", language="language")
     return ids.to_frame("id").join(labels.unique("id", keep="first"), on="id", how="left", maintain_order="left")

@@ -2,7 +2,7 @@
 
 import threading
 from array import array
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -15,13 +15,16 @@ from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.manifest import Part
 from wikidata_parquet.format.schemas import leaves, schema
 from wikidata_parquet.format.tables import TABLES
-from wikidata_parquet.reader.id_sets import Ids, between, slice_between
+from wikidata_parquet.reader.id_sets import ANY_TEXT, Ids, between, slice_between
 from wikidata_parquet.storage.repo import Opened, Repo
 
 # What Arrow raises for a file that is missing or damaged.
 UNREADABLE = (OSError, ValueError, IndexError, pa.ArrowException)
 
 _PARSED_FOOTER_GROWTH = 8
+_FOOTER_BYTES_PER_COLUMN_CHUNK = 125
+_USUAL_GROUP_ROWS = 8_192
+_MOST_GROUPS_IN_REQUEST = 16
 _SMALL_GROUP_ROWS = 16_384
 _MOST_CACHED_BYTES = 10_000_000  # a row group of statements would push out hundreds of others
 
@@ -46,14 +49,16 @@ class PartCache:
 class RowGroup(NamedTuple):
     number: int
     rows: int
-    low: str
+    low: str  # no id in it is less than this
     high: str
+    bounds: Mapping[str, tuple[str, str]]  # the least and greatest value of the columns that a table is sorted by
 
 
 class PartRef(NamedTuple):
     """Refers to one Parquet file of a release: its manifest entry, and all that is needed to open it."""
 
     repo: Repo
+    set: str
     table: str
     schema: pa.Schema
     part: Part
@@ -61,6 +66,14 @@ class PartRef(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.repo.name}/{self.part.path}"
+
+    @property
+    def is_in_id_order(self) -> bool:
+        return TABLES[self.table].order[0] == "id"
+
+    @property
+    def id_range(self) -> tuple[str, str]:
+        return (self.part.min_id, self.part.max_id) if self.is_in_id_order else ANY_TEXT
 
     @property
     def is_left_out(self) -> bool:
@@ -72,19 +85,22 @@ class PartFile:
     """Reads one part. It opens the file only if the cache lacks the answer. Each thread needs its own instance."""
 
     def __init__(self, ref: PartRef) -> None:
-        self._ref = ref
+        self.ref = ref
         self._name = str(ref)
         self._footer: tuple[pq.FileMetaData, list[RowGroup]] | None = ref.cache.get(self._name)
         self._file: tuple[Opened, pq.ParquetReader] | None = None
+        self._runs: dict[int, list[int]] = {}  # by row group, the neighbours to fetch in the same request
 
     def _open(self) -> tuple[Opened, pq.ParquetReader]:
         """Uses ParquetReader, because ParquetFile is slow to set up and one look-up opens hundreds of small files."""
         if self._file is None:
-            opened, reader = self._ref.repo.open(self._ref.part), pq.ParquetReader()
+            opened, reader = self.ref.repo.open(self.ref.part), pq.ParquetReader()
+            if self._footer is None and self.ref.repo.folder is None:
+                opened.expect([_likely_footer(self.ref)])
             reader.open(
                 opened.file,
                 metadata=self._footer and self._footer[0],
-                read_dictionary=_dictionary_columns(self._ref.table, len(self._ref.schema)),
+                read_dictionary=_dictionary_columns(self.ref.table, len(self.ref.schema)),
                 page_checksum_verification=True,
                 pre_buffer=False,
             )
@@ -95,38 +111,46 @@ class PartFile:
         if self._footer is None:
             try:
                 metadata = self._open()[1].metadata
-                if metadata.num_rows != self._ref.part.rows:
-                    raise ValueError(f"it has {metadata.num_rows:,} rows, not {self._ref.part.rows:,}")
+                if metadata.num_rows != self.ref.part.rows:
+                    raise ValueError(f"it has {metadata.num_rows:,} rows, not {self.ref.part.rows:,}")
                 groups = [self._row_group(metadata, number) for number in range(metadata.num_row_groups)]
             except UNREADABLE as error:
-                raise damaged(self._ref, error) from error
+                raise damaged(self.ref, error) from error
             self._footer = metadata, groups
-            self._ref.cache.put(self._name, self._footer, _PARSED_FOOTER_GROWTH * metadata.serialized_size)
+            self.ref.cache.put(self._name, self._footer, _PARSED_FOOTER_GROWTH * metadata.serialized_size)
         return self._footer[1]
 
     def _row_group(self, metadata: pq.FileMetaData, number: int) -> RowGroup:
-        part, group = self._ref.part, metadata.row_group(number)
-        ids = group.column(0).statistics if metadata.num_row_groups > 1 else None
-        bounds = (ids.min, ids.max) if ids is not None and ids.has_min_max else (part.min_id, part.max_id)
-        return RowGroup(number, group.num_rows, *bounds)
+        group = metadata.row_group(number)
+        if self.ref.is_in_id_order:
+            ids = group.column(0).statistics if metadata.num_row_groups > 1 else None
+            low, high = (ids.min, ids.max) if ids is not None and ids.has_min_max else self.ref.id_range
+            return RowGroup(number, group.num_rows, low, high, {})
+        bounds = {}
+        for name in TABLES[self.ref.table].statistics:
+            found = group.column(_leaves(self.ref.table)[name].start).statistics
+            if found is not None and found.has_min_max:
+                bounds[name] = found.min, found.max
+        return RowGroup(number, group.num_rows, *ANY_TEXT, bounds)
 
     def read(self, group: RowGroup, columns: Sequence[str]) -> pa.RecordBatch:
         """Reads columns, which must be named in the table's order. Repetitive text comes dictionary-encoded."""
-        numbers = [leaf for column in columns for leaf in _leaves(self._ref.table)[column]]
+        numbers = [leaf for column in columns for leaf in _leaves(self.ref.table)[column]]
         try:
             opened, reader = self._open()
-            opened.expect(_span(reader.metadata.row_group(group.number).column(leaf)) for leaf in numbers)
+            run = map(reader.metadata.row_group, self._runs.get(group.number, [group.number]))
+            opened.expect(_span(one.column(leaf)) for one in run for leaf in numbers)
             batches = reader.read_row_group(group.number, numbers, use_threads=False).to_batches()
             return batches[0] if len(batches) == 1 else pa.concat_batches(batches)
         except UNREADABLE as error:
-            raise damaged(self._ref, error) from error
+            raise damaged(self.ref, error) from error
 
     def _cached(self, what: Hashable, ids: Ids, read: Callable[[], pa.RecordBatch]) -> pa.RecordBatch:
         """Caches the rows for a look-up of one id, or on the Hub. A bulk look-up in a folder would gain nothing."""
-        if (rows := self._ref.cache.get((self._name, what))) is None:
-            rows, keep = read(), len(ids) == 1 or self._ref.repo.folder is None
+        if (rows := self.ref.cache.get((self._name, what))) is None:
+            rows, keep = read(), len(ids) == 1 or self.ref.repo.folder is None
             if keep and (size := rows.get_total_buffer_size()) < _MOST_CACHED_BYTES:
-                self._ref.cache.put((self._name, what), rows, size)
+                self.ref.cache.put((self._name, what), rows, size)
         return rows
 
     def find(self, group: RowGroup, ids: Ids, columns: Sequence[str]) -> pa.RecordBatch | None:
@@ -138,7 +162,7 @@ class PartFile:
         def read(names: Sequence[str]) -> pa.RecordBatch:
             return self._cached((group.number, *names), ids, lambda: self.read(group, names))
 
-        key_column = TABLES[self._ref.table].key
+        key_column = TABLES[self.ref.table].key
         names = [name for name in columns if name != key_column]
         pieces = [read(["id", *names] if group.rows <= _SMALL_GROUP_ROWS else ["id"])]
         if (pick := _picker(pieces[0].column(0), ids)) is None:
@@ -147,14 +171,26 @@ class PartFile:
             pieces.append(read(names))
         found = [decoded(column) for piece in pieces for column in pick(piece).columns]
         if key_column in columns:
-            found.insert(1, _repeated(self._ref.part.key, len(found[0])))
+            found.insert(1, _repeated(self.ref.part.key, len(found[0])))
         return pa.RecordBatch.from_arrays(found, ["id", *columns])
 
     def find_all(self, ids: Ids, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        for group in self.row_groups():
-            some = between(ids, group.low, group.high)
-            if len(some) and (rows := self.find(group, some, columns)) is not None:
+        wanted = [(group, some) for group in self.row_groups() if len(some := between(ids, group.low, group.high))]
+        if self.ref.repo.folder is None and TABLES[self.ref.table].key:
+            self._runs = _runs(group.number for group, _ in wanted)
+        for group, some in wanted:
+            if (rows := self.find(group, some, columns)) is not None:
                 yield rows
+
+
+def _runs(numbers: Iterable[int]) -> dict[int, list[int]]:
+    """Cuts ascending numbers into runs of neighbours, and returns the run of each."""
+    runs: dict[int, list[int]] = {}
+    for number in numbers:
+        before = runs.get(number - 1, [])
+        runs[number] = before if len(before) < _MOST_GROUPS_IN_REQUEST else []
+        runs[number].append(number)
+    return runs
 
 
 def _picker(column: pa.Array, ids: Ids) -> Callable[[pa.RecordBatch], pa.RecordBatch] | None:
@@ -186,6 +222,14 @@ def damaged(ref: PartRef, error: Exception) -> UserError:
 
 def decoded(column: pa.Array) -> pa.Array:
     return column.dictionary_decode() if isinstance(column, pa.DictionaryArray) else column
+
+
+def _likely_footer(ref: PartRef) -> range:
+    """Estimates where the footer starts. Arrow would fetch the last 64 KiB, and then the rest in a second request."""
+    groups = ref.part.rows // (TABLES[ref.table].row_group_rows or _USUAL_GROUP_ROWS) + 2
+    columns = max(numbers.stop for numbers in _leaves(ref.table).values())
+    size = max(1 << 16, groups * columns * _FOOTER_BYTES_PER_COLUMN_CHUNK)
+    return range(max(0, ref.part.bytes - size), ref.part.bytes)
 
 
 def _span(chunk: pq.ColumnChunkMetaData) -> range:

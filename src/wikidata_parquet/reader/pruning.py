@@ -6,19 +6,20 @@ from collections.abc import Callable, Mapping
 
 import polars as pl
 
+from wikidata_parquet.reader.id_sets import LAST_TEXT
+
 Bounds = Mapping[str, tuple[str, str]]  # by column
 Possible = Callable[[Bounds], bool]
 
-_BEYOND = chr(0x10FFFF)
 _Operation = Callable[[pl.Expr, pl.Expr], pl.Expr]
 # For each comparison of a column with a value, the range of the column's values that can pass it.
 _RANGES: dict[_Operation, Callable[[str], tuple[str, str]]] = {
     operator.eq: lambda value: (value, value),
     operator.lt: lambda value: ("", value),
     operator.le: lambda value: ("", value),
-    operator.gt: lambda value: (value, _BEYOND),
-    operator.ge: lambda value: (value, _BEYOND),
-    lambda column, prefix: column.str.starts_with(prefix): lambda value: (value, value + _BEYOND),
+    operator.gt: lambda value: (value, LAST_TEXT),
+    operator.ge: lambda value: (value, LAST_TEXT),
+    lambda column, prefix: column.str.starts_with(prefix): lambda value: (value, value + LAST_TEXT),
     lambda column, values: column.is_in(values): lambda value: (value, value),
 }
 

@@ -5,29 +5,50 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
 
 import polars as pl
 
-from wikidata_parquet.errors import UserError
+from wikidata_parquet.errors import UserError, nearest
 from wikidata_parquet.format.datasets import SetName
 from wikidata_parquet.format.manifest import Manifest
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.compare import entity_differences, pin_dump
 from wikidata_parquet.reader.entities import entities_of
-from wikidata_parquet.reader.id_lists import parse_ids
+from wikidata_parquet.reader.find import find
 from wikidata_parquet.reader.id_sets import id_set, union
 from wikidata_parquet.reader.labels import add_labels, best_labels, label_sources, labelled_schema
 from wikidata_parquet.reader.languages import language_chain
 from wikidata_parquet.reader.scan import scan_languages, scan_parts
 from wikidata_parquet.reader.subset import Conditions, matching
+from wikidata_parquet.reader.table import DEFAULT_COLUMNS, entity_table
 from wikidata_parquet.reader.verify import file_differences
 from wikidata_parquet.wikibase.rebuild import Json
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+    from wikidata_parquet.reader.sql import Parameters
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 Some = str | Iterable[str]  # one or several
 Value = str | int | float | Decimal | date
+
+
+class ConditionArguments(TypedDict, total=False):
+    """The conditions of `subset` and `table`. Where one has several classes, values or sites, any of them is enough."""
+
+    instance_of: Some | None
+    not_instance_of: Some | None
+    subclasses: bool  # True by default
+    properties: Some | Mapping[str, Value | Iterable[Value] | None] | None  # None stands for any value
+    points_to: Some | None
+    truthy: bool  # by default, every statement counts that is not deprecated
+    sitelinks: Some | None
+    ids: Some | None
+    set: SetName | None
+    skip_unknown: bool
 
 
 def open_release(location: str | os.PathLike[str]) -> "Release":
@@ -73,7 +94,7 @@ class Release:
     def scan(
         self, table: str, *, languages: Some | None = None, sites: Some | None = None, set: SetName | None = None
     ) -> pl.LazyFrame:
-        """Scans a table. A filter on `id` reads only the row groups that can pass it.
+        """Scans a table. A filter on the columns that it is sorted by reads only the row groups that can pass it.
 
         `languages` brings along the aliases in `mul`, and the `mul` label of each entity that lacks one of them.
         """
@@ -106,7 +127,7 @@ class Release:
         skip_unknown: bool = False,
     ) -> Iterator[Json]:
         """Yields each entity once, in the string order of the ids. UnknownIdError comes after the last known one."""
-        wanted = id_set(parse_ids(_listed(ids) or ()))
+        wanted = id_set(self._catalog.resolve(_listed(ids) or ()))
         return entities_of(self._catalog, wanted, set, _listed(languages), _listed(sites), skip_unknown)
 
     def labels(
@@ -119,7 +140,9 @@ class Release:
         """
         sources = label_sources(self._catalog, set)
         chain = language_chain(self._catalog, _listed(languages), fallback)
-        return best_labels(self._catalog, pl.Series(parse_ids(_listed(ids) or ()), dtype=pl.String), chain, sources)
+        return best_labels(
+            self._catalog, pl.Series(self._catalog.resolve(_listed(ids) or ()), dtype=pl.String), chain, sources
+        )
 
     def with_labels(
         self,
@@ -153,29 +176,85 @@ class Release:
             slice_pushdown=True,
         )
 
-    def subset(
+    def find(
         self,
+        queries: Some,
+        languages: Some | None = None,
         *,
-        instance_of: Some | None = None,
-        subclasses: bool = True,
-        properties: Some | Mapping[str, Value | Iterable[Value] | None] | None = None,
-        sitelinks: Some | None = None,
-        ids: Some | None = None,
+        site: str | None = None,
+        property: str | None = None,
+        limit: int | None = None,
+        fallback: bool = True,
         set: SetName | None = None,
-        skip_unknown: bool = False,
-    ) -> pl.Series:
-        """The ids of the entities that meet all the conditions, in string order. Deprecated statements do not count.
+    ) -> pl.DataFrame:
+        """Returns `query`, `id`, `label`, `description` and `sitelinks` for each match, most sitelinks first.
 
-        `properties` names properties, or maps each to its values or to None for any. Where a condition has several
-        classes, values or sites, one of them is enough.
+        A query is a name or the URL of a wiki page; with `site` a title, and with `property` an identifier.
+        One that matches nothing has a row whose id is null.
         """
+        chain = language_chain(self._catalog, _listed(languages), fallback)
+        texts = _listed(queries) or []
+        return find(self._catalog, texts, site=site, property_=property, chain=chain, chosen_set=set, limit=limit)
+
+    def subset(self, **conditions: Unpack[ConditionArguments]) -> pl.Series:
+        """Returns the ids of the entities that meet all the conditions, in string order."""
+        return pl.Series("id", union(matching(self._catalog, self._conditions(**conditions))))
+
+    def table(
+        self,
+        columns: Some = DEFAULT_COLUMNS,
+        languages: Some | None = None,
+        *,
+        fallback: bool = True,
+        **conditions: Unpack[ConditionArguments],
+    ) -> pl.DataFrame:
+        """Returns a row for each entity that meets the conditions: `id`, then columns such as label or P27.label."""
+        names = [name for text in _listed(columns) or () for name in text.replace(",", " ").split()]
+        chain = language_chain(self._catalog, _listed(languages), fallback)
+        return pl.concat(entity_table(self._catalog, self._conditions(**conditions), names, chain))
+
+    def _conditions(self, **given: Unpack[ConditionArguments]) -> Conditions:
+        for name in given.keys() - ConditionArguments.__annotations__.keys():
+            raise TypeError(f"there is no condition {name!r}.{nearest(name, ConditionArguments.__annotations__)}")
+        properties, ids = given.get("properties"), _listed(given.get("ids"))
         values = properties if isinstance(properties, Mapping) else dict.fromkeys(_listed(properties) or ())
-        listed = None if ids is None else id_set(parse_ids(_listed(ids) or ()))
-        if listed is not None and not skip_unknown:
-            self._catalog.require_ids(listed, set)
-        by_property = {name: _listed(some) for name, some in values.items()}
-        conditions = Conditions(_listed(instance_of), subclasses, by_property, _listed(sitelinks), listed, set)
-        return pl.Series("id", union(matching(self._catalog, conditions)))
+        conditions = Conditions(
+            instance_of=_listed(given.get("instance_of")),
+            not_instance_of=_listed(given.get("not_instance_of")),
+            subclasses=given.get("subclasses", True),
+            properties={name: _listed(some) for name, some in values.items()},
+            points_to=_listed(given.get("points_to")),
+            truthy=given.get("truthy", False),
+            sitelinks=_listed(given.get("sitelinks")),
+            ids=None if ids is None else id_set(self._catalog.resolve(ids)),
+            set=given.get("set"),
+        )
+        if conditions.ids is not None and not given.get("skip_unknown"):
+            self._catalog.require_ids(conditions.ids, conditions.set)
+        return conditions
+
+    def duckdb(
+        self, languages: Some | None = None, *, fallback: bool = True, set: SetName | None = None
+    ) -> "DuckDBPyConnection":
+        """Returns a new DuckDB connection, with a view for each table and macros such as `label(id)`."""
+        from wikidata_parquet.reader.sql import connect  # DuckDB is slow to import.
+
+        return connect(self._catalog, language_chain(self._catalog, _listed(languages), fallback), set)
+
+    def sql(
+        self,
+        query: str,
+        parameters: "Parameters" = None,
+        *,
+        languages: Some | None = None,
+        fallback: bool = True,
+        set: SetName | None = None,
+    ) -> pl.DataFrame:
+        """Runs a query on a new connection of `duckdb()`. `parameters` are the values of its `?` or `$name`."""
+        from wikidata_parquet.reader import sql
+
+        chain = language_chain(self._catalog, _listed(languages), fallback)
+        return pl.concat(list(sql.query(self._catalog, query, parameters, chain, set)) or [pl.DataFrame()])
 
     def differences(
         self, source: str | os.PathLike[str] | None = None, *, every: int = 1, partial: bool = False
@@ -195,4 +274,4 @@ class Release:
 def _listed(some: Value | Iterable[Value] | None) -> list[str] | None:
     if some is None:
         return None
-    return [str(some)] if isinstance(some, str) or not isinstance(some, Iterable) else list(map(str, some))
+    return [str(some)] if isinstance(some, str) or not isinstance(some, Iterable) else [str(one) for one in some]

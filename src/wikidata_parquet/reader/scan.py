@@ -10,6 +10,7 @@ from polars.io.plugins import register_io_source
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.catalog import Catalog
+from wikidata_parquet.reader.id_sets import LAST_TEXT
 from wikidata_parquet.reader.languages import MUL, known_codes, with_mul
 from wikidata_parquet.reader.parts import PartFile, PartRef, RowGroup, damaged, decoded
 from wikidata_parquet.reader.pruning import Possible, possible
@@ -85,8 +86,10 @@ def _possible_groups(parts: Sequence[PartRef], test: Possible) -> Iterator[tuple
     def of_part(ref: PartRef) -> list[tuple[PartRef, RowGroup]]:
         part = ref.part
         key = {TABLES[ref.table].key or "": (part.key, part.key)}
-        groups = PartFile(ref).row_groups() if test(key | {"id": (part.min_id, part.max_id)}) else []
-        return [(ref, group) for group in groups if test(key | {"id": (group.low, group.high)})]
+        if part.first and part.last:
+            key[TABLES[ref.table].order[0]] = part.first[0] or "", part.last[0] or LAST_TEXT
+        groups = PartFile(ref).row_groups() if test(key | {"id": ref.id_range}) else []
+        return [(ref, group) for group in groups if test(key | {"id": (group.low, group.high), **group.bounds})]
 
     return (place for places in map_ahead(of_part, parts, _THREADS) for place in places)
 

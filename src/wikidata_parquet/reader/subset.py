@@ -1,171 +1,162 @@
-"""The ids of the entities that meet some conditions, in order.
+"""The conditions that commands take, and the ids of the entities that meet them."""
 
-An entity's statements never span two row groups, so each row group is judged on its own and then forgotten.
-"""
-
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial, reduce
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 
 import polars as pl
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.reader.catalog import Catalog
-from wikidata_parquet.reader.id_lists import parse_ids
-from wikidata_parquet.reader.id_sets import Ids, id_set, intersection, merged, string_array, union, without
-from wikidata_parquet.reader.parts import PartFile, PartRef, RowGroup, decoded
-from wikidata_parquet.reader.progress import progress
-from wikidata_parquet.reader.value_types import ENTITY
+from wikidata_parquet.reader.engine import sorted_by_id
+from wikidata_parquet.reader.id_lists import parse_property
+from wikidata_parquet.reader.id_sets import Ids, among, id_set, string_array, without
+from wikidata_parquet.reader.parts import PartFile, PartRef, RowGroup
+from wikidata_parquet.reader.statements import (
+    ENTITY,
+    Ranks,
+    Search,
+    available_statement_datasets,
+    no_statements,
+    statement_datasets,
+    statements,
+)
 from wikidata_parquet.reader.values import Values, parse_values
 
 INSTANCE_OF, SUBCLASS_OF = "P31", "P279"
+_EXCLUDED = -1  # takes the place of a condition's number, for the ids that must not be chosen
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Conditions:
-    """All must hold. Within one, any of the values will do."""
+    """All conditions must hold. Within one, any of the values is enough. Values are text, as the user typed it."""
 
     instance_of: Sequence[str] | None = None
+    not_instance_of: Sequence[str] | None = None
     subclasses: bool = True
-    properties: Mapping[str, Sequence[str] | None] = field(default_factory=dict)  # None for any value
+    properties: Mapping[str, Sequence[str] | None] = field(default_factory=dict)  # None stands for any value
+    points_to: Sequence[str] | None = None
+    truthy: bool = False
     sitelinks: Sequence[str] | None = None
-    ids: Ids | None = None
+    ids: Ids | None = None  # from `Catalog.resolve`
     set: str | None = None
 
+    @property
+    def are_empty(self) -> bool:
+        return self.ids is None and self == Conditions(subclasses=self.subclasses, truthy=self.truthy)
 
-class _Test(NamedTuple):
-    """For a statement of one property."""
-
-    property: str
-    values: Values | None  # None for any value
+    @property
+    def ranks(self) -> Ranks:
+        return "truthy" if self.truthy else "not deprecated"
 
 
 def matching(catalog: Catalog, conditions: Conditions) -> Iterator[Ids]:
-    """Mistakes are raised by this call, before the first piece is asked for."""
-    if conditions == Conditions(subclasses=conditions.subclasses):
-        raise UserError("a subset needs a condition: a class, a property, a sitelink, a list of ids or a set.")
-    candidates = _candidates(catalog, conditions)
-    tests = _tests(catalog, conditions)
-    if not tests and candidates is not None:
-        return iter([candidates])
-    datasets = catalog.datasets("claims" if tests else "entities", conditions.set)
-    bar = progress("Choosing entities", _rows(catalog.parts(datasets)), "rows")
+    """Yields the ids that meet the conditions, in ascending pieces. A mistake is raised at once, by this call."""
+    if conditions.are_empty:
+        raise UserError("this needs a condition: a class, a property, a value, a sitelink, a list of ids or a set.")
+    required = [_subjects(catalog, conditions, *test) for test in _statement_tests(catalog, conditions)]
+    if conditions.sitelinks is not None:
+        sites = catalog.known_keys("site", conditions.sitelinks)
+        required.append(_ids_in(catalog, catalog.parts(catalog.datasets("links", conditions.set), sites), conditions))
+    if not required and conditions.ids is not None:
+        present = without(conditions.ids, catalog.absent(conditions.ids, conditions.set))
+        required.append(iter([pl.DataFrame({"id": present})]))
+    if not required:
+        required.append(_ids_in(catalog, catalog.parts(catalog.datasets("entities", conditions.set)), conditions))
 
-    def of_dataset(dataset: Dataset) -> Iterator[Ids]:
-        for rows, ids in catalog.map_row_groups(catalog.parts([dataset]), candidates, partial(_judge, tests)):
-            bar.update(rows)
-            yield ids
-
-    return merged(map(of_dataset, datasets))
-
-
-def _rows(parts: Sequence[PartRef]) -> int:
-    return sum(ref.part.rows for ref in parts)
+    numbered = dict(enumerate(required))
+    if conditions.not_instance_of is not None:
+        classes = _classes(catalog, conditions, conditions.not_instance_of)
+        numbered[_EXCLUDED] = _subjects(catalog, conditions, INSTANCE_OF, classes)
+    return _in_all(numbered, len(required))
 
 
-def _candidates(catalog: Catalog, conditions: Conditions) -> Ids | None:
-    ids = conditions.ids
-    if conditions.sitelinks is None:
-        return None if ids is None else without(ids, catalog.absent(ids, conditions.set))
-    datasets = catalog.datasets("links", conditions.set)
-    parts = catalog.parts(datasets, catalog.known_keys("site", conditions.sitelinks))
-    return union(ids for _, ids in catalog.map_row_groups(parts, ids, partial(_judge, [])))
+def _in_all(numbered: Mapping[int, Iterable[pl.DataFrame]], required: int) -> Iterator[Ids]:
+    """Yields the ids that every required condition gives, and that are not excluded."""
+    tagged = (rows.with_columns(number=pl.lit(number, pl.Int32)) for number, some in numbered.items() for rows in some)
+    for rows in sorted_by_id(tagged):
+        met = rows.group_by("id", maintain_order=True).agg(count=pl.n_unique("number"), least=pl.min("number"))
+        yield string_array(met.filter(pl.col("count") == required, pl.col("least") != _EXCLUDED)["id"])
 
 
-def _tests(catalog: Catalog, conditions: Conditions) -> list[_Test]:
-    properties = parse_ids(conditions.properties)
-    for name in properties:
-        if not name.startswith("P"):
-            raise UserError(f"{name} is no property such as P31.")
-    classes = parse_ids(conditions.instance_of or ())
-    if properties or classes:
-        catalog.datasets("claims", conditions.set)
-        _require_known(catalog, id_set([*classes, *properties]))
-    tests = [
-        _Test(name, None if typed is None else parse_values(catalog, name, typed))
-        for name, typed in zip(properties, conditions.properties.values(), strict=True)
-    ]
+def _ids_in(catalog: Catalog, parts: Sequence[PartRef], conditions: Conditions) -> Iterator[pl.DataFrame]:
+    def read(file: PartFile, group: RowGroup, listed: Ids | None) -> pl.DataFrame:
+        ids = file.read(group, ["id"]).column(0)
+        return pl.DataFrame({"id": ids if listed is None else ids.filter(among(ids, listed))})
+
+    yield from catalog.map_row_groups(parts, conditions.ids, read)
+
+
+def _subjects(
+    catalog: Catalog, conditions: Conditions, property_: str | None, values: Values | None
+) -> Iterator[pl.DataFrame]:
+    """Yields the ids that have a statement of the property with one of the values. None stands for any."""
+    datasets = statement_datasets(catalog, conditions.set)
+    search = Search(properties=None if property_ is None else [property_], ids=conditions.ids, ranks=conditions.ranks)
+    if values is None:
+        return statements(catalog, datasets, search, ["id"], pl.DataFrame.unique)
+    return statements(catalog, datasets, values.narrow(search), values.columns, values.subjects)
+
+
+def _statement_tests(catalog: Catalog, conditions: Conditions) -> Iterator[tuple[str | None, Values | None]]:
+    """Yields a property and its values for each condition that asks for a statement."""
+    for typed_name, typed_values in conditions.properties.items():
+        name = parse_property(typed_name)
+        require_known(catalog, [name])
+        yield name, None if typed_values is None else parse_values(catalog, name, typed_values)
+    if conditions.points_to is not None:
+        targets = catalog.resolve(conditions.points_to)
+        require_known(catalog, targets)
+        yield None, Values(ENTITY, id_set(targets))
     if conditions.instance_of is not None:
-        wanted = _with_subclasses(catalog, classes) if conditions.subclasses else id_set(classes)
-        tests.append(_Test(INSTANCE_OF, Values(ENTITY, wanted)))
-    return tests
+        yield INSTANCE_OF, _classes(catalog, conditions, conditions.instance_of)
 
 
-def _held_claims(catalog: Catalog) -> list[PartRef]:
-    return catalog.parts(dataset for dataset in catalog.manifests if dataset.table == "claims")
+def require_known(catalog: Catalog, ids: Iterable[str]) -> None:
+    """Refuses an id that is neither an entity of the release nor used in its statements.
 
-
-def _require_known(catalog: Catalog, ids: Ids) -> None:
-    """A release of an excerpt or of one set uses classes and properties that are not among its entities."""
-    unknown = catalog.absent(ids, None) if catalog.has("entities", None) else ids
-
-    def used(file: PartFile, group: RowGroup, _: None) -> Ids:
-        columns = map(decoded, file.read(group, ["property", "value"]).columns)
-        return union(column.filter(pc.is_in(column, ids)) for column in columns)
-
-    uses = catalog.map_row_groups(_held_claims(catalog), None, used)
+    A release of an excerpt, or of one set, uses classes and properties that are not among its entities.
+    """
+    datasets = available_statement_datasets(catalog) or statement_datasets(catalog, None)
+    unknown = id_set(ids)
+    if catalog.has("entities", None):
+        unknown = catalog.absent(unknown, None)
+    as_property = [Search(properties=[id_], ranks="any") for id_ in unknown.to_pylist() if id_.startswith("P")]
+    as_value = Search(values=unknown, ranks="any")
+    uses = chain(  # The cheapest searches come first, and the others are not started if those find every id.
+        *(islice(statements(catalog, datasets, search, ["property"]), 1) for search in as_property),
+        statements(catalog, datasets, replace(as_value, properties=[INSTANCE_OF, SUBCLASS_OF]), ["value"]),
+        statements(catalog, datasets, as_value, ["value"]),
+    )
     while len(unknown):
         if (some := next(uses, None)) is None:
             raise catalog.unknown_ids(unknown.to_pylist(), None)
-        unknown = without(unknown, some)
+        unknown = without(unknown, id_set(some.to_series()))
 
 
-def _with_subclasses(catalog: Catalog, classes: Sequence[str]) -> Ids:
-    """From both sets, whichever was chosen: the classes of scholarly works are in the main set."""
-    if Dataset("main", "claims") not in catalog.manifests:
+def _classes(catalog: Catalog, conditions: Conditions, typed: Sequence[str]) -> Values:
+    classes = catalog.resolve(typed)
+    require_known(catalog, classes)
+    return Values(
+        ENTITY, _with_subclasses(catalog, classes, conditions.ranks) if conditions.subclasses else id_set(classes)
+    )
+
+
+def _with_subclasses(catalog: Catalog, classes: Sequence[str], ranks: Ranks) -> Ids:
+    """Adds the subclasses at any depth. Both sets are read: the classes of scholarly works are in the main set."""
+    datasets = available_statement_datasets(catalog)
+    if all(dataset.set != "main" for dataset in datasets):
         raise UserError(
             f"{catalog.location} lacks the statements of the main set, which say what is a subclass of what. "
             "Name every class, and turn subclasses off."
         )
-    parts = _held_claims(catalog)
-    bar = progress("Finding subclasses", _rows(parts), "rows")
-    pieces = [pl.DataFrame(schema={"id": pl.String, "value": pl.String})]
-    for rows, some in catalog.map_row_groups(parts, None, _subclass_edges):
-        bar.update(rows)
-        pieces += some
-    edges = pl.concat(pieces, rechunk=True)
+    search, columns = Search(properties=[SUBCLASS_OF], value_types=[ENTITY], ranks=ranks), ["id", "value"]
+    edges = pl.concat([no_statements(catalog, columns), *statements(catalog, datasets, search, columns)], rechunk=True)
 
     levels = [pl.Series(classes, dtype=pl.String)]
     while len(levels[-1]):
-        # An edge is used once, so a cycle ends.
+        # Each edge is used only once, so a cycle ends.
         leads_there = edges["value"].is_in(levels[-1].implode())
         levels.append(edges["id"].filter(leads_there))
         edges = edges.filter(~leads_there)
     return id_set(pl.concat(levels))
-
-
-def _subclass_edges(file: PartFile, group: RowGroup, _: None) -> tuple[int, list[pl.DataFrame]]:
-    if not _is(file.read(group, ["property"]).column(0), [SUBCLASS_OF]).true_count:
-        return group.rows, []
-    statements = _standing(file, group, [SUBCLASS_OF])
-    edges = statements.filter(_is(statements["value_type"], [ENTITY])).select(["id", "value"])
-    return group.rows, [pl.DataFrame(edges)]
-
-
-def _judge(tests: Sequence[_Test], file: PartFile, group: RowGroup, candidates: Ids | None) -> tuple[int, Ids]:
-    if tests:
-        has_dates = any(test.values and test.values.dates for test in tests)
-        statements = _standing(file, group, [test.property for test in tests], has_dates)
-        passing = [_passing(statements, test) for test in tests]
-    else:
-        passing = [union([file.read(group, ["id"]).column(0)])]
-    return group.rows, reduce(intersection, passing if candidates is None else [*passing, candidates])
-
-
-def _standing(file: PartFile, group: RowGroup, properties: Collection[str], with_time: bool = False) -> pa.RecordBatch:
-    """The statements of these properties that are not deprecated."""
-    rows = file.read(group, ["id", "property", "value", "value_type", *(["time"] if with_time else []), "rank"])
-    return rows.filter(pc.and_not(_is(rows["property"], properties), _is(rows["rank"], ["deprecated"])))
-
-
-def _passing(statements: pa.RecordBatch, test: _Test) -> Ids:
-    rows = statements.filter(_is(statements["property"], [test.property]))
-    return union([rows["id"]]) if test.values is None else test.values.subjects(rows)
-
-
-def _is(column: pa.Array, values: Collection[str]) -> pa.BooleanArray:
-    return pc.is_in(column, string_array(values))

@@ -19,7 +19,11 @@ def temporary_space(purpose: str, other_advice: str = "") -> Iterator[None]:
     except (OSError, sqlite3.OperationalError) as error:
         if isinstance(error, OSError) and error.errno not in _NO_SPACE:
             raise
-        raise UserError(
-            f"the temporary folder {tempfile.gettempdir()} has no room for {purpose} ({error}). "
-            f"Set TMPDIR to a folder on a larger disk{other_advice}."
-        ) from error
+        raise no_room(purpose, error, other_advice) from error
+
+
+def no_room(purpose: str, error: Exception, other_advice: str = "") -> UserError:
+    return UserError(
+        f"the temporary folder {tempfile.gettempdir()} has no room for {purpose} ({error}). "
+        f"Set TMPDIR to a folder on a larger disk{other_advice}."
+    )

@@ -9,10 +9,9 @@ from wikidata_parquet.errors import UserError
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.id_sets import Ids, id_set
 from wikidata_parquet.reader.parts import PartFile, RowGroup
+from wikidata_parquet.reader.statements import ENTITY, Search, available_statement_datasets, statements
 
-ENTITY = "wikibase-entityid"
-
-# A frame that has values and nothing else is checked against all statements, if there are at most so many.
+# Without `triples`, a frame that has only values is checked against all of `claims`, if that has at most so many rows.
 MOST_SEARCHED_STATEMENTS = 50_000_000
 
 _SNAK_COLUMNS = ["property", "value", "value_type"]
@@ -23,27 +22,36 @@ _VALUE_TYPES = {
     "quantity": "quantity",
     "time": "time",
 }
+_PARSED_TYPES = {"string", *_VALUE_TYPES.values()}
 
 
 def _value_type(datatype: str) -> str:
     return ENTITY if datatype.startswith("wikibase-") else _VALUE_TYPES.get(datatype, "string")
 
 
-def property_types(catalog: Catalog, properties: Iterable[str]) -> dict[str, str]:
-    """Returns each property's `value_type`, from its datatype or else from its first use. Unused ones are left out."""
+def property_types(catalog: Catalog, properties: Iterable[str], anywhere: bool = False) -> dict[str, str]:
+    """Returns each property's `value_type`, from its datatype or else from its first use. Unused ones are left out.
+
+    With `anywhere`, uses in qualifiers and references count too. Finding those takes a scan of `claims`.
+    """
     wanted = set(properties)
     types: dict[str, str] = {}
     for rows in catalog.look_up(catalog.available_parts("entities"), id_set(wanted), ["datatype"]):
         types |= {row["id"]: _value_type(row["datatype"]) for row in rows.to_pylist() if row["datatype"]}
-    for column in ("value", "qualifiers", "refs"):
-        uses = snaks(catalog, column)
+    datasets = available_statement_datasets(catalog)
+    for name in wanted - types.keys():
+        search = Search(properties=[name], value_types=_PARSED_TYPES, ranks="any")
+        if (first_uses := next(statements(catalog, datasets, search, ["value_type"]), None)) is not None:
+            types[name] = first_uses["value_type"][0]
+    for column in ("qualifiers", "refs") if anywhere and wanted - types.keys() else ():
+        uses = _snaks(catalog, column)
         while (unknown := wanted - types.keys()) and (some := next(uses, None)) is not None:
             first_uses = some.filter(pl.col("property").is_in(unknown)).unique("property", keep="first")
             types |= dict(first_uses.select("property", "value_type").iter_rows())
     return types
 
 
-def snaks(catalog: Catalog, column: str, ids: Ids | None = None) -> Iterator[pl.DataFrame]:
+def _snaks(catalog: Catalog, column: str, ids: Ids | None = None) -> Iterator[pl.DataFrame]:
     """Yields `id`, `property`, `value` and `value_type` of the snaks that have a parsed value, by row group.
 
     `column` is "value" for the main snaks, or "qualifiers" or "refs".
@@ -76,7 +84,7 @@ def entities_only(catalog: Catalog, frame: pl.DataFrame, column: str, ids: pl.Se
     finders: dict[str, Callable[[pl.DataFrame], pl.DataFrame]] = {
         "value_type": lambda pairs: pairs.with_columns(found="key"),
         "datatype": partial(_by_key, lambda datatypes: {name: _value_type(name) for name in datatypes}),
-        "property": partial(_by_key, partial(property_types, catalog)),
+        "property": partial(_by_key, partial(property_types, catalog, anywhere=True)),
     }
     if column == "value":
         finders["id"] = partial(_by_subject, catalog)
@@ -103,7 +111,7 @@ def _by_subject(catalog: Catalog, pairs: pl.DataFrame) -> pl.DataFrame:
     """Looks each value up in the statements of the entity beside it."""
     uses = [pairs.clear().with_columns(found=pl.lit(None, pl.String))]
     for column in ("value", "qualifiers", "refs"):
-        for some in snaks(catalog, column, id_set(pairs["key"])):
+        for some in _snaks(catalog, column, id_set(pairs["key"])):
             kind = pl.when(pl.col("value_type") == ENTITY).then(pl.lit(ENTITY)).otherwise(pl.lit("string"))
             uses.append(pairs.join(some.select(key="id", value="value", found=kind), on=["key", "value"]))
     found = pl.concat(uses).unique()
@@ -116,13 +124,29 @@ def _by_subject(catalog: Catalog, pairs: pl.DataFrame) -> pl.DataFrame:
 def _require_never_text(catalog: Catalog, values: pl.Series) -> None:
     if values.is_empty():
         return
-    statements = sum(ref.part.rows for ref in catalog.available_parts("claims"))
-    if not catalog.has("claims", None) or statements > MOST_SEARCHED_STATEMENTS:
+    datasets = available_statement_datasets(catalog)
+    unsorted_rows = sum(ref.part.rows for ref in catalog.parts(datasets) if ref.is_in_id_order)
+    if len(datasets) < len(catalog.sets(None)) or unsorted_rows > MOST_SEARCHED_STATEMENTS:
         raise _unknown_type(f"{values[0]} could be an entity or text")
-    for some in snaks(catalog, "value"):
-        texts = some.filter(pl.col("value_type") != ENTITY, pl.col("value").is_in(values.implode()))
-        if len(texts):
-            raise _unknown_type(f"{texts['value'][0]} is text in a statement of {texts['id'][0]}")
+    search = Search(
+        values=id_set(values),
+        value_types=["string", "monolingualtext"],
+        ranks="any",
+        unwanted_properties=_entity_properties(catalog),
+    )
+    for texts in statements(catalog, datasets, search, ["id", "value"]):
+        raise _unknown_type(f"{texts['value'][0]} is text in a statement of {texts['id'][0]}")
+
+
+def _entity_properties(catalog: Catalog) -> set[str]:
+    """Returns the properties of the table `entities` whose values are entities."""
+    properties = set()
+    for ref in catalog.available_parts("entities"):
+        for group in PartFile(ref).row_groups() if ref.part.min_id < "Q" else ():
+            if group.low < "Q":
+                rows = PartFile(ref).read(group, ["id", "datatype"]).to_pylist()
+                properties |= {row["id"] for row in rows if _value_type(row["datatype"] or "") == ENTITY}
+    return properties
 
 
 def _unknown_type(reason: str) -> UserError:

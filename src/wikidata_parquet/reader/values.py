@@ -1,20 +1,18 @@
-"""The values of a condition such as P569=1952-03, as people type them, and the statements that have them."""
+"""Reads the values of a condition such as P569=1952-03 as people type them, and finds the statements with them."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import polars as pl
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.id_lists import id_in
-from wikidata_parquet.reader.id_sets import Ids, among, id_set, string_array, union
-from wikidata_parquet.reader.parts import decoded
-from wikidata_parquet.reader.value_types import ENTITY, property_types, snaks
+from wikidata_parquet.reader.id_sets import LAST_TEXT, Ids, between, id_set
+from wikidata_parquet.reader.statements import ENTITY, Search, available_statement_datasets, statements
+from wikidata_parquet.reader.value_types import property_types
 
 _AMOUNT = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?", re.ASCII | re.IGNORECASE)
 _ONE_AMOUNT_WITH_COMMAS = re.compile(r"[+-]?(\d{1,3}(,\d{3})+(\.\d+)?|\d+,\d\d?|\d{1,3}(\.\d{3})+,\d+)")
@@ -22,6 +20,7 @@ _DATE = re.compile(r"([+-]?\d{1,16})(?:-(0?\d|1[0-2])(?:-([0-2]?\d|3[01])(?:[T ]
 _STORED_TIME = re.compile(r"[+-]\d+-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 _OTHER_ID = re.compile(r"L\d+-[FS]\d+|[EM]\d+", re.IGNORECASE)
 _YEAR_PRECISION = 9
+_MOST_YEAR_DIGITS = 19
 
 
 @dataclass(frozen=True)
@@ -33,22 +32,43 @@ class Values:
     amounts: Sequence[Decimal] = ()
     dates: Sequence[dict[str, int]] = ()  # each has a year, and may have a month and a day
 
-    def subjects(self, statements: pa.RecordBatch) -> Ids:
-        """Returns the ids of the matching statements. The column `time` is needed only if there are dates."""
-        if self.value_type is not None:
-            statements = statements.filter(pc.is_in(statements["value_type"], string_array([self.value_type])))
-        found = [statements["id"].filter(among(statements["value"], self.texts))]
-        if self.amounts:
-            # Doubles narrow the search quickly, but two long amounts can share one.
-            written = pl.Series(decoded(statements["value"]))
-            near = written.filter(written.cast(pl.Float64, strict=False).is_in(list(map(float, self.amounts))))
-            equal = id_set(text for text in near.unique() if Decimal(text) in self.amounts)
-            found.append(statements["id"].filter(among(statements["value"], equal)))
+    @property
+    def columns(self) -> list[str]:
+        """The columns that `subjects` needs."""
+        return ["id", "value", "time"] if self.dates else ["id", "value"]
+
+    def narrow(self, search: Search) -> Search:
+        """Returns a search that finds all the matching statements, and as few others as possible."""
+        search = replace(search, value_types=None if self.value_type is None else [self.value_type])
         if self.dates:
-            times = pl.DataFrame(statements.select(["id", "time"])).unnest("time")
-            times = times.filter(pl.col("precision") >= _YEAR_PRECISION)
-            found += [string_array(times.filter(**date)["id"]) for date in self.dates]
-        return union(found)
+            return replace(search, may_be_between=self._date_may_be_between)
+        return search if self.amounts else replace(search, values=self.texts)
+
+    def _date_may_be_between(self, low: str, high: str) -> bool:
+        starts = (start for date in self.dates for start in _year_spellings(date["year"]))
+        return len(between(self.texts, low, high)) > 0 or any(low <= one + LAST_TEXT and one <= high for one in starts)
+
+    def subjects(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Returns the ids of the matching statements, given the rows that the narrowed search has found."""
+        if not self.amounts and not self.dates:
+            return rows.select("id").unique()
+        written = rows["value"]
+        # Doubles narrow the search quickly, but two long amounts can share one.
+        doubles = pl.Series(list(map(float, self.amounts)), dtype=pl.Float64)
+        near = written.filter(written.cast(pl.Float64, strict=False).is_in(doubles.implode()))
+        equal = [text for text in near.unique() if Decimal(text) in self.amounts]
+        tests = [pl.col("value").is_in([*equal, *self.texts.to_pylist()])]
+        time = pl.col("time").struct
+        for date in self.dates:
+            is_equal = (time.field(name) == number for name, number in date.items())
+            tests.append(pl.all_horizontal(time.field("precision") >= _YEAR_PRECISION, *is_equal))
+        return rows.filter(pl.any_horizontal(tests)).select("id").unique()
+
+
+def _year_spellings(year: int) -> list[str]:
+    """Returns the ways in which a stored time of this year can start. Old dumps pad the year with zeros."""
+    signs = ["-"] if year < 0 else ["+", ""] if year else ["+", "", "-"]
+    return [f"{sign}{abs(year):0{digits}}-" for sign in signs for digits in range(1, _MOST_YEAR_DIGITS + 1)]
 
 
 def parse_values(catalog: Catalog, property_: str, typed: Sequence[str]) -> Values:
@@ -99,5 +119,6 @@ def _strings(catalog: Catalog, property_: str, text: str) -> list[str]:
     """Splits text at its commas, unless a space follows one or some statement has the whole text as its value."""
     if "," not in text or ", " in text:
         return [text]
-    is_whole = (pl.col("property") == property_) & (pl.col("value") == text)
-    return [text] if any(len(some.filter(is_whole)) for some in snaks(catalog, "value")) else text.split(",")
+    search = Search(properties=[property_], values=id_set([text]), ranks="any")
+    uses = statements(catalog, available_statement_datasets(catalog), search, ["id"])
+    return text.split(",") if next(uses, None) is None else [text]

@@ -1,14 +1,15 @@
 """Checks the files of a release against its manifests."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
+import polars as pl
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from wikidata_parquet.format.datasets import ALL, SETS, Dataset
-from wikidata_parquet.format.manifest import CARD, MANIFEST, Manifest
+from wikidata_parquet.format.manifest import CARD, MANIFEST, Manifest, Part
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.parts import UNREADABLE, PartRef
@@ -96,8 +97,19 @@ def _manifest_faults(manifest: Manifest, first: Manifest) -> Iterator[str]:
     if _shared_facts(manifest) != _shared_facts(first):
         yield f"its source, selection or counts are not those of the {first.set} set's {first.table}"
     for one, other in pairwise(sorted(manifest.files, key=lambda part: part.path)):
-        if one.key == other.key and one.max_id >= other.min_id:
-            yield f"the ids of {other.path} do not follow those of {one.path}"
+        if one.key == other.key and not _follows(other, one):
+            yield f"the rows of {other.path} do not follow those of {one.path}"
+
+
+def _follows(part: Part, previous: Part) -> bool:
+    if part.first and previous.last:
+        return _sort_key(previous.last) <= _sort_key(part.first)
+    return previous.max_id < part.min_id
+
+
+def _sort_key(row: Sequence[str | None]) -> list[tuple[bool, str]]:
+    """Returns a key that puts nulls last."""
+    return [(text is None, text or "") for text in row]
 
 
 def _shared_facts(manifest: Manifest) -> object:
@@ -118,8 +130,8 @@ def _part_faults(ref: PartRef) -> list[str]:
 
 
 def _row_faults(ref: PartRef, path: Path) -> Iterator[str]:
-    part, key_column = ref.part, TABLES[ref.table].key
-    if not key_column and part.key != ALL:
+    part, table = ref.part, TABLES[ref.table]
+    if not table.key and part.key != ALL:
         yield f"is not in the folder {ALL}"
     with pq.ParquetFile(path, pre_buffer=False) as file:
         if not file.schema_arrow.equals(ref.schema):
@@ -127,18 +139,23 @@ def _row_faults(ref: PartRef, path: Path) -> Iterator[str]:
             return
         if file.metadata.num_rows != part.rows:
             yield f"has {file.metadata.num_rows:,} rows, not {part.rows:,}"
-        first = last = ""
+        ends: list[tuple[str | None, ...]] = []  # the first and last row of each row group
+        ids: list[str] = []  # the least and greatest id of each row group
         for number in range(file.num_row_groups):
-            rows = file.read_row_group(number, ["id", key_column] if key_column else ["id"], use_threads=False)
-            ids = rows["id"].combine_chunks()
-            if not len(ids) or ids.null_count:
+            rows = file.read_row_group(number, [*table.order, *filter(None, [table.key])], use_threads=False)
+            if not len(rows) or rows["id"].null_count:
                 yield "has an empty row group, or a row without an id"
                 return
-            # Look-ups and subsets rely on an entity's rows being in one row group.
-            if ids[0].as_py() <= last or pc.less(ids[1:], ids[:-1]).true_count:
-                yield "its rows are not in id order, with each entity's in one row group"
-            if key_column and rows[key_column].unique().to_pylist() != [part.key]:
-                yield f"has rows of another {key_column} than {part.key}"
-            first, last = first or ids[0].as_py(), ids[-1].as_py()
-    if (first, last) != (part.min_id, part.max_id):
-        yield f"its ids run from {first} to {last}, not from {part.min_id} to {part.max_id}"
+            ordered = pl.DataFrame(rows.select(list(table.order)))
+            # Look-ups rely on rows that tie, such as those of one entity, being in one row group.
+            follows = not ends or _sort_key(ends[-1]) < _sort_key(ordered.row(0))
+            if not follows or not ordered.equals(ordered.sort(table.order, nulls_last=True)):
+                yield f"its rows are not in {', '.join(table.order)} order, with equal ones in one row group"
+            if table.key and rows[table.key].unique().to_pylist() != [part.key]:
+                yield f"has rows of another {table.key} than {part.key}"
+            ends += [ordered.row(0), ordered.row(-1)]
+            ids += pc.min_max(rows["id"]).as_py().values()
+    if (id_range := (min(ids, default=""), max(ids, default=""))) != (part.min_id, part.max_id):
+        yield f"its ids run from {id_range[0]} to {id_range[1]}, not from {part.min_id} to {part.max_id}"
+    if ends and (ends[0][:-1], ends[-1][:-1]) != (part.first, part.last):
+        yield "its first and last rows are not those that the manifest names"

@@ -1,0 +1,65 @@
+"""The options that choose entities. Every command that takes conditions adds and reads them here."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wikidata_parquet.reader.catalog import Catalog
+    from wikidata_parquet.reader.subset import Conditions
+
+
+def _words(text: str) -> list[str]:
+    if not (words := text.replace(",", " ").split()):
+        raise argparse.ArgumentTypeError("it is empty")
+    return words
+
+
+# For an option that takes several values: separated by commas, or by repeating the option.
+LIST: dict[str, Any] = {"type": _words, "action": "extend"}
+
+
+def add_conditions(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("conditions", "An entity is chosen if it meets all of them.").add_argument
+    add("--instance-of", **LIST, metavar="CLASS", help="is an instance of any of these, such as Q5,Q515")
+    add("--not-instance-of", **LIST, metavar="CLASS", help="is an instance of none of these")
+    add("--no-subclasses", action="store_true", help="do not count the instances of their subclasses")
+    add(
+        "--property",
+        action="append",
+        default=[],
+        metavar="P[=VALUE]",
+        help="has a statement of this property, or with one of these values: P17=Q183,Q30 or P569=1952-03",
+    )
+    add("--points-to", **LIST, metavar="ID", help="has a statement, of any property, whose value is one of these")
+    add("--truthy", action="store_true", help="count only the statements of the best rank")
+    add("--sitelink", **LIST, metavar="SITE", help="has a page on any of these, such as enwiki")
+    add("--ids", metavar="FILE", help="is listed in this file, or on standard input for -")
+    add_id_list_options(parser)
+
+
+def add_id_list_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--column", metavar="NAME", help="the column to take, if the ids come in a table")
+    parser.add_argument("--skip-unknown", action="store_true", help="do not fail for ids that the release lacks")
+
+
+def read_conditions(catalog: "Catalog", options: argparse.Namespace, chosen_set: str | None) -> "Conditions":
+    # These are imported here, so that parsing the arguments of other commands does not import Polars.
+    from wikidata_parquet.reader.id_lists import parse_property, read_ids
+    from wikidata_parquet.reader.id_sets import id_set
+    from wikidata_parquet.reader.subset import Conditions
+
+    values: dict[str, list[str]] = {}
+    for condition in options.property:
+        name, equals, value = condition.partition("=")
+        values.setdefault(parse_property(name), []).extend([value] if equals else [])
+    return Conditions(
+        instance_of=options.instance_of,
+        not_instance_of=options.not_instance_of,
+        subclasses=not options.no_subclasses,
+        properties={name: some or None for name, some in values.items()},
+        points_to=options.points_to,
+        truthy=options.truthy,
+        sitelinks=options.sitelink,
+        ids=None if options.ids is None else id_set(catalog.resolve(read_ids(options.ids, options.column))),
+        set=chosen_set,
+    )
