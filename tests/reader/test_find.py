@@ -31,6 +31,7 @@ from wikidata_parquet import open_release
         ("https://en.wikipedia.org/wiki/Who%3F_100%25_%26_Caf%C3%A9", {}, ["Q11"]),
         ("https://en.wikipedia.org/wiki/Who?_100%_&_Café", {}, ["Q11"]),
         ("https://fr.wikipedia.org/wiki/Berlin", {}, [None]),
+        ("Berlin#", {"site": "enwiki"}, [None]),
         ("BERLIN", {"site": "enwiki"}, ["Q10"]),
         ("berlin", {"site": "enwiki"}, ["Q64"]),
         ("bERLIN", {"site": "enwiki"}, ["Q10"]),
@@ -47,6 +48,11 @@ from wikidata_parquet import open_release
 )
 def test_a_query_is_taken_as_people_type_it(people, query, options, ids):
     assert people.find(query, **options).select("query", "id").rows() == [(query, id_) for id_ in ids]
+
+
+def test_a_column_may_have_numbers_and_gaps(people):
+    found = people.find([None, 113230702, float("nan")], property="P214")
+    assert found.select("query", "id").rows() == [(None, None), ("113230702", "Q42"), (None, None)]
 
 
 def test_queries_keep_their_order_from_a_file_a_table_or_a_pipe(command, people_folder, tmp_path):

@@ -49,6 +49,12 @@ def test_subclasses_end_at_a_cycle_and_take_a_parameter(release):
     assert release.sql("FROM subclasses(?) ORDER BY id", ["Q515"])["id"].to_list() == ["Q1549591", "Q5119", "Q515"]
 
 
+def test_subclasses_come_from_the_main_set_and_are_not_guessed_without_it(release, built):
+    assert release.sql("FROM instances('Q191067')", set="scholarly").rows() == [("Q900",)]
+    with pytest.raises(UserError, match="built without the set main"):
+        open_release(built(sets="scholarly")).sql("FROM instances('Q191067')")
+
+
 def test_no_extension_is_installed_by_itself(release):
     assert release.sql("SELECT current_setting('autoinstall_known_extensions')").item() is False
 

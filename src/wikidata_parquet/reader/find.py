@@ -41,7 +41,7 @@ QUERY, TEXT = pl.col("query"), pl.col("text")
 
 def find(
     catalog: Catalog,
-    queries: Sequence[str],
+    queries: Sequence[str | None],
     *,
     site: str | None,
     property_: str | None,
@@ -125,7 +125,7 @@ class _Finder:
 
     def _titles(self, texts: pl.DataFrame, sites: Sequence[str] | None) -> pl.DataFrame:
         """Prefers the exact title, then the one with a capital first letter, and then any letter case."""
-        spellings = _with_unescaped(texts).with_columns(_spaced(TEXT.str.replace("#.*", "")))
+        spellings = _with_unescaped(texts).with_columns(_spaced(TEXT.str.replace("#.+", "")))
         parts = self._catalog.parts(self._catalog.datasets("links", self._set), sites)
         found = self._in_any_case(spellings, parts, "title")
         capitalised = TEXT.str.head(1).str.to_uppercase() + TEXT.str.slice(1)

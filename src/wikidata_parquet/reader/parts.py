@@ -22,8 +22,7 @@ from wikidata_parquet.storage.repo import Opened, Repo
 UNREADABLE = (OSError, ValueError, IndexError, pa.ArrowException)
 
 _PARSED_FOOTER_GROWTH = 8
-_FOOTER_BYTES_PER_COLUMN_CHUNK = 125
-_USUAL_GROUP_ROWS = 8_192
+_FOOTER_BYTES_PER_COLUMN_CHUNK = 100  # 88 were measured in `triples`
 _MOST_GROUPS_IN_REQUEST = 16
 _SMALL_GROUP_ROWS = 16_384
 _MOST_CACHED_BYTES = 10_000_000  # a row group of statements would push out hundreds of others
@@ -95,8 +94,8 @@ class PartFile:
         """Uses ParquetReader, because ParquetFile is slow to set up and one look-up opens hundreds of small files."""
         if self._file is None:
             opened, reader = self.ref.repo.open(self.ref.part), pq.ParquetReader()
-            if self._footer is None and self.ref.repo.folder is None:
-                opened.expect([_likely_footer(self.ref)])
+            if self._footer is None and (group_rows := TABLES[self.ref.table].row_group_rows):
+                opened.expect([_likely_footer(self.ref, group_rows)])
             reader.open(
                 opened.file,
                 metadata=self._footer and self._footer[0],
@@ -224,9 +223,9 @@ def decoded(column: pa.Array) -> pa.Array:
     return column.dictionary_decode() if isinstance(column, pa.DictionaryArray) else column
 
 
-def _likely_footer(ref: PartRef) -> range:
+def _likely_footer(ref: PartRef, group_rows: int) -> range:
     """Estimates where the footer starts. Arrow would fetch the last 64 KiB, and then the rest in a second request."""
-    groups = ref.part.rows // (TABLES[ref.table].row_group_rows or _USUAL_GROUP_ROWS) + 2
+    groups = ref.part.rows // group_rows + 2
     columns = max(numbers.stop for numbers in _leaves(ref.table).values())
     size = max(1 << 16, groups * columns * _FOOTER_BYTES_PER_COLUMN_CHUNK)
     return range(max(0, ref.part.bytes - size), ref.part.bytes)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from decimal import Decimal
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
 
@@ -178,7 +179,7 @@ class Release:
 
     def find(
         self,
-        queries: Some,
+        queries: str | int | Iterable[str | float | None],
         languages: Some | None = None,
         *,
         site: str | None = None,
@@ -193,7 +194,9 @@ class Release:
         One that matches nothing has a row whose id is null.
         """
         chain = language_chain(self._catalog, _listed(languages), fallback)
-        texts = _listed(queries) or []
+        # A column of a frame has None or NaN where it is empty. Those must not be looked up as the names None and nan.
+        given = [queries] if isinstance(queries, str) or not isinstance(queries, Iterable) else queries
+        texts = [None if one is None or (isinstance(one, float) and isnan(one)) else str(one) for one in given]
         return find(self._catalog, texts, site=site, property_=property, chain=chain, chosen_set=set, limit=limit)
 
     def subset(self, **conditions: Unpack[ConditionArguments]) -> pl.Series:

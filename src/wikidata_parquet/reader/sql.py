@@ -16,6 +16,7 @@ from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.labels import label_sources
 from wikidata_parquet.reader.parts import PartRef
 from wikidata_parquet.reader.sql_files import ReleaseFiles
+from wikidata_parquet.reader.statements import available_statement_datasets
 
 Parameters = Sequence[object] | Mapping[str, object] | None
 
@@ -37,20 +38,23 @@ _TERM_MACRO = """
         SELECT arg_min(_text, _choice) FROM (SELECT unnest([entity]) AS _asked) JOIN internal.{name}s ON _id = _asked
     );
 """
+# Subclasses are found in both sets, whichever was chosen: the classes of scholarly works are in the main set.
 _CLASS_MACROS = """
-    CREATE MACRO internal.edges(name) AS TABLE
-    SELECT id AS _id, value AS _class FROM triples
-    WHERE property = name AND rank <> 'deprecated' AND value_type = 'wikibase-entityid';
+    CREATE VIEW internal.subclass_of AS
+    SELECT id AS _id, value AS _class FROM ({both_sets}) WHERE property = 'P279' AND {counts};
 
     CREATE MACRO subclasses(class) AS TABLE
     WITH RECURSIVE
-        _edges AS MATERIALIZED (FROM internal.edges('P279')),
+        _edges AS MATERIALIZED (FROM internal.subclass_of),
         _found(_member) AS (SELECT class::VARCHAR UNION SELECT _id FROM _edges JOIN _found ON _class = _member)
     SELECT _member AS id FROM _found;
 
     CREATE MACRO instances(class) AS TABLE
-    SELECT DISTINCT _id AS id FROM internal.edges('P31') WHERE _class IN (FROM subclasses(class));
+    SELECT DISTINCT _id AS id
+    FROM (SELECT id AS _id, value AS _class FROM triples WHERE property = 'P31' AND {counts})
+    WHERE _class IN (FROM subclasses(class));
 """
+_COUNTS_FOR_CLASSES = "rank <> 'deprecated' AND value_type = 'wikibase-entityid'"
 # This gives the same dates as `table`.
 _DATE_MACRO = """
     CREATE MACRO internal.first_day(moment) AS
@@ -80,8 +84,10 @@ def connect(catalog: Catalog, chain: Sequence[str], chosen_set: str | None) -> d
     if "claims" in tables and "triples" not in tables:
         columns = ", ".join(f'"{name}"' for name in TABLES["triples"].column_names)
         database.execute(f"CREATE VIEW triples AS SELECT {columns} FROM claims")
-    if "claims" in tables or "triples" in tables:
-        database.execute(_CLASS_MACROS)
+    datasets = available_statement_datasets(catalog)
+    if {"claims", "triples"} & set(tables) and any(dataset.set == "main" for dataset in datasets):
+        both_sets = " UNION ALL BY NAME ".join(f"({views.rows(one.table, catalog.parts([one]))})" for one in datasets)
+        database.execute(_CLASS_MACROS.format(both_sets=both_sets, counts=_COUNTS_FOR_CLASSES))
 
     languages = f"{_literal([code for code in chain if code in catalog.keys['language']])}::VARCHAR[]"
     with suppress(UserError):  # `query` explains what is lacking, if the macro is used.
@@ -190,8 +196,13 @@ def _explain(catalog: Catalog, error: Exception, chosen_set: str | None) -> str:
     needs = {name: name for name in TABLES} | {"label": "labels", "description": "descriptions"}
     needs |= dict.fromkeys(["triples", "subclasses", "instances"], "claims")
     if (missing := re.search(r'with name "?(\w+)"? does not exist', str(error))) and missing[1].lower() in needs:
+        name = missing[1].lower()
         try:
-            catalog.datasets(needs[missing[1].lower()], chosen_set)
+            catalog.datasets(needs[name], chosen_set)
+            if name in ("subclasses", "instances"):
+                catalog.datasets("claims", "main")
+            if name in ("label", "description"):
+                catalog.datasets(needs[name], None)
         except UserError as lacking:
             return str(lacking)
     # An error from reading a part comes back as the text of a Python traceback.
