@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from wikidata_parquet import open_release
+from wikidata_parquet.reader import find
 
 
 @pytest.mark.parametrize(
@@ -48,6 +49,13 @@ from wikidata_parquet import open_release
 )
 def test_a_query_is_taken_as_people_type_it(people, query, options, ids):
     assert people.find(query, **options).select("query", "id").rows() == [(query, id_) for id_ in ids]
+
+
+def test_small_batches_change_nothing(people, monkeypatch):
+    queries = ["berlin", "nobody", "https://de.wikipedia.org/wiki/Berlin", "DNA", "10.1000/mixed", "berlin"]
+    at_once = people.find(queries)
+    monkeypatch.setattr(find, "BATCH_QUERIES", 2)
+    assert people.find(queries).equals(at_once)
 
 
 def test_a_column_may_have_numbers_and_gaps(people):

@@ -90,7 +90,7 @@ def test_the_examples_on_a_card_run(tmp_path, hub, narrow, monkeypatch, destinat
     monkeypatch.chdir((hub.download(tmp_path, "small") if hub.stats()["commits"] else release) / repo)
     with open("README.md") as card:  # noqa: PTH123
         examples = re.findall(r"(?s)```python\n(.*?)```", card.read())
-    assert len(examples) == 3
+    assert len(examples) == 4
     for example in examples:
         # Polars and DuckDB cannot be pointed at another Hub, so they read the download.
         exec(example.replace(f"hf://datasets/tester/{repo}@small/", ""), names := {})

@@ -1,7 +1,7 @@
 """Finds entities by a name, the title or URL of a wiki page, or an external identifier.
 
-Each query is turned into the spellings that it can stand for. All spellings of one kind are then searched for in one
-pass over a table, so a million queries read no more than one does.
+Each query is turned into the spellings that it can stand for. For a large batch of queries, all spellings of one kind
+are then searched for in a single pass over a table.
 """
 
 import re
@@ -20,13 +20,15 @@ from wikidata_parquet.reader.id_lists import ID, ID_PREFIX, id_in, parse_propert
 from wikidata_parquet.reader.id_sets import Ids, among, id_set, string_array, without
 from wikidata_parquet.reader.labels import label_sources
 from wikidata_parquet.reader.parts import PartFile, PartRef, RowGroup, decoded
-from wikidata_parquet.reader.progress import log, progress
+from wikidata_parquet.reader.progress import progress
 from wikidata_parquet.reader.sites import WIKI_URL, page_at
 from wikidata_parquet.reader.statements import Search, statement_datasets, statements
 from wikidata_parquet.reader.subset import require_known
 from wikidata_parquet.reader.value_types import property_types
 
 DOI, FORMATTER_URL = "P356", "P1630"
+
+BATCH_QUERIES = 250_000  # The spellings of one batch take some 300 MB.
 
 _TEXT_TYPES = ("string", "monolingualtext")
 _DOI_PREFIX = r"(?i)^(?:(?:https?://)?(?:dx\.|www\.)?doi\.org/|doi:\s*)"
@@ -59,7 +61,7 @@ def find(
     texts = asked.unique().with_columns(text=cleaned).filter(TEXT != "")
     finder = _Finder(catalog, chain, chosen_set)
     if property_ is None:
-        matches = finder.pages_and_names(texts, site)
+        matches = _joined(finder.pages_and_names(some, site) for some in _batches(texts))
     else:
         matches = finder.identifiers(texts, parse_property(property_))
 
@@ -95,7 +97,7 @@ class _Finder:
         return _joined(found)
 
     def identifiers(self, texts: pl.DataFrame, property_: str) -> pl.DataFrame:
-        found = self._values(texts, property_)
+        found = _joined(self._values(some, property_) for some in _batches(texts))
         if found.is_empty():  # A match shows that the property is right, and saves the requests for these checks.
             require_known(self._catalog, [property_])
             if property_types(self._catalog, [property_]).get(property_, "string") not in _TEXT_TYPES:
@@ -121,7 +123,8 @@ class _Finder:
             if site in self._catalog.keys["site"]:
                 yield self._titles(some, [str(site)])
             else:
-                log.warning("%s The URLs of that site match nothing.", self._catalog.unknown_key("site", str(site)))
+                unknown = self._catalog.unknown_key("site", str(site))
+                self._catalog.warn_once(f"{unknown} The URLs of that site match nothing.")
 
     def _titles(self, texts: pl.DataFrame, sites: Sequence[str] | None) -> pl.DataFrame:
         """Prefers the exact title, then the one with a capital first letter, and then any letter case."""
@@ -140,7 +143,7 @@ class _Finder:
         if "aliases" in self._catalog.selection.tables:
             datasets += self._catalog.datasets("aliases", self._set)
         else:
-            log.warning("%s was built without aliases, so only labels are searched.", self._catalog.location)
+            self._catalog.warn_once(f"{self._catalog.location} has no aliases, so only labels are searched.")
         spellings = _with_unescaped(texts).with_columns(_spaced(TEXT))
         return _joined([self._in_any_case(spellings, self._catalog.parts(datasets, self._chain), "value")])
 
@@ -219,6 +222,11 @@ class _Finder:
 
 def _joined(matches: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat([pl.DataFrame(schema=_MATCHES), *(rows.select(_MATCHES.names()) for rows in matches)])
+
+
+def _batches(texts: pl.DataFrame) -> list[pl.DataFrame]:
+    """Returns at least one batch, so that the options are checked even if there are no queries."""
+    return list(texts.sort("text").iter_slices(BATCH_QUERIES)) or [texts]
 
 
 def _unmatched(spellings: pl.DataFrame, *matches: pl.DataFrame) -> pl.DataFrame:
