@@ -88,7 +88,9 @@ class Settings(Struct, frozen=True, kw_only=True):
         ),
     ] = "auto"
     keep_min_free_gb: Annotated[Annotated[float, Meta(ge=0)], _doc("See `keep_group_files`.")] = 150
-    part_mb: Annotated[Positive, _doc("The size at which a published file is ended and the next begun.")] = 500
+    part_mb: Annotated[
+        Positive, _doc("The size at which a published file is ended. Tables for look-ups have lower limits.")
+    ] = 500
     bad_entities: Annotated[
         Literal["stop", "quarantine"],
         _doc("`stop`, or `quarantine` to set bad lines aside with their reasons and count them in the manifest."),

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from wikidata_parquet.format.declaration import Column, FromEntities, FromTable, ListOf, MentionedRows, StructOf, Table
 
-# Encodings were chosen by measuring real entities.
+# Encodings were chosen by measuring real entities. A look-up reads a footer and a row group in each of several tables,
+# so their parts and row groups are limited to keep all that under 2 MB.
 ID = Column("id", "string", "the entity, such as `Q42` or `P31`", "DELTA_BYTE_ARRAY")
 _LANGUAGE = Column("language", "string", "a Wikidata language code")
 _TEXT = Column("value", "string", "the text", "DELTA_LENGTH_BYTE_ARRAY")
@@ -15,6 +16,8 @@ LABELS = Table(
     columns=(ID, _LANGUAGE, _TEXT),
     made_from=FromEntities("labels"),
     key="language",
+    row_group_rows=8192,
+    largest_part_mb=100,
     key_index="label_languages",
     has_mul=True,
     size_share=0.08,
@@ -26,6 +29,7 @@ DESCRIPTIONS = Table(
     columns=(ID, _LANGUAGE, replace(_TEXT, encoding="DICTIONARY")),
     made_from=FromEntities("descriptions"),
     key="language",
+    largest_part_mb=100,
     key_index="description_languages",
     size_share=0.09,
 )
@@ -75,6 +79,7 @@ ENTITIES = Table(
         ),
     ),
     made_from=FromEntities(),
+    largest_part_mb=30,
 )
 
 QUANTITY = StructOf(
@@ -171,9 +176,8 @@ TRIPLES = Table(
     made_from=FromTable(CLAIMS),
     order=("property", "value", "id"),
     statistics=("property", "value"),
-    # Finding one value reads one footer and one row group, which are then each under a megabyte.
     row_group_rows=65_536,
-    largest_part_mb=100,
+    largest_part_mb=30,
     work_form="compact snaks",
     size_share=0.17,
     since=2,

@@ -32,7 +32,7 @@ def plan_tasks(inputs: Mapping[Dataset, Sequence[StoredFile]], part_mb: float, c
 
     ranges: list[SortRange] = []
     for place, stored_files in sorted(by_key.items()):
-        parts = math.ceil(sum(stored.file.bytes for stored in stored_files) / place[0].declaration.part_bytes(part_mb))
+        parts = math.ceil(sum(stored.file.bytes for stored in stored_files) / (part_mb * 1e6))
         ranges += _ranges(*place, stored_files, max(parts, round(costs[place] / target)))
 
     def cost(one: SortRange) -> float:
