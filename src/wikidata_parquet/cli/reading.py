@@ -49,7 +49,7 @@ def run(action: Callable[[Catalog, Namespace], int], options: Namespace) -> int:
 
 
 def get(catalog: Catalog, options: Namespace) -> int:
-    asked = _asked_ids(catalog, options)
+    asked = catalog.resolve(_asked_ids(options))
     wanted = id_set(asked)
     entities = entities_of(catalog, wanted, options.set, options.language, options.site, skip_unknown=True)
     _warn_if_partial(catalog)
@@ -59,9 +59,10 @@ def get(catalog: Catalog, options: Namespace) -> int:
 
 def labels(catalog: Catalog, options: Namespace) -> int:
     form = output.format_of(options.output, options.format, output.ROW_FORMATS)
-    asked = _asked_ids(catalog, options)
+    asked = _asked_ids(options)
     found = Release(catalog).labels(asked, options.language, fallback=not options.no_fallback, set=options.set)
-    unknown = catalog.absent(id_set(found.filter(pl.col("label").is_null())["id"]), options.set)
+    unlabelled = found.filter(pl.col("label").is_null())["id"]
+    unknown = catalog.absent(id_set(catalog.resolve(unlabelled)), options.set)
     with output.destination(options.output) as out:
         write_rows(out, [found], form, tsv_header=False)
     return _report_unknown(unknown.to_pylist(), catalog, options)
@@ -145,14 +146,14 @@ def verify(catalog: Catalog, options: Namespace) -> int:
     return 0
 
 
-def _asked_ids(catalog: Catalog, options: Namespace) -> list[str]:
+def _asked_ids(options: Namespace) -> list[str]:
     if not options.id and options.ids is None and sys.stdin.isatty():
         raise UserError("no ids were given. Name some, such as Q42, or use --ids FILE or a pipe.")
     words = [word for text in options.id for word in text.replace(",", " ").split()]
     named = [id_ for word in words for id_ in (read_ids(word, options.column) if word == "-" else [word])]
     if options.ids is not None or not options.id:
         named += read_ids(options.ids or "-", options.column)
-    return catalog.resolve(named)
+    return named
 
 
 def _entities(catalog: Catalog, chosen: Iterator[Ids], chosen_set: str | None) -> Iterator[Json]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import TypeVar
 
 import msgspec
@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from wikidata_parquet.errors import LaterVersionError, UserError, nearest
 from wikidata_parquet.format.datasets import SETS, Dataset
-from wikidata_parquet.format.declaration import MentionedRows
+from wikidata_parquet.format.declaration import FromRedirects, MentionedRows
 from wikidata_parquet.format.manifest import Manifest
 from wikidata_parquet.format.schemas import schema
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.id_lists import parse_ids
-from wikidata_parquet.reader.id_sets import Ids, between, union, without
+from wikidata_parquet.reader.id_sets import Ids, between, id_set, union, without
 from wikidata_parquet.reader.parts import PartCache, PartFile, PartRef, RowGroup
 from wikidata_parquet.reader.progress import log
 from wikidata_parquet.storage.location import pin_release
@@ -71,7 +71,7 @@ class Catalog:
 
     def datasets(self, table: str, chosen_set: str | None) -> list[Dataset]:
         self._require("table", table, TABLES, self.selection.tables)
-        datasets = [Dataset(name, table) for name in self.sets(chosen_set)]
+        datasets = self._datasets_of(table, chosen_set)
         for dataset in datasets:
             if dataset not in self.manifests:
                 raise UserError(
@@ -91,7 +91,10 @@ class Catalog:
         return schema(TABLES[table], self.edition.format_version)
 
     def has(self, table: str, chosen_set: str | None) -> bool:
-        return all(Dataset(name, table) in self.manifests for name in self.sets(chosen_set))
+        return all(dataset in self.manifests for dataset in self._datasets_of(table, chosen_set))
+
+    def _datasets_of(self, table: str, chosen_set: str | None) -> list[Dataset]:
+        return [Dataset(name, table) for name in self.sets(chosen_set) if name in TABLES[table].sets]
 
     @cached_property
     def keys(self) -> dict[str, set[str]]:
@@ -160,7 +163,19 @@ class Catalog:
 
     def resolve(self, typed: Iterable[str]) -> list[str]:
         """Returns the id to look up for each one that a user gave. Every list of entities passes through here."""
-        return parse_ids(typed)
+        ids = parse_ids(typed)
+        targets = self.redirects(id_set(ids))
+        return [targets.get(id_, id_) for id_ in ids]
+
+    def redirects(self, ids: Ids) -> dict[str, str]:
+        """Returns the target of each id that was merged into another entity, and says that it is followed."""
+        found = self.look_up(self.available_parts("redirects"), ids, ["target"])
+        targets = {row["id"]: row["target"] for rows in found for row in rows.to_pylist()}
+        if targets:
+            named = ", ".join(f"{id_} to {target}" for id_, target in islice(targets.items(), 10))
+            more = f" and {len(targets) - 10:,} more" if len(targets) > 10 else ""
+            self.warn_once(f"Following redirects: {named}{more}.")
+        return targets
 
     def warn_once(self, message: str) -> None:
         if message not in self._warnings:
@@ -173,7 +188,7 @@ class Catalog:
             tables: Sequence[str] = ["entities"]
         else:
             by_id = [TABLES[name] for name in self.selection.tables if TABLES[name].order[0] == "id"]
-            own = [table for table in by_id if not isinstance(table.made_from, MentionedRows)]
+            own = [table for table in by_id if not isinstance(table.made_from, MentionedRows | FromRedirects)]
             tables = [table.name for table in own or by_id] or self.selection.tables
         for table in tables:
             parts = [ref for ref in self.available_parts(table) if ref.set in self.sets(chosen_set)]
@@ -187,7 +202,8 @@ class Catalog:
     def unknown_ids(self, ids: Sequence[str], chosen_set: str | None) -> UserError:
         where = f"the {chosen_set} set of {self.location}" if chosen_set else self.location
         more = f" and {len(ids) - 10:,} more" if len(ids) > 10 else ""
-        reason = "An id that was deleted or merged into another is not in a dump, nor is a lexeme."
+        gone = "deleted" if "redirects" in self.selection.tables else "deleted or merged into another"
+        reason = f"An id that was {gone} is not in a dump, nor is a lexeme."
         if not self.has("entities", chosen_set):
             reason += " Without the table entities, an entity is known only if it has rows in another table."
         return UnknownIdError(f"{where} has no {', '.join(ids[:10])}{more}. {reason}")

@@ -25,7 +25,17 @@ def label_sources(catalog: Catalog, chosen_set: str | None) -> list[Dataset]:
 
 
 def best_labels(catalog: Catalog, ids: pl.Series, chain: Sequence[str], sources: Sequence[Dataset]) -> pl.DataFrame:
-    """Returns the columns `id`, `label` and `language`, with a row for each of the ids, in their order."""
+    """Returns the columns `id`, `label` and `language`, with a row for each of the ids, in their order.
+
+    An id that is a redirect keeps its place, and gets the label of its target.
+    """
+    labels = _own_labels(catalog, ids, chain, sources)
+    if targets := catalog.redirects(id_set(labels.filter(pl.col("label").is_null())["id"])):
+        return _own_labels(catalog, ids.replace(targets), chain, sources).with_columns(id=ids)
+    return labels
+
+
+def _own_labels(catalog: Catalog, ids: pl.Series, chain: Sequence[str], sources: Sequence[Dataset]) -> pl.DataFrame:
     remaining = id_set(ids)
     built_with = catalog.selection.languages
     found = [pl.DataFrame(pa.Table.from_batches([], table_schema(LABELS)))]

@@ -18,6 +18,7 @@ from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.compare import entity_differences, pin_dump
 from wikidata_parquet.reader.entities import entities_of
 from wikidata_parquet.reader.find import find
+from wikidata_parquet.reader.id_lists import parse_ids
 from wikidata_parquet.reader.id_sets import id_set, union
 from wikidata_parquet.reader.labels import add_labels, best_labels, label_sources, labelled_schema
 from wikidata_parquet.reader.languages import language_chain
@@ -141,9 +142,7 @@ class Release:
         """
         sources = label_sources(self._catalog, set)
         chain = language_chain(self._catalog, _listed(languages), fallback)
-        return best_labels(
-            self._catalog, pl.Series(self._catalog.resolve(_listed(ids) or ()), dtype=pl.String), chain, sources
-        )
+        return best_labels(self._catalog, pl.Series(parse_ids(_listed(ids) or ()), dtype=pl.String), chain, sources)
 
     def with_labels(
         self,
