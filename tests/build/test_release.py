@@ -7,34 +7,18 @@ import re
 import pyarrow.parquet as pq
 import pytest
 
-from support.builds import JobError, build, build_until, contents, manifest, rows
+from support.builds import JobError, build, build_until, contents, manifest, rows, shrink_buffers
 from support.check_release import assert_faithful, read_entities
 from support.dumps import dump_text, item, item_snak, random_entities, statement, write_dump
 from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.format.ids import entity_id
-from wikidata_parquet.sorting import chunk_writer, id_files, merging, range_sorter, runs, spill, tasks
-from wikidata_parquet.sources import lines
+from wikidata_parquet.sorting import range_sorter, runs, spill, tasks
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_any_entities_at_any_sizes_give_the_reference_rows(tmp_path, monkeypatch, seed):
-    """Every buffer is shrunk too, so that runs, shared row groups and spilled windows occur as in a real dump."""
     rng = random.Random(seed)
-    for module, name, sizes in [
-        (lines, "BATCH_BYTES", [30_000, 10**6]),
-        (chunk_writer, "BUFFER_BYTES", [50_000, 10**6]),
-        (chunk_writer, "SMALL_ROWS", [5, 50]),
-        (merging, "SMALL_ROWS", [5, 50]),
-        (range_sorter, "SMALL_ROWS", [5, 5000]),
-        (merging, "BUFFER_BYTES", [2_000, 10**6]),
-        (runs, "ROW_GROUP_BYTES", [2_000, 50_000]),
-        (spill, "WINDOW_BYTES", [3_000, 100_000]),
-        (spill, "_SAMPLE_EVERY", [3]),
-        (tasks, "_TASK_SECONDS", [(0.005, 0.005), (2, 90)]),
-        (id_files, "WINDOW", [20]),
-        (id_files, "_SAMPLE_EVERY", [3]),
-    ]:
-        monkeypatch.setattr(module, name, rng.choice(sizes))
+    shrink_buffers(monkeypatch, rng)
     entities = random_entities(rng, rng.randint(40, 150))
     if seed % 2:
         entities.sort(key=lambda entity: (entity["lastrevid"] % 3, int(entity["id"][1:])))

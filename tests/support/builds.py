@@ -23,6 +23,8 @@ from wikidata_parquet.build.state.schedule import Schedule
 from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.build.steps import lean
 from wikidata_parquet.settings import parse_settings
+from wikidata_parquet.sorting import chunk_writer, id_files, merging, range_sorter, runs, spill, tasks
+from wikidata_parquet.sources import lines
 
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared" / "data"
@@ -96,6 +98,25 @@ def _run_script(opened, job):
         runpy.run_path(str(ROOT / "scripts" / f"{job.rule}.py"), {"snakemake": stand_in})
     except SystemExit:
         raise JobError(json.loads(opened.work.failure(job).read_text())["message"]) from None
+
+
+def shrink_buffers(monkeypatch, rng):
+    """Makes runs, shared row groups and spilled windows occur in a small dump as they do in a real one."""
+    for module, name, sizes in [
+        (lines, "BATCH_BYTES", [30_000, 10**6]),
+        (chunk_writer, "BUFFER_BYTES", [50_000, 10**6]),
+        (chunk_writer, "SMALL_ROWS", [5, 50]),
+        (merging, "SMALL_ROWS", [5, 50]),
+        (range_sorter, "SMALL_ROWS", [5, 5000]),
+        (merging, "BUFFER_BYTES", [2_000, 10**6]),
+        (runs, "ROW_GROUP_BYTES", [2_000, 50_000]),
+        (spill, "WINDOW_BYTES", [3_000, 100_000]),
+        (spill, "_SAMPLE_EVERY", [3]),
+        (tasks, "_TASK_SECONDS", [(0.005, 0.005), (2, 90)]),
+        (id_files, "WINDOW", [20]),
+        (id_files, "_SAMPLE_EVERY", [3]),
+    ]:
+        monkeypatch.setattr(module, name, rng.choice(sizes))
 
 
 def rows(release, repo, key="all"):

@@ -97,5 +97,10 @@ class Table:
         """The field of an entity's JSON that this table holds."""
         return self.made_from.field if isinstance(self.made_from, FromEntities) else None
 
+    @property
+    def is_made_anew(self) -> bool:
+        """Whether an update must work out all rows again, because they depend on other entities than their own."""
+        return isinstance(self.made_from, MentionedRows | FromRedirects)
+
     def part_bytes(self, part_mb: float) -> float:
         return min(part_mb, self.largest_part_mb) * 1e6

@@ -10,13 +10,14 @@ from wikidata_parquet.format.strings import string_buffers
 Ordinals = NDArray[np.int64]
 
 _DIGITS = 15
+ENTITY_ID = rf"[A-Z][1-9][0-9]{{0,{_DIGITS - 1}}}"
 _PADDING = 10 ** np.arange(_DIGITS, -1, -1)
 # An ordinal is the letter, then the digits padded on the right, then the number of digits.
 PER_LETTER = 16 * 10**_DIGITS
 
 
 def is_entity_id(ids: pa.Array) -> pa.Array:
-    return pc.match_substring_regex(ids, rf"^[A-Z][1-9][0-9]{{0,{_DIGITS - 1}}}$").fill_null(False)
+    return pc.match_substring_regex(ids, f"^{ENTITY_ID}$").fill_null(False)
 
 
 def ordinals(ids: pa.Array) -> Ordinals:

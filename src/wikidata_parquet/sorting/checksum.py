@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from wikidata_parquet.format.strings import string_buffers
-from wikidata_parquet.sorting.records import Tally
+from wikidata_parquet.sorting.records import COPY_COLUMN, Tally
 
 Hashes: TypeAlias = Any  # a NumPy array of uint64; NumPy's own types lose track in arithmetic
 
@@ -21,7 +21,11 @@ _SMALL_ROWS, _GATHERED_BATCHES = 4096, 64
 
 
 def tally(rows: pa.RecordBatch) -> Tally:
-    return Tally(len(rows), int(_hash_records(rows.columns).sum())) if len(rows) else Tally()
+    return Tally(len(rows), int(row_hashes(rows).sum())) if len(rows) else Tally()
+
+
+def row_hashes(rows: pa.RecordBatch) -> Hashes:
+    return _hash_records(rows.columns[:-1] if rows.column_names[-1] == COPY_COLUMN else rows.columns)
 
 
 class RunningTally:

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from wikidata_parquet import files
 from wikidata_parquet.format.datasets import ALL, Dataset
 from wikidata_parquet.format.ids import Ordinals, entity_id
-from wikidata_parquet.sorting.checksum import tally
+from wikidata_parquet.sorting.checksum import Hashes, row_hashes
 from wikidata_parquet.sorting.parquet_files import Writer, work_file_options
-from wikidata_parquet.sorting.records import ChunkFile, Slice, Span, Tally
+from wikidata_parquet.sorting.records import COPY_COLUMN, ChunkFile, Slice, Span, Tally
 from wikidata_parquet.sorting.runs import ROW_GROUP_ROWS, SMALL_ROWS, sort_rows
 
 BUFFER_BYTES = 100_000_000
@@ -25,18 +25,24 @@ class ChunkWriter:
         self._buffers: dict[Dataset, list[pa.RecordBatch]] = defaultdict(list)
         self._buffered_bytes: Counter[Dataset] = Counter()
         self._files: dict[Dataset, _DatasetFile] = {}
+        self._tallies: dict[Dataset, Tally] = defaultdict(Tally)
 
-    def add(self, dataset: Dataset, rows: pa.RecordBatch) -> None:
+    def add(self, dataset: Dataset, rows: pa.RecordBatch, copy: int) -> Hashes:
+        """Takes some rows, with the number of their copies. Returns the hash of each row."""
+        hashes = row_hashes(rows)
         if len(rows):
+            self._tallies[dataset] += Tally(len(rows), int(hashes.sum()))
+            rows = rows.append_column(COPY_COLUMN, pa.array(np.full(len(rows), copy, np.int64)))
             self._buffers[dataset].append(rows)
             self._buffered_bytes[dataset] += rows.get_total_buffer_size()
         if self._buffered_bytes.total() > BUFFER_BYTES:
             self._flush(self._buffered_bytes.most_common(1)[0][0])
+        return hashes
 
     def close(self) -> dict[ChunkFile, list[Slice]]:
         for dataset in list(self._buffers):
             self._flush(dataset)
-        return {file.close(): file.slices for file in self._files.values()}
+        return {file.close(self._tallies[dataset]): file.slices for dataset, file in self._files.items()}
 
     def _flush(self, dataset: Dataset) -> None:
         if dataset not in self._files:
@@ -50,12 +56,10 @@ class _DatasetFile:
         self._dataset, self._table = dataset, dataset.declaration
         self._path = folder / f"{dataset}.parquet"
         self._writer = Writer(self._path, work_file_options(self._table))
-        self._tally = Tally()
         self._row_groups = 0
         self.slices: list[Slice] = []
 
     def write(self, batches: list[pa.RecordBatch]) -> None:
-        self._tally += sum(map(tally, batches), Tally())
         if self._table.key:
             self._write_by_key(pa.concat_batches(batches), self._table.key)
             return
@@ -63,10 +67,10 @@ class _DatasetFile:
             self._add_slice(ALL, 0, run.span(), run.ids)
             self._write_row_group(run.rows)
 
-    def close(self) -> ChunkFile:
+    def close(self, tally: Tally) -> ChunkFile:
         self._writer.close()
         digest = files.digest(self._path.parent, self._path.name)
-        return ChunkFile(digest.path, digest.bytes, digest.sha256, self._dataset, self._tally)
+        return ChunkFile(digest.path, digest.bytes, digest.sha256, self._dataset, tally)
 
     def _write_by_key(self, rows: pa.RecordBatch, key_column: str) -> None:
         """Orders rows by key alone, and lets small keys share a row group. Merging decodes them anyway, and sorts."""

@@ -1,50 +1,59 @@
-"""Lists of ids on disk, as sorted ordinals. A real dump's do not fit in memory, so they are merged in windows."""
+"""Sorted ordinals on disk, alone or as the field `id` of records. A real dump's do not fit in memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wikidata_parquet import files
 from wikidata_parquet.files import FileDigest
-from wikidata_parquet.format.ids import Ordinals
 
-WINDOW = 8_000_000
-_LAYOUT = np.dtype("<i8")
-_SAMPLE_EVERY = 4096
+WINDOW = 1_000_000
+_PLAIN = np.dtype("<i8")
+_SAMPLE_EVERY = 1024
 
 
-def write_ids(folder: Path, name: str, windows: Iterable[Ordinals]) -> FileDigest:
+def write_ids(folder: Path, name: str, windows: Iterable[NDArray[Any]]) -> FileDigest:
     with (folder / name).open("wb") as file:
         for window in windows:
-            file.write(window.astype(_LAYOUT, copy=False).data)
+            file.write(np.ascontiguousarray(window).data)
     return files.digest(folder, name)
 
 
-def map_ids(path: Path) -> Ordinals:
-    return np.asarray(np.memmap(path, _LAYOUT, "r")) if path.stat().st_size else np.empty(0, _LAYOUT)
+def map_ids(path: Path, layout: np.dtype[Any] = _PLAIN) -> NDArray[Any]:
+    return np.asarray(np.memmap(path, layout, "r")) if path.stat().st_size else np.empty(0, layout)
 
 
-def merged_ids(paths: Sequence[Path]) -> Iterator[Ordinals]:
-    """Yields the ordinals of all the files in order, a window at a time. Equal ordinals share a window."""
+def merged_ids(paths: Sequence[Path], layout: np.dtype[Any] = _PLAIN) -> Iterator[NDArray[Any]]:
+    """Yields the content of all the files in order, a window at a time. Equal ordinals share a window."""
     if not paths:
         return
-    samples = np.sort(np.concatenate([map_ids(path)[::_SAMPLE_EVERY].copy() for path in paths]))
+    samples = np.sort(np.concatenate([_ids(map_ids(path, layout))[::_SAMPLE_EVERY].copy() for path in paths]))
     step = max(1, WINDOW // _SAMPLE_EVERY)
     for bounds in pairwise([0, *samples[step::step], 2**63 - 1]):
-        pieces = [ids[slice(*ids.searchsorted(bounds))].copy() for ids in map(map_ids, paths)]
-        yield np.sort(np.concatenate(pieces))
+        mapped = (map_ids(path, layout) for path in paths)
+        yield in_id_order([whole[slice(*_ids(whole).searchsorted(bounds))].copy() for whole in mapped])
 
 
-def distinct(ids: Ordinals) -> Ordinals:
+def in_id_order(pieces: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    joined = np.concatenate(pieces)
+    return joined.take(joined["id"].argsort(kind="stable")) if joined.dtype.names else np.sort(joined)
+
+
+def _ids(content: NDArray[Any]) -> NDArray[np.int64]:
+    return content["id"] if content.dtype.names else content
+
+
+def distinct(ids: NDArray[np.int64]) -> NDArray[np.int64]:
     """Returns sorted ordinals without their repeats."""
-    first: Ordinals = ids[np.diff(ids, prepend=0) > 0]
+    first: NDArray[np.int64] = ids[np.diff(ids, prepend=0) > 0]
     return first
 
 
-def contains(ids: Ordinals, wanted: Ordinals) -> NDArray[np.bool_]:
+def contains(ids: NDArray[np.int64], wanted: NDArray[np.int64]) -> NDArray[np.bool_]:
     """Returns, for each of `wanted`, whether the sorted `ids` have it."""
     if not len(ids):
         return np.zeros(len(wanted), bool)

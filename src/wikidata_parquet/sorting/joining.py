@@ -19,10 +19,14 @@ def final_parts(ranges: SortedRanges, part_bytes: float) -> dict[Part, Path]:
     ordered = sorted(ranges, key=lambda pair: (pair[0].key, pair[0].low))
     for key, of_key in groupby(ordered, lambda pair: pair[0].key):
         neighbours: list[dict[Part, Path]] = []
-        for piece, path in ((piece, folder / piece.path) for one, folder in of_key for piece in one.parts):
-            if not neighbours or sum(other.bytes for other in neighbours[-1]) + piece.bytes > part_bytes:
-                neighbours.append({})
-            neighbours[-1][piece] = path
+        room = 0.0
+        for one, folder in of_key:
+            for piece in one.parts:
+                if one.is_kept or piece.bytes > room:
+                    neighbours.append({})
+                    room = 0 if one.is_kept else part_bytes  # a part that is kept must stay the file that it is
+                neighbours[-1][piece] = folder / piece.path
+                room -= piece.bytes
         for index, (part, path) in enumerate(map(_join, neighbours)):
             named[msgspec.structs.replace(part, path=f"{key}/part-{index:05}-of-{len(neighbours):05}.parquet")] = path
     return named

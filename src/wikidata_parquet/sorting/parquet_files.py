@@ -1,4 +1,4 @@
-"""Writes work files and published parts, and reads work files."""
+"""Writes work files and published parts, and reads them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.format.declaration import Table
 from wikidata_parquet.format.schemas import leaves, schema
+from wikidata_parquet.sorting.records import COPY_COLUMN
 from wikidata_parquet.sorting.runs import ROW_GROUP_ROWS
 from wikidata_parquet.wikibase.compact_snaks import REPETITIVE
 
@@ -69,6 +70,7 @@ def work_file_options(table: Table) -> dict[str, Any]:
     encodings = _encodings(table) | {"id": "PLAIN"}
     # In snaks, more dictionaries would save 4% of the bytes, at a tenth more time.
     dictionaries = _dictionary_leaves(table) or [leaf for leaf in _leaves(table) if leaf not in encodings]
+    dictionaries = [*dictionaries, COPY_COLUMN]
     return _COMMON_OPTIONS | {"column_encoding": encodings, "use_dictionary": dictionaries, "write_statistics": False}
 
 
@@ -89,18 +91,23 @@ def _dictionary_leaves(table: Table) -> list[str]:
 
 
 class WorkFile:
-    """A Parquet file of this build. If it cannot be read, `scope` says which work must be done again."""
+    """A Parquet file of this build or its base. If it cannot be read, `scope` says which work must be done again."""
 
-    def __init__(self, path: Path, table: Table, scope: str) -> None:
+    def __init__(self, path: Path, table: Table, scope: str, has_key: bool = False) -> None:
         self._path, self._scope = path, scope
+        dictionaries = [table.key] if has_key and table.key else _dictionary_leaves(table)
         self._reader = pq.ParquetReader()  # a ParquetFile takes as long to set up as most files take to read
         with self._reading():
             self._reader.open(
                 pa.OSFile(str(path)),
-                read_dictionary=_dictionary_leaves(table) or None,
+                read_dictionary=dictionaries or None,
                 page_checksum_verification=True,
                 pre_buffer=False,
             )
+
+    @property
+    def row_groups(self) -> int:
+        return int(self._reader.num_row_groups)
 
     def read(self, row_group: int, columns: tuple[str, ...] | None = None) -> pa.RecordBatch:
         with self._reading():

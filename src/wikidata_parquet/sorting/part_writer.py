@@ -1,6 +1,6 @@
 """Writes one dataset's sorted rows as published parts, and tallies exactly what it hands to the Parquet writer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import count
@@ -31,20 +31,35 @@ class PartWriter:
         self._options = part_options(self._table, on_hub)
         self._numbers = count()
         self.written = RunningTally(partial(from_published, self._table))
+        # The new rows that are merged with a base's. Their columns have the types in which the base is read.
+        self.merged = RunningTally(partial(from_published, self._table))
 
     def write(self, row_groups: Iterator[Run]) -> Iterator[Part]:
         """Writes as many parts as the row groups fill."""
+        return self._write(row_groups, self._tallied)
+
+    def write_published(self, row_groups: Iterator[Run]) -> Iterator[Part]:
+        """Like `write`, for runs that have the published columns after their ordinals. They are not tallied."""
+        return self._write(row_groups, lambda rows: rows.remove_column(0))
+
+    def _tallied(self, rows: pa.RecordBatch) -> pa.RecordBatch:
+        published = to_published(self._table, rows)
+        self.written.add(published)
+        return published
+
+    def _write(self, row_groups: Iterator[Run], publish: Callable[[pa.RecordBatch], pa.RecordBatch]) -> Iterator[Part]:
         run = next(row_groups, None)
         while run is not None:
             number, rows, first = next(self._numbers), 0, run.leading_values(0)
             id_bounds: list[int] = []
             path = self.folder / f"{self._dataset}-{number}.parquet"
-            to_read_back = None if number else tally(run.rows[:_READ_BACK_ROWS])
+            to_read_back = None
             with pa.OSFile(str(path), "wb") as sink, closing(Writer(sink, self._options)) as writer:
                 while run is not None and (not rows or sink.tell() < self.part_bytes):
-                    published = to_published(self._table, run.rows)
+                    published = publish(run.rows)
                     writer.write_row_group(published)
-                    self.written.add(published)
+                    if not number and not rows:
+                        to_read_back = tally(from_published(self._table, published[:_READ_BACK_ROWS]))
                     ids, last = run.ids, run.leading_values(-1)
                     rows, id_bounds = rows + len(ids), [*id_bounds, ids.min(), ids.max()]
                     del run, published, ids  # they hold their whole window, which must go before the next is read

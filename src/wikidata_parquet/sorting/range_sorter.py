@@ -1,92 +1,102 @@
-"""Sorts one range of one key from the group files into parts.
+"""Sorts one range of one key from the group files into parts, and merges in the base's part if it has one.
 
 Only the row groups that overlap the range are read. A range that is too large for memory is sorted a window at a time.
 """
 
 from collections.abc import Callable, Iterable, Iterator
 
-import numpy as np
+import msgspec
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.format.declaration import MentionedRows
+from wikidata_parquet.format.manifest import Part
 from wikidata_parquet.sorting import spill
-from wikidata_parquet.sorting.checksum import RunningTally
+from wikidata_parquet.sorting.base_merging import BaseMerger
 from wikidata_parquet.sorting.parquet_files import WorkFile
 from wikidata_parquet.sorting.part_writer import PartWriter
-from wikidata_parquet.sorting.records import RangeInput, SortedDataset, SortedRange, SortRange
+from wikidata_parquet.sorting.records import BASE, RangeInput, SortedRange, SortKey, SortRange
+from wikidata_parquet.sorting.row_choice import RowChoice
 from wikidata_parquet.sorting.runs import ROW_GROUP_ROWS, SMALL_ROWS, Run, sort_rows
-from wikidata_parquet.sorting.work_form import with_key
+from wikidata_parquet.sorting.work_form import with_key, with_ordinal_ids
 
 OpenInput = Callable[[RangeInput], WorkFile]
-IsWithheld = Callable[[Run], NDArray[np.bool_]] | None
 
 
-def sort_ranges(
-    ranges: list[SortRange], open_input: OpenInput, is_withheld: IsWithheld, writer: PartWriter
-) -> SortedDataset:
-    """Sorts some ranges of one dataset. `is_withheld` marks the rows of a run that must not be published."""
-    withheld, done = RunningTally(), []
-    for one in ranges:
-        row_groups = _RangeSorter(one, open_input, is_withheld, withheld, writer).row_groups()
-        done.append(SortedRange(key=one.key, low=one.low, parts=list(writer.write(row_groups))))
-    dataset = ranges[0].dataset
-    return SortedDataset(dataset=dataset, ranges=done, written=writer.written.total(), withheld=withheld.total())
-
-
-class _RangeSorter:
-    def __init__(
-        self,
-        sort_range: SortRange,
-        open_input: OpenInput,
-        is_withheld: IsWithheld,
-        withheld: RunningTally,
-        writer: PartWriter,
-    ) -> None:
+class RangeSorter:
+    def __init__(self, sort_range: SortRange, open_input: OpenInput, choice: RowChoice, writer: PartWriter) -> None:
         self._range, self._table = sort_range, sort_range.dataset.declaration
-        self._open_input, self._is_withheld, self._withheld, self._writer = open_input, is_withheld, withheld, writer
+        self._open_input, self._choice, self._writer = open_input, choice, writer
         self._rows_read = self._memory_read = 0
+        if self._table.order != ("id",):
+            # A manifest lacks the id of a part's first row here, so the plan has only wider bounds.
+            low = self._first_key(sort_range.base) if sort_range.base and sort_range.low else sort_range.low
+            high = self._first_key(sort_range.next_base) if sort_range.next_base else sort_range.high
+            self._range = msgspec.structs.replace(sort_range, low=low, high=high)
+
+    def write(self) -> SortedRange:
+        key, low, base = self._range.key, self._range.low, self._range.base
+        if not base:
+            return SortedRange(key=key, low=low, parts=list(self._writer.write(self.row_groups())))
+        parts = BaseMerger(self._open_base(base), self._sorted_windows(), self._choice, self._writer).write()
+        return SortedRange(key=key, low=low, parts=[base] if parts is None else parts, is_kept=parts is None)
 
     def row_groups(self) -> Iterator[Run]:
+        for run, most_rows in self._sorted_windows():
+            yield from map(self._choice.note, run.row_groups(most_rows))
+            del run
+
+    def _open_base(self, part: Part) -> WorkFile:
+        return self._open_input(RangeInput(dataset=self._range.dataset, group=BASE, path=part.path, row_groups=[]))
+
+    def _first_key(self, part: Part) -> SortKey:
+        return Run(self._table, with_ordinal_ids(self._open_base(part).read(0, self._table.order)[:1])).key(0)
+
+    def _sorted_windows(self) -> Iterator[tuple[Run, int]]:
         for batches in self._windows():
             if batches:
-                run = sort_rows(self._table, batches)
-                if isinstance(self._table.made_from, MentionedRows):
-                    run, repeats = run.first_of_each_id()
-                    self._withheld.add(repeats)
-                if len(run.within(self._range.low, self._range.high).rows) < len(run.rows):
-                    raise DamageError(f"the rows of {self._range.dataset} are out of order", "finalise")
-                yield from run.row_groups(self._row_group_rows())
+                yield self._sorted(batches), self._row_group_rows()
+
+    def _sorted(self, batches: list[pa.RecordBatch]) -> Run:
+        run = sort_rows(self._table, batches)
+        if isinstance(self._table.made_from, MentionedRows):
+            run, repeats = run.first_of_each_id()
+            self._choice.withheld.add(repeats)
+        if len(run.within(self._range.low, self._range.high).rows) < len(run.rows):
+            raise DamageError(f"the rows of {self._range.dataset} are out of order", "finalise")
+        return run
 
     def _windows(self) -> Iterable[list[pa.RecordBatch]]:
         if self._range.memory <= spill.WINDOW_BYTES:
             return [[run.rows for run in self._runs()]]
-        cuts = spill.window_cuts(self._range, (Run(self._table, rows) for rows in self._read(self._table.order)))
+        cuts = spill.window_cuts(self._range, (Run(self._table, rows) for _, rows in self._read(self._table.order)))
         return spill.deal_into_windows(self._runs(), cuts, self._writer.folder)
 
     def _runs(self) -> Iterator[Run]:
         """Yields the rows to publish, a row group's worth at a time."""
-        for rows in self._read():
+        for source, rows in self._read():
             self._rows_read += len(rows)
             self._memory_read += rows.get_total_buffer_size()
             run = Run(self._table, with_key(self._table, self._range.key, rows))
             run = run.within(self._range.low, self._range.high)
-            if self._is_withheld:
-                run, withheld = run.split(self._is_withheld(run))
-                self._withheld.add(withheld)
+            run = self._choice.from_other_table(run) if source.group == BASE else self._choice.from_source(run)
             if len(run.rows):
                 yield run
 
-    def _read(self, columns: tuple[str, ...] | None = None) -> Iterator[pa.RecordBatch]:
+    def _read(self, columns: tuple[str, ...] | None = None) -> Iterator[tuple[RangeInput, pa.RecordBatch]]:
         """One file is open at a time, because footers can be large."""
         for source in self._range.inputs:
             file = self._open_input(source)
-            yield from (file.read(number, columns) for number in source.row_groups)
+            if source.group == BASE:
+                names = columns or tuple(name for name in self._table.column_names if name != self._table.key)
+                yield from ((source, with_ordinal_ids(file.read(number, names))) for number in range(file.row_groups))
+            else:
+                yield from ((source, file.read(number, columns)) for number in source.row_groups)
 
     def _row_group_rows(self) -> int:
+        rows = max(self._rows_read, self._range.base.rows if self._range.base else 0)
         # A look-up decodes a footer and a row group in each of many keys, so both grow with the root of the rows.
-        for_look_ups = min(max(32 * self._rows_read**0.5, SMALL_ROWS), ROW_GROUP_ROWS)
+        for_look_ups = min(max(32 * rows**0.5, SMALL_ROWS), ROW_GROUP_ROWS)
         # A part ends between row groups, so a small part needs small row groups.
         row_bytes = self._memory_read / self._rows_read * self._range.bytes / self._range.memory
         return max(int(min(self._table.row_group_rows or for_look_ups, self._writer.part_bytes / 4 / row_bytes)), 1)

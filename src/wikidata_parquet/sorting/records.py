@@ -10,6 +10,11 @@ from wikidata_parquet.format.manifest import Part
 # the ordinal of the id. So keys compare as their rows do, and () sorts before every row.
 SortKey = tuple[int | str, ...]
 
+# The last column of every work file: which copy of its entity a row belongs to (see copies.py). Tallies leave it out.
+COPY_COLUMN = "copy"
+# In place of a group's number: the input is a part of the base, which is read whole, or a file that the census made.
+BASE, CENSUS = -1, -2
+
 
 class Tally(Struct, frozen=True, array_like=True):
     """A count of rows and their checksum (see checksum.py). Tallies add up in any order."""
@@ -77,12 +82,15 @@ class SortRange(Struct, frozen=True, kw_only=True):
     memory: int
     bytes: int
     inputs: list[RangeInput]
+    base: Part | None = None  # the base's part that holds this range
+    next_base: Part | None = None  # the one after it, in the same key
 
 
 class SortedRange(Struct, frozen=True, kw_only=True):
     key: str
     low: SortKey
     parts: list[Part]  # by their paths in the task's folder
+    is_kept: bool = False  # the one part is the base's, by its path there, and needs no change
 
 
 class SortedDataset(Struct, frozen=True, kw_only=True):
@@ -92,3 +100,7 @@ class SortedDataset(Struct, frozen=True, kw_only=True):
     ranges: list[SortedRange]
     written: Tally
     withheld: Tally  # rows that were read and, for a reason, not written
+    added: Tally  # rows that no group file has: those with a new datatype, and those from another table of the base
+    base_rows: int  # that were read
+    unparsed: int  # values in the statements that are published
+    mentions: FileDigest | None  # the ids that those statements mention

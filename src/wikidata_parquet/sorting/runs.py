@@ -1,7 +1,7 @@
 """A run is a batch of rows in their table's order. This module sorts rows, and cuts runs into row groups."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -22,6 +22,10 @@ SMALL_ROWS = 4096
 SCATTERED_ROWS = 32_768
 
 
+def sort_key(leading_values: Iterable[str | None], ordinal: int) -> SortKey:
+    return (*(word for text in leading_values for word in (int(text is None), text or "")), ordinal)
+
+
 class Run(NamedTuple):
     table: Table
     rows: pa.RecordBatch
@@ -31,8 +35,7 @@ class Run(NamedTuple):
         return np.asarray(self.rows.column(0))
 
     def key(self, index: int) -> SortKey:
-        texts = (word for text in self.leading_values(index) for word in (int(text is None), text or ""))
-        return (*texts, self.rows.column(0)[index].as_py())
+        return sort_key(self.leading_values(index), self.rows.column(0)[index].as_py())
 
     def leading_values(self, index: int) -> list[str | None]:
         """Returns a row's values in the columns that order the table before `id`."""
@@ -65,10 +68,10 @@ class Run(NamedTuple):
     def span(self) -> Span:
         return Span(self.key(0), self.key(-1), len(self.rows), self.rows.nbytes)
 
-    def row_groups(self, most_rows: int = ROW_GROUP_ROWS) -> Iterator["Run"]:
+    def row_groups(self, most_rows: int = ROW_GROUP_ROWS, times_the_bytes: int = 1) -> Iterator["Run"]:
         """Cuts the run into about equal pieces. Rows with the same sort key, such as an entity's, stay together."""
-        count = len(self.rows)
-        pieces = max(-(-count // most_rows), -(-self.rows.nbytes // ROW_GROUP_BYTES)) if count else 0
+        count, most_bytes = len(self.rows), ROW_GROUP_BYTES * times_the_bytes
+        pieces = max(-(-count // most_rows), -(-self.rows.nbytes // most_bytes)) if count else 0
         if pieces == 1:
             return iter([self])
         starts = {self.position(self.key(count * piece // pieces)) for piece in range(1, pieces)}

@@ -2,6 +2,7 @@
 
 - `id` is an ordinal (see format/ids.py).
 - The key is a dictionary in memory. Work files leave it out, because their records say where each key's rows lie.
+- Work files have a last column `copy` (see copies.py).
 - Snaks are compact, if the table's declaration says so (see wikibase/compact_snaks.py).
 """
 
@@ -19,8 +20,12 @@ def to_published(table: Table, rows: pa.RecordBatch) -> pa.RecordBatch:
 
 
 def from_published(table: Table, rows: pa.RecordBatch) -> pa.RecordBatch:
-    rows = rows.set_column(0, "id", pa.array(ordinals(rows["id"])))
+    rows = with_ordinal_ids(rows)
     return compact_snaks(rows) if table.work_form == "compact snaks" else rows
+
+
+def with_ordinal_ids(rows: pa.RecordBatch) -> pa.RecordBatch:
+    return rows.set_column(0, "id", pa.array(ordinals(rows["id"])))
 
 
 def with_key(table: Table, key: str, rows: pa.RecordBatch) -> pa.RecordBatch:

@@ -57,12 +57,16 @@ def compact_column_names(published: Sequence[str]) -> list[str]:
 
 def expand_snaks(rows: pa.RecordBatch) -> pa.RecordBatch:
     """Gives the snaks in some rows, at any depth, their published columns."""
-    return pa.record_batch(_change_snaks(dict(zip(rows.column_names, rows.columns, strict=True)), _expand))
+    return change_snaks(rows, _expand)
 
 
 def compact_snaks(rows: pa.RecordBatch) -> pa.RecordBatch:
     """Undoes `expand_snaks`. Raises DamageError if a column that it drops disagrees with the one it is derived from."""
-    return pa.record_batch(_change_snaks(dict(zip(rows.column_names, rows.columns, strict=True)), _compact))
+    return change_snaks(rows, _compact)
+
+
+def change_snaks(rows: pa.RecordBatch, change: Callable[[Snaks], Snaks]) -> pa.RecordBatch:
+    return pa.record_batch(_change_snaks(dict(zip(rows.column_names, rows.columns, strict=True)), change))
 
 
 def _change_snaks(columns: dict[str, pa.Array], change: Callable[[Snaks], Snaks]) -> dict[str, pa.Array]:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.wikibase.decode import Decoder
+from wikidata_parquet.wikibase.line_kinds import Removal, as_removal
 from wikidata_parquet.wikibase.repair import repair
 from wikidata_parquet.wikibase.rows import EntityRows, entity_rows
 from wikidata_parquet.wikibase.shape import BadEntityError, MissingEntityError
@@ -23,8 +24,9 @@ class BadLine:
     reason: str
 
 
-# Two revisions for `Removals`: one that beats every other, and one that loses to every entity, even of unknown revision.
+# Special revisions: DELETED beats all others, and WEAKEST loses to every entity, even to one whose revision is UNKNOWN.
 DELETED = 2**63 - 1
+UNKNOWN = -1
 WEAKEST = -2
 
 
@@ -36,6 +38,11 @@ class Removals:
     revisions: pa.Array  # int64; null where it is unknown
     targets: pa.Array  # string; null for an id that was deleted
 
+    @classmethod
+    def of(cls, removals: list[Removal]) -> "Removals":
+        ids, revisions, targets = zip(*removals, strict=True)
+        return cls(ids=pa.array(ids), revisions=pa.array(revisions, pa.int64()), targets=pa.array(targets, pa.string()))
+
     def __len__(self) -> int:
         return len(self.ids)
 
@@ -45,17 +52,20 @@ class _Named(msgspec.Struct):
 
 
 class Converter:
-    def __init__(self, wanted: Collection[Dataset], ignore_fields: Collection[str]) -> None:
+    def __init__(self, wanted: Collection[Dataset], ignore_fields: Collection[str], has_base: bool = False) -> None:
+        """With a base, a line that says that an id is missing or is a redirect removes its entity."""
+        self._has_base = has_base
         self._wanted = wanted
         self._ignore_fields = ignore_fields
         self._decoder = Decoder(ignore_fields)
         self.missing = 0  # lines so far that only say that an id has no entity
+        self.removals: list[Removal] = []  # those of them that remove something; the caller takes them out
 
     def convert(self, lines: pa.Array) -> Iterator[EntityRows | BadLine]:
         """Every line ends up in exactly one of the results, or is counted in `missing`."""
         if len(lines) > 1 and lines.nbytes > _REPAIR_BYTES:
             try:
-                yield self._rows(lines)
+                yield from self._rows(lines)
             except BadEntityError:
                 step = -(-len(lines) // _SPLIT)
                 for start in range(0, len(lines), step):
@@ -65,10 +75,14 @@ class Converter:
 
     def _convert_few(self, lines: pa.Array) -> Iterator[EntityRows | BadLine]:
         try:
-            yield self._rows(lines)
+            yield from self._rows(lines)
         except BadEntityError:
             repaired = []
             for line in lines.view(pa.binary()).to_pylist():
+                if self._has_base and (removal := as_removal(line)):
+                    self.removals.append(removal)
+                    self.missing += 1
+                    continue
                 try:
                     repaired.append((line, repair(line, self._ignore_fields)))
                 except MissingEntityError:
@@ -80,7 +94,7 @@ class Converter:
     def _convert_repaired(self, pairs: list[tuple[bytes, bytes]]) -> Iterator[EntityRows | BadLine]:
         try:
             if pairs:
-                yield self._rows(pa.array([repaired for _, repaired in pairs], pa.string()))
+                yield from self._rows(pa.array([repaired for _, repaired in pairs], pa.string()))
         except BadEntityError as error:
             if len(pairs) == 1:
                 yield _blame(pairs[0][0], error)
@@ -88,7 +102,7 @@ class Converter:
                 yield from self._convert_repaired(pairs[: len(pairs) // 2])
                 yield from self._convert_repaired(pairs[len(pairs) // 2 :])
 
-    def _rows(self, lines: pa.Array) -> EntityRows:
+    def _rows(self, lines: pa.Array) -> list[EntityRows]:
         return entity_rows(self._decoder.decode(lines), self._wanted)
 
 

@@ -1,11 +1,40 @@
 """Recognises lines that are JSON objects but no entities in a dump's form, so that the error can say what they are."""
 
-from typing import Any
+import re
+from typing import Any, NamedTuple
 
+import msgspec
+
+from wikidata_parquet.format.ids import ENTITY_ID
 from wikidata_parquet.wikibase.shape import ENTITY, FALLBACK_FIELDS
 
 _SECTIONS = ("labels", "descriptions", "aliases", "claims", "sitelinks")
 _USE_A_DUMP = "Take the entities from a JSON dump, or from the API's wbgetentities"
+
+
+class Removal(NamedTuple):
+    id: str
+    revision: int | None
+    target: str | None  # None for an id that was deleted
+
+
+def as_removal(text: bytes) -> Removal | None:
+    """Reads a line that says that an id is missing, or that it is a redirect. Returns None for any other line."""
+    try:
+        line = msgspec.json.decode(text, type=dict)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+    if is_missing(line) and _is_id(line.get("id")):
+        return Removal(line["id"], None, None)
+    if _is_id(line.get("entity")) and _is_id(line.get("redirect")):
+        revision = line.get("lastrevid")
+        is_known = type(revision) is int and 0 <= revision < 2**62
+        return Removal(line["entity"], revision if is_known else None, line["redirect"])
+    return None
+
+
+def _is_id(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(ENTITY_ID, value))
 
 
 def is_missing(line: dict[str, Any]) -> bool:

@@ -28,14 +28,31 @@ class EntityRows:
     """What a batch of entities has given."""
 
     ids: dict[str, Ordinals]  # of the entities, by set
+    revisions: dict[str, pa.Array]  # of those entities
+    datatypes: dict[int, str]  # of the properties, by ordinal
     rows: dict[Dataset, pa.RecordBatch]
 
 
-def entity_rows(entities: pa.StructArray, wanted: Collection[Dataset]) -> EntityRows:
-    """Raises BadEntityError if an entity needs repair, or cannot be repaired."""
-    batch = _Batch(entities)
-    rows = {dataset: batch.rows(dataset.declaration, dataset.set) for dataset in wanted}
-    return EntityRows(ids={name: batch.ids[batch.is_in_set(name)] for name in SETS}, rows=rows)
+def entity_rows(entities: pa.StructArray, wanted: Collection[Dataset]) -> list[EntityRows]:
+    """Returns batches in which no id occurs twice. Raises BadEntityError if an entity needs repair, or is bad."""
+    if is_entity_id(entities.field("id")).false_count:
+        raise BadEntityError("has no id such as Q42 or P31")
+    ids = ordinals(entities.field("id"))
+    order = ids.argsort(kind="stable")
+    earlier = np.arange(len(ids)) - ids[order].searchsorted(ids[order])  # copies of the same id
+    batches = [entities.take(order[earlier == count]) for count in np.unique(earlier)] if earlier.any() else [entities]
+    return [_distinct_entity_rows(some, wanted) for some in batches]
+
+
+def _distinct_entity_rows(entities: pa.StructArray, wanted: Collection[Dataset]) -> EntityRows:
+    batch, datatypes = _Batch(entities), entities.field("datatype")
+    typed = batch.ids[np.asarray(datatypes.is_valid())]
+    return EntityRows(
+        ids={name: batch.ids[batch.is_in_set(name)] for name in SETS},
+        revisions={name: entities.field("lastrevid").filter(batch.is_in_set(name)) for name in SETS},
+        datatypes=dict(zip(typed.tolist(), datatypes.drop_null().to_pylist(), strict=True)),
+        rows={dataset: batch.rows(dataset.declaration, dataset.set) for dataset in wanted},
+    )
 
 
 @cache
@@ -46,8 +63,6 @@ def scholarly_classes() -> list[str]:
 
 class _Batch:
     def __init__(self, entities: pa.StructArray) -> None:
-        if is_entity_id(entities.field("id")).false_count:
-            raise BadEntityError("has no id such as Q42 or P31")
         require_among(entities.field("type"), ["item", "property"], "is not an item or a property")
         self._entities = entities
         self._statements = Statements(entities.field("claims"))

@@ -62,14 +62,22 @@ def all_snaks(rows: pa.RecordBatch) -> list[pa.StructArray]:
     return [rows.to_struct_array(), rows["qualifiers"].flatten(), rows["refs"].flatten().field("snaks").flatten()]
 
 
+def count_unparsed(rows: pa.RecordBatch) -> int:
+    return sum(has_value(snaks.field("value_type"), "unparsed").true_count for snaks in all_snaks(rows))
+
+
 def mentioned_ids(rows: pa.RecordBatch) -> Ordinals:
-    """Returns the entities that rows of statements name as a property, value, unit, calendar or globe."""
+    """Returns the entities that compact or published statements name as a property, value, unit, calendar or globe."""
     named = []
     for snaks in all_snaks(rows):
         types = snaks.field("value_type")
-        details = snaks.field("details").filter(pc.invert(has_value(types, "monolingualtext"))).unique().drop_null()
         named.append(snaks.field("property").unique().dictionary_decode())
         named.append(snaks.field("value").filter(has_value(types, "wikibase-entityid")))
-        named.append(named_entities(details))
+        if "details" in snaks.type.names:
+            details = snaks.field("details").filter(pc.invert(has_value(types, "monolingualtext")))
+            named.append(named_entities(details.unique().drop_null()))
+        else:
+            paths = ("quantity.unit", "time.calendar", "coordinate.globe")
+            named += [pc.struct_field(snaks, path.split(".")).drop_null() for path in paths]
     distinct = pa.chunked_array(named).unique()
     return ordinals(distinct.filter(is_entity_id(distinct)))

@@ -13,11 +13,12 @@ import msgspec
 
 from wikidata_parquet import files
 from wikidata_parquet.build.state.base import read_entities
+from wikidata_parquet.build.state.base_parts import BaseParts
 from wikidata_parquet.build.state.records import WORK_FORMAT, Group, Merged, PartsPlan, Plan, Published, Round
 from wikidata_parquet.build.state.work import WORK, Job, Work
 from wikidata_parquet.errors import DamageError, LaterVersionError, UserError
 from wikidata_parquet.format.datasets import SETS, Dataset
-from wikidata_parquet.format.declaration import MentionedRows
+from wikidata_parquet.format.declaration import FromRedirects, MentionedRows
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.settings import Settings
 from wikidata_parquet.sources.source import Access, Source
@@ -71,7 +72,9 @@ class Build:
     def inputs_of(self, dataset: Dataset) -> list[Dataset]:
         """Returns the datasets from whose group files a published one is sorted."""
         origin = dataset.declaration.made_from
-        if isinstance(origin, MentionedRows) and not self.plan.source.brings_mentioned(origin.table.entity_field):
+        if isinstance(origin, MentionedRows) and (
+            self.has_base or not self.plan.source.brings_mentioned(origin.table.entity_field)
+        ):
             return [Dataset(name, origin.table.name) for name in SETS]
         return [dataset]
 
@@ -87,9 +90,24 @@ class Build:
         return {Dataset(one.set, how.statements.name) for one, how in origins.items() if isinstance(how, MentionedRows)}
 
     @cached_property
+    def finalised(self) -> list[Dataset]:
+        """The datasets that finalise goes through: those that are published, and statements for their mentions."""
+        return list(dict.fromkeys([*self.published, *sorted(self.mentioning)]))
+
+    @cached_property
     def grouped(self) -> list[Dataset]:
         """The datasets that go through chunks and groups."""
-        return list(dict.fromkeys(needed for dataset in self.published for needed in self.inputs_of(dataset)))
+        inputs = dict.fromkeys(needed for dataset in self.finalised for needed in self.inputs_of(dataset))
+        return [dataset for dataset in inputs if dataset.declaration.made_from != FromRedirects()]
+
+    @property
+    def has_base(self) -> bool:
+        """Whether the source is put into an earlier release, which is read as parts or as the first chunks."""
+        return bool(self.plan.base or self.plan.source.base_chunks)
+
+    @cached_property
+    def base(self) -> BaseParts:
+        return BaseParts(self.plan, self.work)
 
     @cached_property
     def empty_index_columns(self) -> list[str]:

@@ -1,14 +1,12 @@
 """The records that each step leaves for the next."""
 
-from typing import Literal
-
 from msgspec import Struct, field
 
 from wikidata_parquet.build.state.line_counts import LineCounts
 from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.manifest import Counts, DataSettings, Edition, Manifest
-from wikidata_parquet.sorting.records import ChunkFile, GroupFile, SortRange, Tally
+from wikidata_parquet.sorting.records import ChunkFile, GroupFile, Tally
 from wikidata_parquet.sources.choice import AnySource
 from wikidata_parquet.sources.source import Coverage
 from wikidata_parquet.storage.store import HUB, Receipt
@@ -16,7 +14,8 @@ from wikidata_parquet.storage.store import HUB, Receipt
 WORK_FORMAT = 3
 
 
-IdKind = Literal["entities", "mentions"]
+# The ordinal of a property, the number of a copy of it, and its datatype there.
+PropertyType = tuple[int, int, str]
 
 
 class Group(Struct, frozen=True):
@@ -72,24 +71,14 @@ class Plan(Struct, frozen=True, kw_only=True):
         return [needed for needed in self.source.downloads_for(chunk) if needed < self.chunks]
 
 
-class IdFile(FileDigest, frozen=True):
-    """A file of sorted ordinals: those of a set's entities, or of the entities that its statements mention."""
-
-    set: str
-    kind: IdKind
-
-    @classmethod
-    def of(cls, file: FileDigest, set_name: str, kind: IdKind) -> "IdFile":
-        return cls(path=file.path, bytes=file.bytes, sha256=file.sha256, set=set_name, kind=kind)
-
-
 class Processed(Struct, frozen=True, kw_only=True):
     counts: LineCounts
     coverage: Coverage | None
     source_crc: int | None
     table_files: list[ChunkFile]
-    id_files: list[IdFile]
+    id_files: list[FileDigest]  # of copies (see sorting/copies.py)
     slices_file: FileDigest
+    datatypes: tuple[PropertyType, ...] = ()
 
 
 class KeyAudit(Struct, frozen=True):
@@ -116,13 +105,17 @@ class Merged(Struct, frozen=True, kw_only=True):
     group: Group
     counts: LineCounts
     tables: list[GroupTable]
-    id_files: list[IdFile]
+    id_files: list[FileDigest]
+    datatypes: tuple[PropertyType, ...] = ()
 
 
-class Task(Struct, frozen=True):
-    ranges: list[SortRange]
-    doubled: list[int]  # the ordinals of ids that occur twice, whose rows go to quarantine
-    mentions: dict[str, FileDigest]
+class Findings(Struct, frozen=True, kw_only=True):
+    """What the census tells every task (see sorting/row_choice.py)."""
+
+    verdicts: FileDigest
+    replaced: FileDigest
+    source_datatypes: dict[str, str | None]
+    base_datatypes: dict[str, str | None]
 
 
 class Wave(Struct, frozen=True):
@@ -131,17 +124,26 @@ class Wave(Struct, frozen=True):
     expected: list[tuple[Dataset, Tally]]
     reads: list[Dataset]
     tasks: list[int]
+    base_rows: dict[str, int] = {}  # that each dataset must read
+
+    @property
+    def of_base(self) -> list[Dataset]:
+        """The datasets whose parts in the base are read."""
+        return list(dict.fromkeys([*self.reads, *(dataset for dataset, _ in self.expected)]))
 
 
 class PartsPlan(Struct, frozen=True):
     waves: list[Wave]
     counts: Counts
     settings: DataSettings  # for all manifests
+    id_files: tuple[FileDigest, ...] = ()  # of all groups, as the census read them
 
 
 class Published(Struct, frozen=True):
     manifests: list[Manifest]
     receipts: dict[str, list[Receipt]]  # by repo
+    mentions: dict[str, FileDigest] = {}  # by set, if the wave has its statements
+    unparsed: int = 0  # values in the wave's statements
 
 
 class Promoted(Struct, frozen=True):

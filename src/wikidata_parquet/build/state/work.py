@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wikidata_parquet import files
-from wikidata_parquet.format.datasets import Dataset
+from wikidata_parquet.format.datasets import SETS, Dataset
 from wikidata_parquet.sources.source import download_path
 
 WORK = Path("work")
@@ -24,6 +24,8 @@ _TEMPORARY = (
     "kept/.build-*",
     "tasks/*.json",
     "tasks/*.ids",
+    "tasks/*-redirects.parquet",
+    *(pattern for name in SETS for pattern in (f"mentions/{name}.ids", f"base/{name}-*")),
     ".tasks.tmp",
     "metadata/*/manifest.json",
     "metadata/*/README.md",
@@ -150,6 +152,14 @@ class Work:
     def tasks(self) -> Path:
         return self.root / "tasks"
 
+    @property
+    def mentions(self) -> Path:
+        return self.root / "mentions"
+
+    def base_copy(self, dataset: Dataset) -> Path:
+        """Returns the folder for the parts of a base on the Hub, while their wave needs them."""
+        return self.root / "base" / str(dataset)
+
     def parts(self, task: int) -> Path:
         return self.root / "parts" / f"{task:04}"
 
@@ -199,6 +209,7 @@ def audit_file(dataset: Dataset) -> str:
 
 
 SLICES_FILE = "slices.json"
+COPIES_FILE = "copies.ids"  # a group has one too
 
 
 # Within the folder of tasks.
@@ -206,6 +217,12 @@ SLICES_FILE = "slices.json"
 
 def task_file(task: int) -> str:
     return f"{task:04}.json"
+
+
+FINDINGS_FILE = "findings.json"
+
+
+# Within a task's folder of parts, and the folder of mentions.
 
 
 def mentions_file(set_name: str) -> str:

@@ -1,66 +1,143 @@
-"""Finds what only the ids of all groups together can tell: which occur twice, and which each set mentions."""
+"""Finds what only all ids together can tell: which copy of each wins, the redirects, and the properties' datatypes."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 
 from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
-from wikidata_parquet.build.state.records import Merged
-from wikidata_parquet.build.state.work import mentions_file
+from wikidata_parquet.build.state.records import Findings, Merged
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.files import FileDigest
-from wikidata_parquet.format.datasets import SETS
-from wikidata_parquet.format.ids import Ordinals, entity_id
-from wikidata_parquet.sorting.id_files import distinct, map_ids, merged_ids, write_ids
+from wikidata_parquet.format.datasets import SETS, Dataset
+from wikidata_parquet.format.declaration import FromEntities, FromRedirects
+from wikidata_parquet.format.ids import PER_LETTER, entity_id, entity_ids, ordinals
+from wikidata_parquet.sorting.copies import (
+    COPY,
+    GONE,
+    IN_BASE,
+    UNRANKED,
+    VERDICT,
+    Copies,
+    Ranking,
+    first_copy_number,
+    new_copies,
+    rank_copies,
+    revision_numbers,
+)
+from wikidata_parquet.sorting.id_files import distinct, merged_ids, write_ids
+from wikidata_parquet.sorting.parquet_files import WorkFile
+from wikidata_parquet.wikibase.convert import WEAKEST
 
-# More than this is not a few odd lines but a source that repeats itself, and too many to hand to every task.
-MAX_DOUBLED = 100_000
+_VERDICTS, _REPLACED = "verdicts.ids", "replaced.ids"
+_NAMED = 5
 
 
-@dataclass(frozen=True)
+@dataclass
 class Census:
-    doubled: list[int]
-    doubled_by_set: Counter[str]  # lines, so at least two for each id
-    mentions: dict[str, FileDigest]
+    entities: Counter[str] = field(default_factory=Counter)  # that have won, by set
+    from_base: int = 0  # of those
+    superseded: int = 0  # lines whose entity has lost
+    unranked: int = 0  # lines whose entity goes to quarantine
+    redirects: list[Copies] = field(default_factory=list)
 
 
-def count_ids(build: Build, groups: list[Merged], folder: Path) -> Census:
-    """Writes the mentions of each set into `folder`."""
-    paths: dict[tuple[str, str], list[Path]] = defaultdict(list)
+def take_census(build: Build, groups: list[Merged], folder: Path) -> tuple[Census, Findings]:
+    """Writes the files that the findings name into `folder`."""
+    paths: list[Path] = []
+    datatypes = {(id_, copy): datatype for merged in groups for id_, copy, datatype in merged.datatypes}
     for merged in groups:
         found = {file: build.work.group_ids(merged.group.number) / file.path for file in merged.id_files}
         files.require_intact(found, f"group {merged.group.number}")
-        for file, path in found.items():
-            paths[file.set, file.kind].append(path)
+        paths += found.values()
+    of_base = [
+        folder / write_ids(folder, f"base-{dataset}.ids", _base_copies(build, dataset, datatypes)).path
+        for dataset in build.published
+        if dataset.declaration.made_from in (FromEntities(), FromRedirects()) and build.base.parts(dataset)
+    ]
 
-    doubled = _doubled(build, [path for name in SETS for path in paths[name, "entities"]])
-    doubled_by_set = Counter[str]()
-    for name in SETS:
-        for ids in map(map_ids, paths[name, "entities"]):
-            doubled_by_set[name] += int((ids.searchsorted(doubled, "right") - ids.searchsorted(doubled)).sum())
+    census = Census()
+    final: dict[int, str | None] = {}  # the datatype of each property, and None for one that is gone
+    build.work.doubled_reasons.unlink(missing_ok=True)
+    with (folder / _VERDICTS).open("wb") as verdicts, (folder / _REPLACED).open("wb") as replaced:
+        for window in merged_ids(paths + of_base, COPY):
+            ranking = rank_copies(window, build.plan.source.base_chunks)
+            _refuse_or_note(build, ranking.unranked)
+            _count(census, ranking)
+            beaten = np.concatenate([ranking.losers, ranking.unranked])
+            beaten = beaten[beaten["state"] < GONE]
+            verdicts.write(_verdicts(ranking, beaten[beaten["copy"] != IN_BASE]).data)
+            replaced.write(np.unique(beaten["id"][beaten["copy"] == IN_BASE]).data)
+            properties = ranking.winners[ranking.winners["id"] // PER_LETTER == ord("P")]
+            final |= {id_: datatypes.get((id_, copy)) for id_, copy in properties[["id", "copy"]].tolist()}
+    for path in of_base:
+        path.unlink()
 
-    mentions = {
-        one.set: write_ids(folder, mentions_file(one.set), map(distinct, merged_ids(paths[one.set, "mentions"])))
-        for one in build.mentioning
-    }
-    return Census(doubled.tolist(), doubled_by_set, mentions)
+    first_new = first_copy_number(build.plan.source.base_chunks)
+    before = {id_: datatype for (id_, copy), datatype in datatypes.items() if copy < first_new}
+    changed = {id_: now for id_, now in final.items() if build.has_base and before.get(id_, "") != now}
+    for_source = final if build.plan.source.lacks_datatypes else changed
+    return census, Findings(
+        verdicts=files.digest(folder, _VERDICTS),
+        replaced=files.digest(folder, _REPLACED),
+        source_datatypes={entity_id(id_): datatype for id_, datatype in for_source.items()},
+        base_datatypes={entity_id(id_): datatype for id_, datatype in changed.items()},
+    )
 
 
-def _doubled(build: Build, paths: list[Path]) -> Ordinals:
-    doubled = np.empty(0, np.int64)
-    for window in merged_ids(paths):
-        doubled = np.union1d(doubled, window[1:][window[1:] == window[:-1]])
-        if len(doubled) > MAX_DOUBLED:
-            raise UserError(f"over {MAX_DOUBLED:,} ids occur twice in the source. Was it joined from two dumps?")
-    if len(doubled) and build.settings.bad_entities == "stop":
-        named = ", ".join(map(entity_id, doubled[:5].tolist())) + (" and more" if len(doubled) > 5 else "")
+def _base_copies(build: Build, dataset: Dataset, datatypes: dict[tuple[int, int], str]) -> Iterator[Copies]:
+    """Yields the base's entities or redirects, and adds its properties to `datatypes`."""
+    build.base.fetch(dataset)
+    for part in build.base.parts(dataset):
+        file = WorkFile(build.base.folder(dataset) / part.path, dataset.declaration, "finalise")
+        for number in range(file.row_groups):
+            if dataset.declaration.made_from == FromRedirects():
+                rows = file.read(number)
+                yield new_copies(ordinals(rows["id"]), WEAKEST, IN_BASE, ordinals(rows["target"]))
+                continue
+            rows = file.read(number, ("id", "datatype", "lastrevid"))
+            yield new_copies(
+                ordinals(rows["id"]), revision_numbers(rows["lastrevid"]), IN_BASE, SETS.index(dataset.set)
+            )
+            typed = rows.filter(pc.is_valid(rows["datatype"]))
+            for id_, datatype in zip(ordinals(typed["id"]).tolist(), typed["datatype"].to_pylist(), strict=True):
+                datatypes[id_, IN_BASE] = datatype
+
+
+def _refuse_or_note(build: Build, unranked: Copies) -> None:
+    if not len(unranked):
+        return
+    ids = entity_ids(distinct(unranked["id"])).to_pylist()
+    if build.settings.bad_entities == "stop":
+        named = ", ".join(ids[:_NAMED]) + (" and more" if len(ids) > _NAMED else "")
         raise UserError(
-            f"the source has these ids twice: {named}. To set their rows aside, resume with bad_entities=quarantine."
+            f"the source has these ids twice: {named}. The copies differ, and no `lastrevid` tells which is the later. "
+            "To set their rows aside, resume with bad_entities=quarantine."
         )
-    reasons = "".join(f"{entity_id(ordinal)} occurs more than once\n" for ordinal in doubled.tolist())
-    if reasons:
-        files.write_bytes(build.work.doubled_reasons, reasons.encode())
-    return doubled
+    build.work.quarantine.mkdir(exist_ok=True)
+    with build.work.doubled_reasons.open("a") as reasons:
+        reasons.writelines(f"{id_} has copies that differ and cannot be ranked\n" for id_ in ids)
+
+
+def _count(census: Census, ranking: Ranking) -> None:
+    def lines(copies: Copies) -> int:
+        return int(((copies["state"] < GONE) & (copies["copy"] != IN_BASE)).sum())
+
+    states = ranking.winners["state"]
+    census.entities.update({name: int((states == number).sum()) for number, name in enumerate(SETS)})
+    census.from_base += int((states < GONE).sum()) - lines(ranking.winners)
+    census.superseded += lines(ranking.losers)
+    census.unranked += lines(ranking.unranked)
+    census.redirects.append(ranking.winners[states > GONE])
+
+
+def _verdicts(ranking: Ranking, beaten: Copies) -> Copies:
+    ids = np.unique(beaten["id"])
+    verdicts = np.empty(len(ids), VERDICT)
+    verdicts["id"], verdicts["copy"] = ids, UNRANKED
+    is_ranked = ~np.isin(ids, ranking.unranked["id"])
+    verdicts["copy"][is_ranked] = ranking.winners["copy"][ranking.winners["id"].searchsorted(ids[is_ranked])]
+    return verdicts

@@ -1,28 +1,41 @@
 """Turns a chunk's lines into the rows that the settings choose, and counts what becomes of them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from itertools import count
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.line_counts import LineCounts
 from wikidata_parquet.build.state.quarantine import Quarantine
-from wikidata_parquet.build.state.records import IdKind
+from wikidata_parquet.build.state.records import PropertyType
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.format.datasets import Dataset
+from wikidata_parquet.format.datasets import SETS, Dataset
 from wikidata_parquet.format.declaration import MentionedRows
-from wikidata_parquet.format.ids import Ordinals, entity_ids
+from wikidata_parquet.format.ids import Ordinals, entity_ids, ordinals
+from wikidata_parquet.sorting.checksum import Hashes
 from wikidata_parquet.sorting.chunk_writer import ChunkWriter
+from wikidata_parquet.sorting.copies import (
+    GONE,
+    Copies,
+    add_to_digests,
+    first_copy_number,
+    new_copies,
+    revision_numbers,
+)
 from wikidata_parquet.sources.source import ChunkLines
 from wikidata_parquet.wikibase.compact_snaks import has_value
-from wikidata_parquet.wikibase.convert import BadLine, Converter
+from wikidata_parquet.wikibase.convert import UNKNOWN, BadLine, Converter, Removals
 from wikidata_parquet.wikibase.rows import EntityRows
-from wikidata_parquet.wikibase.statements import all_snaks, mentioned_ids
+from wikidata_parquet.wikibase.statements import all_snaks
 
 
 class ChunkConversion:
-    def __init__(self, build: Build, lines: ChunkLines, quarantine: Quarantine, writer: ChunkWriter) -> None:
+    def __init__(
+        self, build: Build, chunk: int, lines: ChunkLines, quarantine: Quarantine, writer: ChunkWriter
+    ) -> None:
         self._build, self._lines, self._quarantine, self.writer = build, lines, quarantine, writer
         # A source may bring the rows of mentioned entities along, in place of their being chosen at finalise.
         self._brought = {
@@ -31,9 +44,11 @@ class ChunkConversion:
             if isinstance(origin := dataset.declaration.made_from, MentionedRows)
         }
         self._converted = [dataset for dataset in build.grouped if dataset not in self._brought]
-        self._converter = Converter({*self._converted, *build.mentioning}, build.settings.ignore_fields)
+        self._converter = Converter(self._converted, build.settings.ignore_fields, build.has_base)
         self._counts = LineCounts(ignore_fields=frozenset(build.settings.ignore_fields))
-        self.ids: dict[tuple[str, IdKind], list[Ordinals]] = defaultdict(list)
+        self._copy_numbers = count(first_copy_number(chunk))
+        self.copies: list[Copies] = []
+        self.datatypes: list[PropertyType] = []
         self.rows: Counter[Dataset] = Counter()
 
     def run(self) -> LineCounts:
@@ -42,12 +57,18 @@ class ChunkConversion:
                 self._counts += LineCounts(lines=1)
                 self._quarantine.add(batch.line, batch.reason)
                 continue
+            if isinstance(batch, Removals):
+                self._add_removals(batch)
+                continue
             self._counts += LineCounts(lines=len(batch))
             for result in self._converter.convert(batch):
                 if isinstance(result, BadLine):
                     self._quarantine.add(self._lines.original(result.line), result.reason)
                 else:
                     self._add_entities(result)
+            if self._converter.removals:
+                self._add_removals(Removals.of(self._converter.removals))
+                self._converter.removals.clear()
         self._quarantine.close()
         others = LineCounts(
             quarantined=self._quarantine.count, missing=self._converter.missing, bare_labels=self._lines.bare_labels
@@ -56,22 +77,33 @@ class ChunkConversion:
 
     def _add_entities(self, entities: EntityRows) -> None:
         self._counts += LineCounts(entities={set_name: len(ids) for set_name, ids in entities.ids.items()})
-        for set_name, ids in entities.ids.items():
-            self.ids[set_name, "entities"].append(ids)
-        for dataset in self._build.mentioning:
-            self.ids[dataset.set, "mentions"].append(mentioned_ids(entities.rows[dataset]))
+        number = next(self._copy_numbers)
+        self.datatypes += [(id_, number, datatype) for id_, datatype in entities.datatypes.items()]
+        copies = {
+            name: new_copies(ids, revision_numbers(entities.revisions[name]), number, SETS.index(name))
+            for name, ids in entities.ids.items()
+        }
         for dataset in self._brought:
             self._add_brought_rows(dataset, entities.ids[dataset.set])
         for dataset in self._converted:
-            self._add_rows(dataset, entities.rows.pop(dataset))
+            add_to_digests(copies[dataset.set], *self._add_rows(dataset, entities.rows.pop(dataset), number))
+        self.copies += copies.values()
+
+    def _add_removals(self, removals: Removals) -> None:
+        targets = np.full(len(removals), GONE)
+        targets[np.asarray(removals.targets.is_valid())] = ordinals(removals.targets.drop_null())
+        revisions = np.asarray(removals.revisions.fill_null(UNKNOWN))
+        self.copies.append(new_copies(ordinals(removals.ids), revisions, next(self._copy_numbers), targets))
 
     def _add_brought_rows(self, dataset: Dataset, ids: Ordinals) -> None:
         for result in self._brought[dataset].convert(self._lines.mentioned_lines(dataset.set, entity_ids(ids))):
             if isinstance(result, BadLine):
                 raise UserError(f"in a label map, {result.reason}. To do without them, leave {dataset.table} out.")
-            self._add_rows(dataset, *result.rows.values())
+            (rows,) = result.rows.values()
+            self._add_rows(dataset, rows, next(self._copy_numbers))
 
-    def _add_rows(self, dataset: Dataset, rows: pa.RecordBatch) -> None:
+    def _add_rows(self, dataset: Dataset, rows: pa.RecordBatch, copy: int) -> tuple[Ordinals, Hashes]:
+        """Returns the id and the hash of each row that is chosen."""
         table = dataset.declaration
         if keys := self._build.settings.selection.keys(table.key):
             rows = rows.filter(pc.is_in(rows[table.key], pa.array(keys)))
@@ -81,7 +113,7 @@ class ChunkConversion:
         if table.entity_field == "claims":
             self._counts += _count_values(rows)
         self.rows[dataset] += len(rows)
-        self.writer.add(dataset, rows)
+        return np.asarray(rows["id"]), self.writer.add(dataset, rows, copy)
 
 
 def _count_values(statements: pa.RecordBatch) -> LineCounts:

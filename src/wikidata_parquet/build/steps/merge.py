@@ -1,18 +1,20 @@
 """Merges a group's chunks into one file for each dataset and key."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.line_counts import LineCounts
-from wikidata_parquet.build.state.records import Group, GroupTable, IdFile, KeyAudit, Merged, Processed
-from wikidata_parquet.build.state.work import Job, audit_file
+from wikidata_parquet.build.state.records import Group, GroupTable, KeyAudit, Merged, Processed
+from wikidata_parquet.build.state.work import COPIES_FILE, Job, audit_file
 from wikidata_parquet.build.steps.partition import checked_slices
 from wikidata_parquet.errors import DamageError
+from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.datasets import Dataset
-from wikidata_parquet.sorting.id_files import distinct, merged_ids, write_ids
+from wikidata_parquet.sorting.copies import COPY
+from wikidata_parquet.sorting.id_files import merged_ids, write_ids
 from wikidata_parquet.sorting.merging import ChunkInput, merge_chunks
 from wikidata_parquet.sorting.records import Tally
 from wikidata_parquet.storage.store import GROUPS
@@ -36,7 +38,9 @@ def merge(build: Build, number: int, threads: int) -> Merged:
     with files.fresh_folder(build.work.staging(number)) as staging, ThreadPoolExecutor(threads) as pool:
         tables = list(pool.map(merge_dataset, build.grouped))
     counts = sum((processed.counts for processed in chunks.values()), LineCounts())
-    return Merged(group=group, counts=counts, tables=tables, id_files=_merge_ids(build, number, chunks))
+    datatypes = tuple(one for processed in chunks.values() for one in processed.datatypes)
+    id_files = _merge_ids(build, number, chunks)
+    return Merged(group=group, counts=counts, tables=tables, id_files=id_files, datatypes=datatypes)
 
 
 def delete_chunks(build: Build, number: int) -> None:
@@ -63,15 +67,7 @@ def _merge_dataset(
     return GroupTable(dataset, tally - sum((one.repeats for one in merged), Tally()), [one.file for one in merged])
 
 
-def _merge_ids(build: Build, number: int, chunks: dict[int, Processed]) -> list[IdFile]:
-    paths = defaultdict(list)
-    for chunk, processed in chunks.items():
-        for file in processed.id_files:
-            paths[file.set, file.kind].append(build.work.partitioned(chunk) / file.path)
-    merged = []
+def _merge_ids(build: Build, number: int, chunks: dict[int, Processed]) -> list[FileDigest]:
+    paths = [build.work.partitioned(chunk) / file.path for chunk, one in chunks.items() for file in one.id_files]
     with files.fresh_folder(build.work.group_ids(number)) as folder:
-        for (set_name, kind), some in paths.items():
-            # An entity's own id that occurs twice must stay so, to be found at finalise.
-            windows = map(distinct, merged_ids(some)) if kind == "mentions" else merged_ids(some)
-            merged.append(IdFile.of(write_ids(folder, f"{set_name}-{kind}.ids", windows), set_name, kind))
-    return merged
+        return [write_ids(folder, COPIES_FILE, merged_ids(paths, COPY))]

@@ -1,6 +1,6 @@
 """Plans finalise: which datasets form each wave, the tasks that sort them, and the counts that they must come to."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
 import msgspec
@@ -9,15 +9,17 @@ from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.line_counts import LineCounts
 from wikidata_parquet.build.state.quarantine import check_bad_share
-from wikidata_parquet.build.state.records import PartsPlan, Published, Task, Wave
-from wikidata_parquet.build.state.work import Job, task_file
-from wikidata_parquet.build.steps.census import Census, count_ids
+from wikidata_parquet.build.state.records import PartsPlan, Published, Wave
+from wikidata_parquet.build.state.work import FINDINGS_FILE, Job, task_file
+from wikidata_parquet.build.steps.census import Census, take_census
 from wikidata_parquet.build.steps.jobs import log
+from wikidata_parquet.build.steps.redirects import write_redirects
 from wikidata_parquet.errors import DamageError, UserError
 from wikidata_parquet.format.datasets import Dataset
+from wikidata_parquet.format.declaration import FromRedirects
 from wikidata_parquet.format.manifest import Counts, DataSettings
-from wikidata_parquet.sorting.records import Tally
-from wikidata_parquet.sorting.tasks import StoredFile, plan_tasks
+from wikidata_parquet.sorting.records import CENSUS, Tally
+from wikidata_parquet.sorting.tasks import StoredFile, plan_tasks, whole_part
 
 StoredFiles = dict[Dataset, list[StoredFile]]
 
@@ -38,20 +40,44 @@ def plan_parts(build: Build) -> PartsPlan:
     # After `redo finalise` there are records of earlier tasks, and waves that have been published.
     next_task = max(build.work.numbers("sort"), default=-1) + 1
     with files.fresh_folder(build.work.tasks) as folder:
-        census = count_ids(build, groups, folder)
+        census, findings = take_census(build, groups, folder)
+        files.write_record(folder / FINDINGS_FILE, findings)
+        for dataset in build.published:
+            if dataset.declaration.made_from == FromRedirects():
+                table = write_redirects(dataset, census.redirects, folder)
+                stored[dataset] = [StoredFile(dataset, CENSUS, file) for file in table.files]
+                tallies[dataset] = table.tally
         for datasets in _waves(build, stored):
-            inputs = {one: [file for source in build.inputs_of(one) for file in stored[source]] for one in datasets}
+            inputs = {dataset: _input_files(build, dataset, stored) for dataset in datasets}
+            base = {dataset: build.base.parts(dataset) for dataset in datasets}
             is_published = build.is_done(Job("publish", len(waves)))
-            tasks = [] if is_published else plan_tasks(inputs, build.settings.part_mb, build.cores)
+            tasks = [] if is_published else plan_tasks(inputs, base, build.settings.part_mb, build.cores)
             numbers = list(range(next_task, next_task + len(tasks)))
             for number, ranges in zip(numbers, tasks, strict=True):
-                files.write_record(folder / task_file(number), Task(ranges, census.doubled, census.mentions))
+                files.write_record(folder / task_file(number), ranges)
             expected = [(one, sum((tallies[source] for source in build.inputs_of(one)), Tally())) for one in datasets]
-            waves.append(Wave(expected=expected, reads=_inputs_of(build, datasets), tasks=numbers))
+            base_rows = {str(dataset): _base_rows(build, dataset) for dataset in datasets}
+            waves.append(Wave(expected=expected, reads=_inputs_of(build, datasets), tasks=numbers, base_rows=base_rows))
             next_task += len(tasks)
 
     lines = sum((merged.counts for merged in groups), LineCounts())
-    return PartsPlan(waves=waves, counts=_counts(build, lines, census), settings=_data_settings(build, lines))
+    return PartsPlan(
+        waves=waves,
+        counts=_counts(build, lines, census),
+        settings=_data_settings(build, lines),
+        id_files=tuple(file for merged in groups for file in merged.id_files),
+    )
+
+
+def _input_files(build: Build, dataset: Dataset, stored: StoredFiles) -> list[StoredFile]:
+    """Returns a dataset's group files, and the base's parts of the other datasets that it is made from."""
+    sources = build.inputs_of(dataset)
+    of_base = [whole_part(source, part) for source in sources if source != dataset for part in build.base.parts(source)]
+    return [file for source in sources for file in stored[source]] + of_base
+
+
+def _base_rows(build: Build, dataset: Dataset) -> int:
+    return sum(part.rows for source in {dataset, *build.inputs_of(dataset)} for part in build.base.parts(source))
 
 
 def _data_settings(build: Build, lines: LineCounts) -> DataSettings:
@@ -66,10 +92,10 @@ def _data_settings(build: Build, lines: LineCounts) -> DataSettings:
 
 
 def _counts(build: Build, lines: LineCounts, census: Census) -> Counts:
-    entities = Counter(lines.entities) - census.doubled_by_set
+    entities = census.entities
     published = sum(entities[name] for name in build.settings.selection.sets)
-    quarantined = lines.quarantined + census.doubled_by_set.total()
-    if not lines.lines:
+    quarantined = lines.quarantined + census.unranked
+    if not lines.lines and not entities.total():
         raise UserError("there is nothing to publish: the source holds no whole entity. Give a longer one.")
     if not entities.total():
         raise UserError(
@@ -79,13 +105,14 @@ def _counts(build: Build, lines: LineCounts, census: Census) -> Counts:
     check_bad_share(build, msgspec.structs.replace(lines, quarantined=quarantined), is_whole=True)
     return Counts(
         rows=0,
-        lines=lines.lines,
+        lines=lines.lines + census.from_base,
         published=published,
         quarantined=quarantined,
-        left_out=entities.total() - published + lines.missing,
+        left_out=entities.total() - published + lines.missing + census.superseded,
         bare_labels=lines.bare_labels,
         missing=lines.missing,
         unparsed=lines.unparsed,
+        superseded=census.superseded,
     )
 
 
@@ -94,6 +121,7 @@ def _warn_of_unmatched_keys(build: Build, stored: StoredFiles) -> None:
         datasets = [dataset for dataset in build.grouped if dataset.declaration.key == column]
         found = {one.file.key for dataset in datasets for one in stored[dataset]}
         unmatched = set(build.settings.selection.keys(column) or ()) - found - {"mul"}
+        unmatched -= {part.key for dataset in datasets for part in build.base.parts(dataset)}
         if datasets and unmatched:
             log.warning("No row has the %s %s.", column, ", ".join(sorted(unmatched)))
 
@@ -105,23 +133,31 @@ def _inputs_of(build: Build, datasets: list[Dataset]) -> list[Dataset]:
 def _waves(build: Build, stored: StoredFiles) -> Iterator[list[Dataset]]:
     """Yields the waves that are published already, and then as few as hold the rest.
 
-    None of the rest is larger than the largest dataset, or than `group_min_gb` if that is more.
+    None of the rest is larger than the largest dataset, or than `group_min_gb` if that is more. Mentions are known only
+    when the statements are published, so what needs them comes in a later wave.
     """
     # After `redo finalise`, the settings may be other than those that the published waves were planned with.
     finished: list[Dataset] = []
     for number in build.work.numbers("publish"):
-        datasets = [manifest.dataset for manifest in build.read(Job("publish", number), Published).manifests]
+        published = build.read(Job("publish", number), Published)
+        datasets = [manifest.dataset for manifest in published.manifests]
+        datasets += [one for one in sorted(build.mentioning) if one.set in published.mentions and one not in datasets]
         finished += datasets
         yield datasets
 
     def size(datasets: list[Dataset]) -> int:
-        return sum(one.file.bytes for source in _inputs_of(build, datasets) for one in stored[source])
+        sources = _inputs_of(build, datasets)
+        of_base = build.base.bytes({*datasets, *sources})
+        return of_base + sum(one.file.bytes for source in sources for one in stored[source])
 
-    units = sorted(_sharing_inputs(build), key=size, reverse=True)
-    budget = max(size(units[0]), min(build.settings.group_min_gb, build.settings.group_max_gb) * 1e9)
+    def needs_mentions(datasets: list[Dataset]) -> bool:
+        return any(dataset in build.chosen_by_mentions for dataset in datasets)
+
+    units = sorted(_sharing_inputs(build), key=lambda unit: (needs_mentions(unit), -size(unit)))
+    budget = max(*map(size, units), min(build.settings.group_min_gb, build.settings.group_max_gb) * 1e9)
     wave: list[Dataset] = []
     for unit in (unit for unit in units if unit[0] not in finished):
-        if size(wave + unit) > budget:
+        if size(wave + unit) > budget or (needs_mentions(unit) and build.mentioning.intersection(wave)):
             yield wave
             wave = []
         wave = wave + unit
@@ -132,7 +168,7 @@ def _waves(build: Build, stored: StoredFiles) -> Iterator[list[Dataset]]:
 def _sharing_inputs(build: Build) -> list[list[Dataset]]:
     """Puts datasets together that read the same group files, because those are deleted at the end of their wave."""
     units: list[list[Dataset]] = []
-    for dataset in build.published:
+    for dataset in build.finalised:
         sharing = [unit for unit in units if set(_inputs_of(build, unit)) & set(build.inputs_of(dataset))]
         units = [unit for unit in units if unit not in sharing]
         units.append([*(other for unit in sharing for other in unit), dataset])

@@ -2,18 +2,16 @@
 
 from collections import Counter
 
-import numpy as np
-
 from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.quarantine import Quarantine
-from wikidata_parquet.build.state.records import IdFile, Processed
-from wikidata_parquet.build.state.work import SLICES_FILE
+from wikidata_parquet.build.state.records import Processed
+from wikidata_parquet.build.state.work import COPIES_FILE, SLICES_FILE
 from wikidata_parquet.build.steps.conversion import ChunkConversion
 from wikidata_parquet.build.steps.jobs import log
 from wikidata_parquet.build.steps.pull import pull_again_if_damaged
 from wikidata_parquet.sorting.chunk_writer import ChunkWriter
-from wikidata_parquet.sorting.id_files import write_ids
+from wikidata_parquet.sorting.id_files import in_id_order, write_ids
 
 
 def process(build: Build, chunk: int) -> Processed:
@@ -21,14 +19,11 @@ def process(build: Build, chunk: int) -> Processed:
     for needed in build.plan.pulls_for(chunk):
         pull_again_if_damaged(build, needed)
     with source.open_chunk(chunk, build.access) as lines, files.fresh_folder(build.work.processed(chunk)) as folder:
-        conversion = ChunkConversion(build, lines, Quarantine(build, chunk), ChunkWriter(folder))
+        conversion = ChunkConversion(build, chunk, lines, Quarantine(build, chunk), ChunkWriter(folder))
         counts = conversion.run()
         slices = conversion.writer.close()
         files.write_json(folder / SLICES_FILE, {str(file.dataset): some for file, some in slices.items()})
-        id_files = [
-            IdFile.of(write_ids(folder, f"{set_name}-{kind}.ids", [np.sort(np.concatenate(ids))]), set_name, kind)
-            for (set_name, kind), ids in conversion.ids.items()
-        ]
+        id_files = [write_ids(folder, COPIES_FILE, [in_id_order(conversion.copies)])] if conversion.copies else []
         slices_file = files.digest(folder, SLICES_FILE)
 
     written = Counter({file.dataset: file.tally.rows for file in slices})
@@ -45,4 +40,5 @@ def process(build: Build, chunk: int) -> Processed:
         table_files=list(slices),
         id_files=id_files,
         slices_file=slices_file,
+        datatypes=tuple(conversion.datatypes),
     )

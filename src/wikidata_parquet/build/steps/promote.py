@@ -1,17 +1,30 @@
 """Publishes the stored parts as the release, and makes it the newest if it qualifies."""
 
+from msgspec.structs import replace
+
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.records import Promoted
 from wikidata_parquet.errors import DamageError
+from wikidata_parquet.format.declaration import FromEntities
 from wikidata_parquet.storage.publishing import publish_release
 
 
 def promote(build: Build) -> Promoted:
     waves, counts = build.published_waves(), build.parts_plan().counts
-    manifests = [manifest for wave in waves for manifest in wave.manifests]
+    unparsed = sum(wave.unparsed for wave in waves)  # only now is it known which copies' statements are published
+    manifests = [
+        replace(manifest, counts=replace(manifest.counts, unparsed=unparsed))
+        for wave in waves
+        for manifest in wave.manifests
+    ]
     receipts = {repo: some for wave in waves for repo, some in wave.receipts.items()}
     if counts.lines != counts.published + counts.quarantined + counts.left_out:
         raise DamageError("the entities do not add up to the lines of the source")
+    entities = [one.counts.rows for one in manifests if one.dataset.declaration.made_from == FromEntities()]
+    if entities and sum(entities) != counts.published:
+        raise DamageError(
+            f"the entities do not add up: {counts.published:,} were chosen, and {sum(entities):,} written"
+        )
     store = build.destination
     held_back = publish_release(store, manifests, receipts, build.work.metadata_files, build.settings.promote)
     parts = [part for manifest in manifests for part in manifest.files]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,58 +11,97 @@ from numpy.typing import NDArray
 
 from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
-from wikidata_parquet.build.state.records import Task
-from wikidata_parquet.build.state.work import task_file
+from wikidata_parquet.build.state.records import Findings, Published
+from wikidata_parquet.build.state.work import FINDINGS_FILE, Job, mentions_file, task_file
+from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.datasets import Dataset
+from wikidata_parquet.format.declaration import MentionedRows
 from wikidata_parquet.format.ids import Ordinals
-from wikidata_parquet.sorting.id_files import contains, map_ids
+from wikidata_parquet.sorting.copies import VERDICT
+from wikidata_parquet.sorting.id_files import distinct, in_id_order, map_ids, write_ids
 from wikidata_parquet.sorting.parquet_files import WorkFile, Writer, part_options
 from wikidata_parquet.sorting.part_writer import PartWriter
-from wikidata_parquet.sorting.range_sorter import sort_ranges
-from wikidata_parquet.sorting.records import RangeInput, SortedDataset, SortRange
-from wikidata_parquet.sorting.runs import Run, sort_rows
+from wikidata_parquet.sorting.range_sorter import RangeSorter
+from wikidata_parquet.sorting.records import BASE, CENSUS, RangeInput, SortedDataset, SortRange
+from wikidata_parquet.sorting.row_choice import RowChoice
+from wikidata_parquet.sorting.runs import sort_rows
 from wikidata_parquet.sorting.work_form import to_published
 
 
 def sort(build: Build, number: int) -> list[SortedDataset]:
-    task = files.read_record(build.work.tasks / task_file(number), Task, "finalise")
-    mentions = {}
-    for name in {one.dataset.set for one in task.ranges if one.dataset in build.chosen_by_mentions}:
-        path = build.work.tasks / task.mentions[name].path
-        files.require_intact({task.mentions[name]: path}, "finalise")
-        mentions[name] = map_ids(path)
-    doubled = np.array(task.doubled, np.int64)
     by_dataset: dict[Dataset, list[SortRange]] = defaultdict(list)
-    for one in task.ranges:
+    for one in files.read_record(build.work.tasks / task_file(number), list[SortRange], "finalise"):
         by_dataset[one.dataset].append(one)
+    findings = files.read_record(build.work.tasks / FINDINGS_FILE, Findings, "finalise")
+    verdicts = _mapped(build.work.tasks, findings.verdicts, "finalise").view(VERDICT)
+    replaced = _mapped(build.work.tasks, findings.replaced, "finalise")
+
+    def choice(dataset: Dataset) -> RowChoice:
+        wanted = _mentions(build, dataset.set) if dataset in build.chosen_by_mentions else None
+        return RowChoice(
+            table=dataset.declaration,
+            # Redirects, and the labels that a source brings along, are no part of their entity's copy.
+            verdicts=verdicts[:0] if dataset.declaration.is_made_anew and wanted is None else verdicts,
+            replaced=replaced,
+            wanted=wanted,
+            source_datatypes=findings.source_datatypes,
+            base_datatypes=findings.base_datatypes,
+            needs_mentions=dataset in build.mentioning,
+        )
+
     with files.fresh_folder(build.work.parts(number)) as folder:
-        return [_sort_dataset(build, ranges, doubled, mentions, folder) for ranges in by_dataset.values()]
+        return [_sort_dataset(build, ranges, choice(dataset), folder) for dataset, ranges in by_dataset.items()]
 
 
-def _sort_dataset(
-    build: Build, ranges: list[SortRange], doubled: Ordinals, mentions: dict[str, Ordinals], folder: Path
-) -> SortedDataset:
-    dataset, quarantined = ranges[0].dataset, []
-    is_chosen_by_mentions = dataset in build.chosen_by_mentions
+def _mapped(folder: Path, file: FileDigest, scope: str) -> NDArray[Any]:
+    files.require_intact({file: folder / file.path}, scope)
+    return map_ids(folder / file.path)
+
+
+def _mentions(build: Build, set_name: str) -> Ordinals:
+    """The statements are in an earlier wave, whose group files are gone by now."""
+    waves = (build.read(Job("publish", number), Published) for number in build.work.numbers("publish"))
+    return _mapped(build.work.mentions, next(one.mentions[set_name] for one in waves if set_name in one.mentions), "")
+
+
+def _sort_dataset(build: Build, ranges: list[SortRange], choice: RowChoice, folder: Path) -> SortedDataset:
+    dataset = ranges[0].dataset
 
     def open_input(source: RangeInput) -> WorkFile:
+        table = source.dataset.declaration
+        if source.group == BASE:
+            return WorkFile(build.base.folder(source.dataset) / source.path, table, "finalise", has_key=True)
+        if source.group == CENSUS:
+            return WorkFile(build.work.tasks / source.path, table, "finalise")
         path = build.group_store(source.dataset).readable(build.repo(source.dataset), source.path)
-        return WorkFile(path, source.dataset.declaration, f"group {source.group}")
-
-    def is_withheld(run: Run) -> NDArray[np.bool_]:
-        is_doubled = contains(doubled, run.ids)
-        if is_chosen_by_mentions:
-            return is_doubled | ~contains(mentions[dataset.set], run.ids)
-        if is_doubled.any():
-            quarantined.append(run.rows.filter(is_doubled))
-        return is_doubled
+        return WorkFile(path, table, f"group {source.group}")
 
     writer = PartWriter(dataset, folder, build.settings.part_mb, build.plan.is_on_hub)
-    result = sort_ranges(ranges, open_input, is_withheld if is_chosen_by_mentions or len(doubled) else None, writer)
-    if quarantined:
-        table, content = dataset.declaration, pa.BufferOutputStream()
-        run = sort_rows(table, quarantined)
-        with closing(Writer(content, part_options(table, on_hub=False))) as out:
-            out.write_row_group(to_published(table, run.rows))
-        files.write_bytes(build.work.doubled_rows(dataset, ranges[0].key, run.ids[0]), content.getvalue().to_pybytes())
-    return result
+    done = []
+    for sorter in (RangeSorter(one, open_input, choice, writer) for one in ranges):
+        if dataset in build.published:
+            done.append(sorter.write())
+        else:  # only their mentions are needed
+            for run in sorter.row_groups():
+                choice.withheld.add(run.rows)
+    if choice.unranked and not isinstance(dataset.declaration.made_from, MentionedRows):
+        _quarantine(build, ranges[0], choice.unranked)
+    mentions = [distinct(in_id_order([np.empty(0, np.int64), *choice.mentions]))]
+    return SortedDataset(
+        dataset=dataset,
+        ranges=done,
+        written=writer.written.total() + writer.merged.total(),
+        withheld=choice.withheld.total(),
+        added=choice.added.total(),
+        base_rows=choice.base_rows,
+        unparsed=choice.unparsed,
+        mentions=write_ids(folder, mentions_file(dataset.set), mentions) if choice.needs_mentions else None,
+    )
+
+
+def _quarantine(build: Build, first: SortRange, batches: list[pa.RecordBatch]) -> None:
+    table, content = first.dataset.declaration, pa.BufferOutputStream()
+    run = sort_rows(table, batches)
+    with closing(Writer(content, part_options(table, on_hub=False))) as out:
+        out.write_row_group(to_published(table, run.rows))
+    files.write_bytes(build.work.doubled_rows(first.dataset, first.key, run.ids[0]), content.getvalue().to_pybytes())

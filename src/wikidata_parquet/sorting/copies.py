@@ -1,0 +1,79 @@
+"""An id can have several copies: lines of the source, removals, and what the base has. This module picks the winner.
+
+Each batch of distinct ids has a number, which its rows carry in the column `copy` until they are sorted. So an id and
+that number name one copy.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from wikidata_parquet.format.datasets import SETS
+from wikidata_parquet.format.ids import Ordinals
+from wikidata_parquet.sorting.id_files import in_id_order
+from wikidata_parquet.wikibase.convert import DELETED, UNKNOWN, WEAKEST
+
+Copies: TypeAlias = NDArray[Any]  # with the fields of COPY
+
+# `state` is the number of an entity's set, GONE, or the ordinal of a redirect's target. `digest` sums an entity's rows.
+COPY = np.dtype([("id", "<i8"), ("revision", "<i8"), ("copy", "<i8"), ("state", "<i8"), ("digest", "<u8")])
+GONE = len(SETS)
+
+# For an id of which some rows must be withheld: the copy that is published.
+VERDICT = np.dtype([("id", "<i8"), ("copy", "<i8")])
+# Two numbers that no batch has: that of the copies in a base's parts, and the verdict on copies that cannot be ranked.
+IN_BASE, UNRANKED = -1, -2
+
+
+def first_copy_number(chunk: int) -> int:
+    return chunk << 32
+
+
+def new_copies(ids: Ordinals, revisions: Ordinals | int, number: int, states: Ordinals | int) -> Copies:
+    """Returns copies whose digests are still zero, in the order of their ids."""
+    copies = np.zeros(len(ids), COPY)
+    copies["id"], copies["revision"], copies["copy"], copies["state"] = ids, revisions, number, states
+    return in_id_order([copies])
+
+
+def revision_numbers(revisions: pa.Array) -> Ordinals:
+    """Returns the `lastrevid` of some entities, so that none can be taken for a special revision."""
+    return np.asarray(revisions.fill_null(UNKNOWN)).clip(UNKNOWN, DELETED - 2)
+
+
+def add_to_digests(copies: Copies, ids: Ordinals, hashes: NDArray[np.uint64]) -> None:
+    """Adds the hashes of some rows, which have these ids, to the copies of one batch."""
+    starts = np.flatnonzero(np.diff(ids, prepend=0))
+    np.add.at(copies["digest"], copies["id"].searchsorted(ids[starts]), np.add.reduceat(hashes, starts))
+
+
+class Ranking(NamedTuple):
+    winners: Copies  # one for each id whose copies can be ranked
+    losers: Copies  # the other copies of those ids
+    unranked: Copies
+
+
+def rank_copies(copies: Copies, base_chunks: int) -> Ranking:
+    """Ranks copies that are in the order of their ids. The first `base_chunks` chunks count as a base."""
+    is_repeat = copies["id"][1:] == copies["id"][:-1]
+    if not is_repeat.any():
+        return Ranking(copies, copies[:0], copies[:0])
+    has_rival = np.append(is_repeat, False) | np.append(False, is_repeat)
+    rivals = copies[has_rival]
+    is_new = rivals["copy"] >= first_copy_number(base_chunks)
+    # A source's copy of unknown revision beats the base's, but cannot be ranked against the source's other copies.
+    is_unknown = is_new & (rivals["revision"] == UNKNOWN)
+    ranks = np.where(is_unknown, DELETED - 1, rivals["revision"])
+    order = np.lexsort((rivals["copy"], ranks, rivals["id"]))
+    rivals, ranks, is_new, is_unknown = rivals[order], ranks[order], is_new[order], is_unknown[order]
+
+    lasts = np.flatnonzero(np.diff(rivals["id"], append=0))
+    best = np.repeat(lasts, np.diff(lasts, prepend=-1))
+    is_tied = is_new & ((ranks == ranks[best]) | (is_unknown[best] & (ranks != WEAKEST)))
+    differs = (rivals["digest"] != rivals["digest"][best]) | (rivals["state"] != rivals["state"][best])
+    is_unranked = np.isin(best, best[is_tied & differs])
+    is_winner = best == np.arange(len(rivals))
+    winners = in_id_order([copies[~has_rival], rivals[is_winner & ~is_unranked]])
+    return Ranking(winners, rivals[~is_winner & ~is_unranked], rivals[is_unranked])

@@ -1,0 +1,81 @@
+"""Applies what the census has found to one dataset's rows, and keeps account of all that this removes or changes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from wikidata_parquet.format.declaration import Table
+from wikidata_parquet.format.ids import Ordinals
+from wikidata_parquet.sorting.checksum import RunningTally
+from wikidata_parquet.sorting.copies import UNRANKED, Copies
+from wikidata_parquet.sorting.id_files import contains
+from wikidata_parquet.sorting.records import COPY_COLUMN
+from wikidata_parquet.sorting.runs import Run
+from wikidata_parquet.wikibase.datatypes import Datatypes
+from wikidata_parquet.wikibase.statements import count_unparsed, mentioned_ids
+
+
+@dataclass(kw_only=True)
+class RowChoice:
+    table: Table
+    verdicts: Copies  # on the source's ids that have a copy to withhold
+    replaced: Ordinals  # the ids whose rows in the base are dropped
+    wanted: Ordinals | None  # if only these ids are published
+    source_datatypes: Mapping[str, str | None]
+    base_datatypes: Mapping[str, str | None]
+    needs_mentions: bool
+
+    withheld: RunningTally = field(default_factory=RunningTally)
+    added: RunningTally = field(default_factory=RunningTally)
+    unranked: list[pa.RecordBatch] = field(default_factory=list)
+    mentions: list[Ordinals] = field(default_factory=list)
+    unparsed: int = 0
+    base_rows: int = 0  # that have been read
+
+    def __post_init__(self) -> None:
+        has_snaks = self.table.work_form == "compact snaks"
+        self._source_datatypes = Datatypes(self.source_datatypes if has_snaks else {})
+        self._base_datatypes = Datatypes(self.base_datatypes if has_snaks else {})
+
+    def from_source(self, run: Run) -> Run:
+        """Returns those of a work file's rows that are published, without their copy numbers."""
+        ids, rows = run.ids, run.rows.drop_columns(COPY_COLUMN)
+        is_withheld = contains(self.verdicts["id"], ids)
+        if is_withheld.any():
+            winners = self.verdicts["copy"][self.verdicts["id"].searchsorted(ids[is_withheld])]
+            if (winners == UNRANKED).any():
+                self.unranked.append(rows.take(np.flatnonzero(is_withheld)[winners == UNRANKED]))
+            is_withheld[is_withheld.copy()] = winners != np.asarray(run.rows[COPY_COLUMN])[is_withheld]
+        if self.wanted is not None:
+            is_withheld |= ~contains(self.wanted, ids)
+        run, withheld = Run(self.table, rows).split(is_withheld)
+        self.withheld.add(withheld)
+        if (changed := self._source_datatypes.apply(run.rows)) is not run.rows:
+            self.withheld.add(run.rows)
+            self.added.add(changed)
+        return Run(self.table, changed)
+
+    def from_other_table(self, run: Run) -> Run:
+        """Returns those of the base's rows of another table that are published in this one."""
+        assert self.wanted is not None
+        self.base_rows += len(run.rows)
+        rows = run.rows.filter(contains(self.wanted, run.ids) & ~contains(self.replaced, run.ids))
+        self.added.add(rows)
+        return Run(self.table, rows)
+
+    def from_base(self, run: Run) -> tuple[Run, NDArray[np.bool_]]:
+        """Returns rows of the base's own part with their final datatypes, and which of them are dropped."""
+        self.base_rows += len(run.rows)
+        is_dropped = np.ones(len(run.rows), bool) if self.table.is_made_anew else contains(self.replaced, run.ids)
+        return Run(self.table, self._base_datatypes.apply(run.rows)), is_dropped
+
+    def note(self, run: Run) -> Run:
+        """Takes the mentions and counts from statements that are published. Returns the run as it is."""
+        if self.table.entity_field == "claims" and len(run.rows):
+            self.unparsed += count_unparsed(run.rows)
+            if self.needs_mentions:
+                self.mentions.append(mentioned_ids(run.rows))
+        return run
