@@ -153,8 +153,10 @@ def test_a_base_on_the_hub_is_fetched_a_wave_at_a_time(tmp_path, hub):
             held.append({path.name for path in tmp_path.glob("work/new/base/*")})
 
     build(tmp_path, look, source=write_dump(tmp_path / "new.json", changes), base="hf://tester@base", **config)
-    assert "main-claims" in held[0] and "main-claims" not in held[1]
-    assert "main-labels" in held[-1] and "main-labels" not in held[0]
+    assert "main-claims" in held[0]
+    assert "main-claims" not in held[1]
+    assert "main-labels" in held[-1]
+    assert "main-labels" not in held[0]
     assert not (tmp_path / "work/new/base").exists()
     assert not list(open_release("hf://tester@new").differences(write_dump(tmp_path / "expected.json", after)))
 

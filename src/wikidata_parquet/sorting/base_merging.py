@@ -42,11 +42,12 @@ class BaseMerger:
     def write(self) -> list[Part] | None:
         """Returns the parts that replace the base's, or None, with nothing written, if that needs no change."""
         merged, unchanged = self._merged(), 0
+        most_rows = _MORE_ROWS * (self._table.row_group_rows or ROW_GROUP_ROWS)
         for run, is_changed in merged:
             if is_changed:
                 runs = chain(self._first_rows(unchanged), [run], (later for later, _ in merged))
                 del run
-                groups = (one for whole in runs for one in whole.row_groups(_MORE_ROWS * ROW_GROUP_ROWS, _MORE_BYTES))
+                groups = (one for whole in runs for one in whole.row_groups(most_rows, _MORE_BYTES))
                 parts = list(self._writer.write_published(groups))
                 if sum(part.rows for part in parts) != self._expected_rows:
                     raise DamageError(f"the base's rows of {self._table.name} do not add up", "finalise")
