@@ -18,7 +18,7 @@ from wikidata_parquet.build.steps.plan_chunks import check_without_writing
 from wikidata_parquet.build.state.run_start import start_run
 from wikidata_parquet.build.state.schedule import Schedule
 from wikidata_parquet.build.state.space import usable_memory_mb
-from wikidata_parquet.errors import UserError
+from wikidata_parquet.errors import NothingNewError, UserError
 from wikidata_parquet.settings import parse_settings
 from wikidata_parquet.sources.source import CONNECTIONS
 from wikidata_parquet.url_secrets import URL_SETTINGS, has_secrets, hide_secrets, hide_secrets_in_text
@@ -31,6 +31,9 @@ def without_traceback():
     """Shows a user's mistake as a message alone. Snakemake adds a traceback even to its own WorkflowError."""
     try:
         yield
+    except NothingNewError as nothing_new:
+        print(nothing_new)
+        sys.exit(0)
     except UserError as error:
         logger.error(f"wikidata-parquet: {error}")
         sys.exit(1)

@@ -13,6 +13,10 @@ class LaterVersionError(UserError):
         super().__init__(f"{what} was written by a later version of wikidata-parquet. Upgrade, and try again.")
 
 
+class NothingNewError(UserError):
+    """An update has no changes to take. A run says so, and succeeds."""
+
+
 class DamageError(Exception):
     """Finished work has been lost or changed. The build catches this, and adds the command that redoes the work."""
 

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from wikidata_parquet.errors import UserError, nearest
 from wikidata_parquet.format.datasets import SAFE_KEY, SETS, Selection, SetName
 from wikidata_parquet.format.manifest import DataSettings
-from wikidata_parquet.format.tables import TABLES
+from wikidata_parquet.format.tables import REDIRECTS, TABLES
 from wikidata_parquet.wikibase.shape import declared_paths
 
 # Names become folders, repos, branches and tags: this is what all of those accept.
@@ -135,6 +135,19 @@ class Settings(Struct, frozen=True, kw_only=True):
     @property
     def takes_changes(self) -> bool:
         return self.source == "changes"
+
+    @property
+    def wants_redirects(self) -> bool:
+        """Whether to look for the SQL tables. `auto` looks only on a server that is in use, or was named."""
+        if self.limit_chunks or not set(REDIRECTS.sets) & set(self.sets or SETS):
+            return False
+        if self.redirects == "none" or REDIRECTS.name not in (self.tables or TABLES):
+            return False
+        if self.redirects != "auto":
+            return True
+        if self.takes_changes:
+            return not self.changes_url or self.dumps_url != Settings().dumps_url
+        return bool(re.fullmatch(r"latest|\d{8}", self.source))
 
     @property
     def other_inputs(self) -> dict[str, str | None]:

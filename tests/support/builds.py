@@ -11,6 +11,7 @@ from contextlib import chdir, nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
+from urllib.parse import urlsplit
 
 import pyarrow.parquet as pq
 import pytest
@@ -22,7 +23,7 @@ from wikidata_parquet.build.state.run_start import start_run
 from wikidata_parquet.build.state.schedule import Schedule
 from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.build.steps import lean
-from wikidata_parquet.settings import parse_settings
+from wikidata_parquet.settings import Settings, parse_settings
 from wikidata_parquet.sorting import chunk_writer, id_files, merging, range_sorter, runs, spill, tasks
 from wikidata_parquet.sources import lines
 
@@ -32,7 +33,20 @@ FAULTS = {"PYTHONPATH": str(Path(__file__).parent / "faults")}
 needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="no real dumps beside this checkout")
 
 
+def require_loopback(config):
+    """The servers default to Wikimedia's, which no test may ask."""
+    source, used = str(config.get("source")), []
+    if source == "changes":
+        used = ["api_url", "changes_url" if "changes_url" in config else "dumps_url"]
+    elif re.fullmatch(r"latest|[\d-]{8,10}", source):
+        used = ["dumps_url"]
+    for key in used:
+        host = urlsplit(str(config.get(key, getattr(Settings(), key)))).hostname
+        assert host in (None, "127.0.0.1", "localhost"), f"`{key}` must be on loopback"
+
+
 def snakemake_command(folder, *arguments, **config):
+    require_loopback(config)
     settings = ["--config", *(f"{key}={value}" for key, value in config.items())] if config else []
     options = ["--snakefile", ROOT / "Snakefile", "--directory", folder, "--cores", "2"]
     return [sys.executable, "-m", "snakemake", *map(str, [*options, *arguments, *settings])]
@@ -66,6 +80,7 @@ class JobError(Exception):
 
 def build(folder, after=lambda job: None, cores=1, **config):
     """Run the unfinished jobs one by one, calling `after` with each that ends. Returns the folder of the release."""
+    require_loopback(config)
     folder.mkdir(parents=True, exist_ok=True)
     settings = parse_settings({key: str(value) if isinstance(value, Path) else value for key, value in config.items()})
     with chdir(folder), mock.patch.object(lean, "imports", nullcontext):

@@ -25,7 +25,7 @@ class Part(FileDigest, frozen=True, omit_defaults=True):
         return self.path.partition("/")[0]
 
 
-class SourceInfo(Struct, frozen=True):
+class SourceInfo(Struct, frozen=True, omit_defaults=True):
     """The source, without any path."""
 
     name: str
@@ -33,6 +33,7 @@ class SourceInfo(Struct, frozen=True):
     fingerprint: str
     date: str | None
     sample: bool
+    folder_date: str | None = None  # of the folder that held the dump, if that is earlier than `date`
 
 
 class DataSettings(Struct, frozen=True):

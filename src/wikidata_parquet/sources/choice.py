@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from wikidata_parquet.errors import UserError
 from wikidata_parquet.settings import Settings
 from wikidata_parquet.sources.combined import Combined, SingleSource
 from wikidata_parquet.sources.local_dump import LocalDump, Sample
 from wikidata_parquet.sources.mirror import ParquetMirror
+from wikidata_parquet.sources.source import find_path
 
 AnySource = SingleSource | Combined
 
@@ -30,12 +30,3 @@ def local_path(source: str, launched_in: Path) -> Path | None:
     if re.fullmatch(r"sample|latest|changes|\d{8}|(https?|hf)://.*", source):
         return None
     return find_path(source, launched_in)
-
-
-def find_path(given: str, launched_in: Path) -> Path:
-    """Returns the full form of a path, which may be relative to --directory or to the shell's folder."""
-    path = Path(given).expanduser()
-    here, there = path.absolute(), launched_in / path
-    if here.exists() and there.exists() and not here.samefile(there):
-        raise UserError(f"{given} could be {here} or {there}. Give its full path.")
-    return there if there.exists() else here

@@ -3,17 +3,20 @@
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from msgspec.structs import replace
 
+from wikidata_parquet.sources.changes import DailyChanges
 from wikidata_parquet.sources.local_dump import LocalDump, Sample
 from wikidata_parquet.sources.mirror import ParquetMirror
 from wikidata_parquet.sources.old_base import OldBase
+from wikidata_parquet.sources.redirect_tables import RedirectTables
 from wikidata_parquet.sources.remote_dump import RemoteDump
 from wikidata_parquet.sources.source import Access, ChunkLines, Coverage, Source
 
-SingleSource = Sample | LocalDump | RemoteDump | ParquetMirror | OldBase
+SingleSource = Sample | LocalDump | RemoteDump | ParquetMirror | DailyChanges | OldBase | RedirectTables
+P = TypeVar("P", bound=Source)
 
 
 class Combined(Source, frozen=True, kw_only=True, tag="combined"):
@@ -102,7 +105,10 @@ class Combined(Source, frozen=True, kw_only=True, tag="combined"):
     def moved_to(self, found: Any) -> Any:
         """`found` is the main part as it is now. The others stay where they were found."""
         moved = self.main.moved_to(found)
-        return moved and replace(self, parts=[moved if part is self.main else part for part in self.parts])
+        return moved and self.with_part(moved, in_place_of=self.main)
+
+    def with_part(self, new: SingleSource, in_place_of: SingleSource) -> Self:
+        return replace(self, parts=[new if part is in_place_of else part for part in self.parts])
 
     @property
     def needs_chunk_crcs(self) -> bool:
@@ -121,8 +127,10 @@ class Combined(Source, frozen=True, kw_only=True, tag="combined"):
         return False
 
 
-def parts_of(source: SingleSource | Combined) -> list[SingleSource]:
-    return source.parts if isinstance(source, Combined) else [source]
+def part_of(source: SingleSource | Combined, kind: type[P]) -> P | None:
+    """Returns the source itself or its first part of this kind, if there is one."""
+    parts = source.parts if isinstance(source, Combined) else [source]
+    return next((part for part in parts if isinstance(part, kind)), None)
 
 
 def _from(first: int, access: Access) -> Access:

@@ -1,7 +1,7 @@
 """Wikimedia's dump server and its mirrors: how to ask them, and how to find a finished dump there."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from importlib.metadata import version
 from urllib.parse import unquote
@@ -24,20 +24,25 @@ _DATED_NAME = re.compile(r"wikidata-(\d{8})-all\.json\.(bz2|gz)")
 _SET_CONTACT = "Set `contact` to your e-mail address or a URL, as in --config contact=you@example.org."
 
 
+def is_wikimedia(host: str) -> bool:
+    return any(f".{host}".endswith(f".{domain}") for domain in WIKIMEDIA_DOMAINS)
+
+
 def open_client(contact: str | None) -> httpx2.Client:
     """Returns a client that follows Wikimedia's policy: its User-Agent says what is asking, and whom to tell."""
 
     def require_contact(request: httpx2.Request) -> None:
         host = request.url.host
-        if not contact and any(f".{host}".endswith(f".{domain}") for domain in WIKIMEDIA_DOMAINS):
+        if not contact and is_wikimedia(host):
             raise UserError(f"{host} asks every program for a way to reach its user, or may block it. {_SET_CONTACT}")
 
     def explain_refusal(response: httpx2.Response) -> None:
         if response.status_code == 403:
             advice = f"Check that `contact` ({contact}) reaches you." if contact else _SET_CONTACT
-            raise UserError(
+            raise RefusedError(
                 f"{response.url.host} refuses the request (403 Forbidden). {advice} If it still refuses, check any "
-                "password or signature in the URL, or use a mirror (`dumps_url`) or a local copy (`source`)."
+                "password or signature in the URL, or use a mirror (`dumps_url`) or a local copy (`source`).",
+                403,
             )
 
     about = contact or "a workflow that converts Wikidata dumps to Parquet"
@@ -107,7 +112,9 @@ def _describe(client: httpx2.Client, url: str, checksum: str | None) -> RemoteDu
 def _search(client: httpx2.Client, base: str, date: str | None, suffixes: tuple[str, ...]) -> tuple[str, str]:
     """Returns the URL and checksum of the newest finished dump, or of the one whose folder or file has this date."""
     base = base.rstrip("/")
-    folders = sorted({name[:8] for name in _links(client, f"{base}/") if re.fullmatch(r"\d{8}", name)}, reverse=True)
+    folders = sorted(
+        {name[:8] for name in read_links(client, f"{base}/") if re.fullmatch(r"\d{8}", name)}, reverse=True
+    )
     earliest = date and f"{datetime.strptime(date, '%Y%m%d') - _FOLDER_LEAD:%Y%m%d}"
     for folder in folders:
         if not (date and earliest) or earliest <= folder <= date:
@@ -122,22 +129,28 @@ def _search(client: httpx2.Client, base: str, date: str | None, suffixes: tuple[
 
 def _finished(client: httpx2.Client, folder: str, suffixes: tuple[str, ...]) -> Iterator[tuple[str, str]]:
     """A file is listed while it is being written, and gets its line in the checksum files when it is whole."""
-    names = sorted(_links(client, folder), reverse=True)
+    names = sorted(read_links(client, folder), reverse=True)
     dumps = [
         name for suffix in suffixes for name in names if re.fullmatch(rf"wikidata-\d{{8}}-all\.json\.{suffix}", name)
     ]
-    checksums: dict[str, str] = {}
-    for name in names if dumps else []:
-        if listed := re.fullmatch(r"wikidata-\d{8}-(sha1|md5)sums\.txt", name):
-            for digest, file in re.findall(r"(?m)^([0-9a-f]{32,40}) [ *](\S+)", _text(client, folder + name)):
-                checksums.setdefault(file, f"{listed[1]}:{digest}")
+    checksums = checksums_in(names if dumps else [], lambda name: read_text(client, folder + name))
     return ((name, checksums[name]) for name in dumps if name in checksums)
 
 
-def _links(client: httpx2.Client, url: str) -> set[str]:
-    targets = re.findall(r"""(?i)href=["']?([^"'\s>]+)""", _text(client, url))
+def checksums_in(names: Iterable[str], read: Callable[[str], str]) -> dict[str, str]:
+    """Reads the checksum files among a folder's names. Returns each file's checksum, as SHA-1 where there is one."""
+    checksums: dict[str, str] = {}
+    for name in sorted(names, reverse=True):
+        if listed := re.fullmatch(r"wikidata(?:wiki)?-\d{8}-(sha1|md5)sums\.txt", name):
+            for digest, file in re.findall(r"(?m)^([0-9a-f]{32,40}) [ *](\S+)", read(name)):
+                checksums.setdefault(file, f"{listed[1]}:{digest}")
+    return checksums
+
+
+def read_links(client: httpx2.Client, url: str) -> set[str]:
+    targets = re.findall(r"""(?i)href=["']?([^"'\s>]+)""", read_text(client, url))
     return {unquote(target).rstrip("/").rpartition("/")[2] for target in targets}
 
 
-def _text(client: httpx2.Client, url: str) -> str:
+def read_text(client: httpx2.Client, url: str) -> str:
     return with_retries(f"read {url}", lambda: client.get(with_secrets(url)).raise_for_status().text)

@@ -15,6 +15,7 @@ from urllib.parse import quote, unquote_to_bytes
 
 from msgspec import Struct
 
+from wikidata_parquet.errors import UserError
 from wikidata_parquet.settings import Settings
 
 if TYPE_CHECKING:
@@ -92,17 +93,30 @@ class Access:
     def downloaded(self, chunk: int) -> Path:
         return download_path(self.folder, self.first_chunk + chunk)
 
-    @contextmanager
-    def connection(self, chunk: int) -> Iterator[None]:
+    def connection(self, chunk: int) -> AbstractContextManager[None]:
         """Waits for one of the connections that all jobs share. A chunk always gets the same, so it has one writer."""
+        return self.lock("connections.lock", (self.first_chunk + chunk) % CONNECTIONS)
+
+    @contextmanager
+    def lock(self, name: str, slot: int = 0) -> Iterator[None]:
+        """Waits until no other job holds this slot of the lock file."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        with (self.folder / "connections.lock").open("a") as lock:
-            fcntl.lockf(lock, fcntl.LOCK_EX, 1, (self.first_chunk + chunk) % CONNECTIONS)
+        with (self.folder / name).open("a") as lock:
+            fcntl.lockf(lock, fcntl.LOCK_EX, 1, slot)
             yield
 
 
 def download_path(folder: Path, chunk: int) -> Path:
     return folder / "pulled" / f"{chunk:04}"
+
+
+def find_path(given: str, launched_in: Path) -> Path:
+    """Returns the full form of a path, which may be relative to --directory or to the shell's folder."""
+    path = Path(given).expanduser()
+    here, there = path.absolute(), launched_in / path
+    if here.exists() and there.exists() and not here.samefile(there):
+        raise UserError(f"{given} could be {here} or {there}. Give its full path.")
+    return there if there.exists() else here
 
 
 def stored_path(path: Path) -> str:

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict, replace
 
-from wikidata_parquet.errors import UserError
+from wikidata_parquet.errors import NothingNewError, UserError
 from wikidata_parquet.format.datasets import SETS, Selection
 from wikidata_parquet.format.declaration import MentionedRows
 from wikidata_parquet.format.manifest import FORMAT_VERSION, DataSettings, Manifest
 from wikidata_parquet.format.tables import CLAIMS, ENTITIES, LINKS, TABLES
 from wikidata_parquet.settings import SAFE_NAME, Settings
-from wikidata_parquet.sources.choice import find_path
+from wikidata_parquet.sources.changes import DailyChanges, add_days
+from wikidata_parquet.sources.source import find_path
 from wikidata_parquet.storage.location import HubLocation, parse_location
 
 if TYPE_CHECKING:
@@ -66,6 +67,22 @@ def open_base(settings: Settings, launched_in: Path) -> Base:
     if problem := next(_problems(base, settings.takes_changes), None):
         raise _cannot_update(base.location, problem)
     return base
+
+
+def changes_since(base: Base, settings: Settings, launched_in: Path) -> DailyChanges:
+    """Returns the days that the base lacks. Raises NothingNewError if there are none."""
+    from wikidata_parquet.sources.change_days import find_changes
+
+    source, update = base.manifest.source, base.manifest.update
+    date = str(source.date)
+    # A dump takes days, so it may lack any change from the day before it began.
+    after = update.last_day if update and update.last_day else add_days(source.folder_date or date, -2)
+    changes = find_changes(settings, launched_in, after)
+    # Without `release`, changes up to the dump's own day would get the name of the base.
+    if changes and (changes.last_day > date or (changes.last_day == date and settings.release)):
+        return changes
+    limit = f" up to {settings.until}" if settings.until else ""
+    raise NothingNewError(f"There is nothing new: {base.location} is of {date}, and no later day{limit} is finished.")
 
 
 def _place(settings: Settings, launched_in: Path) -> Path | HubLocation:
@@ -121,12 +138,8 @@ def with_choices(settings: Settings, name: str, selection: Selection) -> Setting
 
 def with_choices_of_base(settings: Settings, chosen: DataSettings, selection: Selection) -> Settings:
     """Gives the settings the base's name and an update's `selection`. Refuses them if they ask for anything else."""
-
-    def required(one: Selection) -> dict[str, Any]:
-        return asdict(one) | {"tables": tuple(name for name in one.tables if not TABLES[name].optional)}
-
-    asked = required(settings.selection) | {"name": settings.name}
-    allowed = [required(one) | {"name": chosen.name} for one in (selection, chosen.selection)]
+    asked = asdict(without_optional(settings.selection)) | {"name": settings.name}
+    allowed = [asdict(without_optional(one)) | {"name": chosen.name} for one in (selection, chosen.selection)]
     for key, value in asked.items():
         is_given = getattr(settings, key) != getattr(Settings(), key)
         if is_given and all(value != one[key] for one in allowed):
@@ -135,6 +148,11 @@ def with_choices_of_base(settings: Settings, chosen: DataSettings, selection: Se
                 f"Leave `{key}` out, or build afresh from a dump."
             )
     return with_choices(settings, chosen.name, selection)
+
+
+def without_optional(selection: Selection) -> Selection:
+    optional = {table.name for table in TABLES.values() if table.optional}
+    return replace(selection, tables=tuple(name for name in selection.tables if name not in optional))
 
 
 def spell(value: object) -> str:

@@ -8,16 +8,18 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from wikidata_parquet.build.state.base import open_base, spell, with_choices, with_choices_of_base
+from wikidata_parquet.build.state.base import changes_since, open_base, spell, with_choices, with_choices_of_base
 from wikidata_parquet.build.state.context import Build, explaining_damage, redo_command, stored_plan
-from wikidata_parquet.build.state.planning import new_build_id, new_plan
+from wikidata_parquet.build.state.planning import new_build_id, new_plan, wants_redirect_tables
 from wikidata_parquet.build.state.records import WORK_FORMAT, Plan
 from wikidata_parquet.build.state.work import WORK, Job, Work, begun_releases
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.settings import Settings, release_name
+from wikidata_parquet.sources.changes import DailyChanges
 from wikidata_parquet.sources.choice import find_source, local_path
-from wikidata_parquet.sources.combined import SingleSource
+from wikidata_parquet.sources.combined import Combined, SingleSource, part_of
+from wikidata_parquet.sources.redirect_tables import RedirectTables, find_redirect_tables
 from wikidata_parquet.url_secrets import printable
 
 
@@ -31,11 +33,12 @@ def open_build(
     if settings.source == "sample" and settings.group_min_gb == Settings().group_min_gb:
         settings = replace(settings, group_min_gb=1e-9, group_target_count=3)
     local = None if is_job else local_path(settings.source, launched_in)
-    found = None
+    found, base = None, None
     if local:
         release = release_name(settings, local.resolve().name if local.is_dir() else local.name)
     elif (has_query and not is_job) or not (release := _release_begun_with(settings)):
-        found = find_source(settings, launched_in)
+        base = open_base(settings, launched_in) if settings.takes_changes else None
+        found = changes_since(base, settings, launched_in) if base else find_source(settings, launched_in)
         release = release_name(settings, found.name)
 
     work = Work(WORK / release)
@@ -46,11 +49,13 @@ def open_build(
         )
     if not work.is_begun:
         build_id = work.build_id.read_text() if work.build_id.exists() else new_build_id()
-        base = open_base(settings, launched_in) if settings.base else None
-        plan = new_plan(settings, release, found or find_source(settings, launched_in), cores, build_id, base)
+        if settings.base and not base:
+            base = open_base(settings, launched_in)
+        found = found or find_source(settings, launched_in)
+        plan = new_plan(settings, release, found, base, cores, build_id, launched_in)
         return Build(settings=_as_planned(settings, plan), release=release, cores=cores, plan=plan)
 
-    plan = stored_plan(work)
+    plan, asked = stored_plan(work), settings
     if plan.edition.update:
         settings = with_choices_of_base(settings, plan.edition.settings, plan.edition.settings.selection)
     build = Build(settings=settings, release=release, cores=cores, plan=plan)
@@ -60,8 +65,13 @@ def open_build(
     if plan.work_format < WORK_FORMAT and not _is_released(build):
         return _begun_again(build, launched_in)
     build = dataclasses.replace(build, settings=_as_planned(settings, plan))
-    if is_job or (settings.source == "sample" and build.plan.edition.source.sample):
+    if is_job:
         return build
+    build = _with_redirect_tables(build, asked, launched_in)
+    if settings.source == "sample" and build.plan.edition.source.sample:
+        return build
+    if settings.takes_changes:
+        return _with_changes(build, found, launched_in)
     is_other_file = found is not None and found.name != build.plan.source.name
     if is_other_file and settings.source_moves and not settings.release and build.is_done(Job("promote")):
         return build  # the server now has the same date in another packing, which is nothing new
@@ -87,6 +97,8 @@ def _release_begun_with(settings: Settings) -> str:
         plan = stored_plan(work)
         is_over = work.is_done(Job("promote")) and settings.source_moves and not settings.release
         is_same_setting = settings.source_text in (plan.source_setting, printable(plan.source_setting or ""))
+        if settings.until and not plan.source.name.endswith(settings.until):
+            continue
         if is_same_setting and release_name(settings, plan.source.name) == work.root.name and not is_over:
             return work.root.name
     return ""
@@ -107,8 +119,43 @@ def _with_source(build: Build, found: SingleSource) -> Build:
     if build.is_done(Job("promote")):
         return build
     settings = build.settings
-    plan = replace(build.plan, source=moved, source_setting=settings.source_text, dumps_url=settings.dumps_url)
+    plan = replace(
+        build.plan,
+        source=moved,
+        source_setting=settings.source_text,
+        dumps_url=settings.dumps_url,
+        other_inputs=settings.other_inputs,
+    )
     return dataclasses.replace(build, plan=plan)
+
+
+def _with_changes(build: Build, found: SingleSource | None, launched_in: Path) -> Build:
+    """A build keeps the days that it began with, and looks for them again only if they are to come from elsewhere."""
+    settings, plan = build.settings, build.plan
+    planned = part_of(plan.source, DailyChanges)
+    is_elsewhere = (settings.changes_url, settings.dumps_url) != (plan.other_inputs.get("changes_url"), plan.dumps_url)
+    if not found and planned and is_elsewhere and not build.is_done(Job("promote")):
+        from wikidata_parquet.sources.change_days import find_changes
+
+        found = find_changes(replace(settings, until=planned.last_day), launched_in, planned.after)
+    return _with_source(build, found) if found else build
+
+
+def _with_redirect_tables(build: Build, asked: Settings, launched_in: Path) -> Build:
+    """Lets `redirects` name another copy of the same tables, and refuses any other change of it."""
+    plan = build.plan
+    before = plan.other_inputs.get("redirects", "auto")
+    if before == asked.redirects:
+        return build
+    planned = part_of(plan.source, RedirectTables)
+    is_wanted = wants_redirect_tables(asked, None if planned else plan.edition.settings.selection)
+    found = find_redirect_tables(asked, launched_in) if is_wanted else None
+    if (planned and planned.fingerprint) != (found and found.fingerprint):
+        raise _refusal(build, f"`redirects` was {before} and is now {asked.redirects}")
+    if not (planned and found and isinstance(plan.source, Combined)):
+        return build
+    source, other_inputs = plan.source.with_part(found, planned), plan.other_inputs | {"redirects": asked.redirects}
+    return dataclasses.replace(build, plan=replace(plan, source=source, other_inputs=other_inputs))
 
 
 def _is_released(build: Build) -> bool:
@@ -126,8 +173,8 @@ def _begun_again(earlier: Build, launched_in: Path) -> Build:
         ) from error
     if not earlier.plan.source.moved_to(found):
         raise _refusal(earlier, f"`source` ({earlier.settings.source}) is not what it was")
-    plan = new_plan(earlier.settings, earlier.release, found, earlier.cores, new_build_id())
-    return dataclasses.replace(earlier, plan=plan, begins_again=True)
+    plan = new_plan(earlier.settings, earlier.release, found, None, earlier.cores, new_build_id(), launched_in)
+    return dataclasses.replace(earlier, settings=_as_planned(earlier.settings, plan), plan=plan, begins_again=True)
 
 
 def _refuse_other_base(build: Build, launched_in: Path) -> None:

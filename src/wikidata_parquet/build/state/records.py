@@ -57,6 +57,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     opening: Round  # the state before the first round
     base: str = ""  # the release whose parts are further input: a real folder, or hf://OWNER/NAME@TAG
 
+    lacks_redirects: bool = False  # the SQL tables were looked for, and the server has none
+
     @property
     def is_on_hub(self) -> bool:
         return self.destination.startswith(HUB)

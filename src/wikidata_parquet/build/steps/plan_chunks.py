@@ -23,6 +23,7 @@ def plan_chunks(build: Build) -> Plan:
         if not build.plan.base:  # the reader, which converts it, does not check hashes
             check_files(base)
     build.destination.begin()
+    _warn_of_no_redirects(build)
     log.info("%d chunks, %d bytes", build.plan.chunks, build.plan.source_bytes)
     return build.plan
 
@@ -35,6 +36,16 @@ def check_without_writing(build: Build) -> None:
         check_revisions(base)
     with tempfile.TemporaryDirectory() as folder:
         build.plan.source.check_start(Access(build.settings, Path(folder)))
+    _warn_of_no_redirects(build)
+
+
+def _warn_of_no_redirects(build: Build) -> None:
+    if build.plan.lacks_redirects:
+        log.warning(
+            "The server of %s has no finished `page` and `redirect` tables, so this release will have no redirects. "
+            "To have them, give the folder or URL of those tables as `redirects`.",
+            build.plan.dumps_url,
+        )
 
 
 def _check_destination(build: Build) -> None:

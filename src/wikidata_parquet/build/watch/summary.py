@@ -6,6 +6,7 @@ from contextlib import suppress
 from humanize import naturalsize
 
 from wikidata_parquet import files
+from wikidata_parquet.build.state.base import without_optional
 from wikidata_parquet.build.state.context import Build, redo_command
 from wikidata_parquet.build.state.line_counts import notes
 from wikidata_parquet.build.state.records import Promoted
@@ -27,7 +28,7 @@ def preview(build: Build) -> str:
     plan, last = build.plan, build.rounds()[-1]
     ahead = forecast(build, last)
     to_pull, to_convert = status.chunks["INIT"], status.chunks["INIT"] + status.chunks["PULL"]
-    downloading = f", and {to_pull:,} of those to download" if plan.pulls_for(plan.chunks - 1) else ""
+    downloading = f", and {to_pull:,} of those to download" if any(map(plan.pulls_for, range(plan.chunks))) else ""
     ungrouped = ahead.total - sum(group.bytes for group in status.groups)
     to_cut = min(plan.chunks - last.grouped, max(1, math.ceil(ungrouped / ahead.threshold)))
     under_way = sum(group.stage != "done" for group in status.groups)
@@ -36,8 +37,9 @@ def preview(build: Build) -> str:
         to_sort = f"{status.sort_tasks - status.sorted_tasks} of {status.sort_tasks} tasks are"
     basis = f"from {last.measured:,} measured chunks" if last.measured else "guessed, as no chunk is measured yet"
     place = plan.destination if plan.is_on_hub else build.destination.location
+    onto = f" onto {plan.edition.update.base_release}" if plan.edition.update else ""
     return f"""
-Still to do for release {build.release} ({plan.source.name}, {naturalsize(status.source_bytes)}):
+Still to do for release {build.release} ({plan.source.name}{onto}, {naturalsize(status.source_bytes)}):
   convert   {to_convert:,} of {plan.chunks:,} chunks are still to convert{downloading}
   store     groups of chunks: {under_way} under way, and about {to_cut} more to form
   finalise  {to_sort} still to sort, and then to publish in {place}
@@ -53,7 +55,9 @@ def already_published(build: Build) -> str:
     if not settings.source_moves or build.work.is_begun:
         return ""
     locations = [build.destination.location]
-    if not settings.release:  # the release of this dump may have been pruned, or a mirror may be weeks behind
+    if (
+        not settings.release and not planned.update
+    ):  # the release of this dump may have been pruned, or a mirror may be weeks behind
         locations.append(build.destination.destination.location)
     for location in locations:
         with suppress(UserError):  # there is no such release, or the first job will say what else is wrong
@@ -64,8 +68,10 @@ def already_published(build: Build) -> str:
 
 
 def _same_choices(one: Edition, other: Edition) -> bool:
-    names = ("name", "selection", "limit_chunks", "excerpt")
-    return all(getattr(one.settings, name) == getattr(other.settings, name) for name in names)
+    """Optional tables do not count, because they come and go with what the server has."""
+    names = ("name", "limit_chunks", "excerpt")
+    is_same = all(getattr(one.settings, name) == getattr(other.settings, name) for name in names)
+    return is_same and without_optional(one.settings.selection) == without_optional(other.settings.selection)
 
 
 def _is_up_to_date(built: SourceInfo, found: SourceInfo) -> bool:
@@ -77,10 +83,10 @@ def _is_up_to_date(built: SourceInfo, found: SourceInfo) -> bool:
 
 
 def _nothing_new(build: Build, built: Edition) -> str:
-    return (
-        f"There is nothing new: the newest dump on the server is {build.plan.source.name}, "
-        f"and the release {built.release} has already been built."
-    )
+    newest = f"newest dump on the server is {build.plan.source.name}"
+    if build.settings.takes_changes:
+        newest = f"last day of changes is {build.plan.edition.source.date}"
+    return f"There is nothing new: the {newest}, and the release {built.release} has already been built."
 
 
 def begins_again(build: Build) -> str:

@@ -1,0 +1,61 @@
+"""Asks Wikidata's API for what the daily files lack: deletions, restorations and unreadable text."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+
+from wikidata_parquet.errors import UserError
+from wikidata_parquet.network import FEW_TRIES, MANY_TRIES, with_retries
+from wikidata_parquet.sources.dump_server import is_wikimedia, open_client
+from wikidata_parquet.sources.source import Access
+from wikidata_parquet.url_secrets import with_secrets
+
+Json = dict[str, Any]
+
+_IDS_AT_ONCE = 50
+# Wikimedia allows one request at a time, and 200 in a minute.
+_PAUSE_SECONDS = 0.3
+
+
+class Api:
+    def __init__(self, access: Access) -> None:
+        self._access, self._url = access, access.settings.api_url
+
+    def check(self) -> None:
+        """Raises UserError soon if the API does not answer."""
+        self._ask("query", FEW_TRIES, action="query", list="logevents", letype="delete", lelimit="1")
+
+    def deletion_log(self, namespace: int, start: str, end: str) -> Iterator[Json]:
+        """Yields the entries between two times, oldest first."""
+        query = {"action": "query", "list": "logevents", "letype": "delete", "lenamespace": str(namespace)}
+        query |= {"ledir": "newer", "lestart": start, "leend": end, "lelimit": "max"}
+        answer = self._ask("query", MANY_TRIES, **query)
+        yield from answer["query"]["logevents"]
+        while "continue" in answer:
+            answer = self._ask("query", MANY_TRIES, **query, **answer["continue"])
+            yield from answer["query"]["logevents"]
+
+    def entities(self, ids: Sequence[str]) -> Iterator[tuple[str, Json]]:
+        """Yields each id with what the API has for it today: an entity, a redirect's target, or a mark `missing`."""
+        for start in range(0, len(ids), _IDS_AT_ONCE):
+            some = ids[start : start + _IDS_AT_ONCE]
+            found = self._ask("entities", MANY_TRIES, action="wbgetentities", ids="|".join(some))["entities"]
+            yield from ((id_, found[id_]) for id_ in some)
+
+    def _ask(self, expected: str, tries: int, **query: str) -> Json:
+        """Returns an answer that has the field `expected`. The API sends its errors with the status 200."""
+        url = httpx2.URL(with_secrets(self._url)).copy_merge_params(query | {"format": "json"})
+        advice = "An update cannot be exact without the API. Check `api_url`, and run again when it answers."
+        with open_client(self._access.settings.contact) as client, self._access.lock("api.lock"):
+            try:
+                answer = with_retries(f"ask {self._url}", lambda: client.get(url).raise_for_status().json(), tries)
+            except UserError as error:
+                raise UserError(f"{error} {advice}") from error
+            if is_wikimedia(urlsplit(self._url).hostname or ""):
+                time.sleep(_PAUSE_SECONDS)
+        if not isinstance(answer, dict) or expected not in answer:
+            raise UserError(f"{self._url} answers {answer!r:.300}. {advice}")
+        return answer

@@ -1,0 +1,174 @@
+"""The daily files and the API as a source: which days are taken, and what each chunk gives."""
+
+import bz2
+import hashlib
+import json
+import shutil
+
+import pytest
+
+from support.builds import SHARED, needs_shared, require_loopback
+from support.check_release import read_entities
+from support.make_changes import snaks
+from support.wikimedia import DAYS, make_days, serve
+from wikidata_parquet.errors import UserError
+from wikidata_parquet.settings import parse_settings
+from wikidata_parquet.sources.change_days import find_changes
+from wikidata_parquet.sources.change_lines import DayLines
+from wikidata_parquet.sources.listing import server_root
+from wikidata_parquet.sources.source import Access
+from wikidata_parquet.wikibase.convert import DELETED, BadLine, Converter, Removals
+
+
+@pytest.fixture
+def wiki(tmp_path):
+    with serve(make_days(tmp_path / "wiki", 0)) as served:
+        yield served
+
+
+def open_changes(wiki, after="20260926", **more):
+    config = {"source": "changes", **wiki.config, **more}
+    require_loopback(config)
+    settings = parse_settings(config)
+    return find_changes(settings, wiki.root, after), Access(settings, wiki.root / "work")
+
+
+def read(source, access, chunk):
+    """Returns the entities by id, the revision and target of each id that is gone, and the bad lines."""
+    for needed in source.downloads_for(chunk):
+        source.download(needed, access)
+    entities, gone, bad = {}, {}, []
+    with source.open_chunk(chunk, access) as lines:
+        for batch in lines:
+            if isinstance(batch, Removals):
+                rest = zip(batch.revisions.to_pylist(), batch.targets.to_pylist(), strict=True)
+                gone |= dict(zip(batch.ids.to_pylist(), rest, strict=True))
+            elif isinstance(batch, BadLine):
+                bad.append(batch)
+            else:
+                entities |= {one["id"]: one for one in map(json.loads, batch.to_pylist())}
+    return entities, gone, bad
+
+
+def day_file(wiki, day):
+    return next((wiki.changes / day).glob("*.bz2"))
+
+
+def rewrite(wiki, day, change):
+    path = day_file(wiki, day)
+    path.write_bytes(bz2.compress(change(bz2.decompress(path.read_bytes()))))
+    next(path.parent.glob("*md5sums.txt")).write_text(f"{hashlib.md5(path.read_bytes()).hexdigest()} *{path.name}")
+
+
+@pytest.mark.parametrize("from_folder", [False, True])
+def test_lines_are_those_of_a_dump_without_datatypes(wiki, from_folder):
+    source, access = open_changes(wiki, **{"changes_url": str(wiki.changes)} if from_folder else {})
+    assert [one.day for one in source.days] == DAYS
+    expected = {one["id"]: one for one in read_entities(wiki.expected)}
+    for _, snak in (pair for one in expected.values() for pair in snaks(one)):
+        snak.pop("datatype", None)
+    last_day, redirects, bad = read(source, access, 3)
+    restored, deleted, _ = read(source, access, 4)
+    assert (len(restored), bad) == (1, [])
+    assert len(last_day) > 5
+    assert all(expected[id_] == one for id_, one in (last_day | restored).items() if id_ not in deleted)
+    assert [bool(target) for _, target in redirects.values()] == [True, True]
+    assert list(deleted.values()) == [(DELETED, None)] * 5
+    assert not deleted.keys() & expected.keys()
+
+
+def test_the_log_ends_with_the_last_day(wiki):
+    restored, deleted, _ = read(*open_changes(wiki, until="2026-09-29"), 3)
+    assert (len(restored), len(deleted)) == (0, 2)
+
+
+def test_there_are_no_days_after_the_last_finished_one(wiki):
+    assert open_changes(wiki, DAYS[-1])[0] is None
+    with pytest.raises(UserError, match="no finished changes of 20261001. The last finished day before it is 20260930"):
+        open_changes(wiki, until=20261001)
+
+
+def test_an_expired_day_is_named(wiki):
+    with pytest.raises(UserError, match="changes of 20260926, which have expired"):
+        open_changes(wiki, "20260925")
+
+
+def test_a_failed_day_is_named_with_the_last_good_one(wiki):
+    (wiki.changes / "20260929/status.txt").unlink()
+    with pytest.raises(UserError, match="changes of 20260929 .* never finished.* until=20260928"):
+        open_changes(wiki)
+    assert open_changes(wiki, until=20260928)[0].last_day == "20260928"
+
+
+def test_a_day_without_a_folder_must_be_made_up_by_the_next(wiki):
+    shutil.rmtree(wiki.changes / "20260929")
+    with pytest.raises(UserError, match="changes of 20260929 are missing"):
+        read(*open_changes(wiki), 2)
+    shutil.rmtree(wiki.root / "work")
+    rewrite(wiki, "20260930", lambda xml: xml.replace(b"2026-09-30T", b"2026-09-29T", 1))
+    assert read(*open_changes(wiki), 2)[0]
+
+
+def test_a_download_with_the_wrong_checksum_is_fetched_again(wiki):
+    source, access = open_changes(wiki)
+    good = day_file(wiki, DAYS[0]).read_bytes()
+    day_file(wiki, DAYS[0]).write_bytes(good[::-1])
+    with pytest.raises(UserError, match="does not have its published checksum"):
+        read(source, access, 0)
+    day_file(wiki, DAYS[0]).write_bytes(good)
+    assert len(read(source, access, 0)[0]) == 2
+
+
+def test_text_without_its_sha1_is_taken_from_the_api_or_is_bad(wiki):
+    first, second = read(*open_changes(wiki, changes_url=str(wiki.changes)), 0)[0].values()
+    (wiki.root / "api.json").write_text(json.dumps({"log": [], "redirects": {}, "entities": {first["id"]: first}}))
+    rewrite(wiki, DAYS[0], lambda xml: xml.replace(b"&quot;item&quot;", b"&quot;iten&quot;"))
+    entities, gone, bad = read(*open_changes(wiki), 0)
+    assert (list(entities), entities[first["id"]]["type"], gone) == ([first["id"]], "item", {})
+    assert [one.reason.split()[:6] for one in bad] == [[second["id"], "does", "not", "have", "its", "SHA-1"]]
+
+
+def test_xml_that_is_cut_short_is_refused(wiki):
+    rewrite(wiki, DAYS[0], lambda xml: xml.removesuffix(b"</mediawiki>\n"))
+    with pytest.raises(UserError, match="changes of 20260927 cannot be read"):
+        read(*open_changes(wiki), 0)
+
+
+def test_an_api_that_fails_is_named(wiki, server, waits):
+    server.files["/api.php"] = b'{"error":{"code":"readonly"}}'
+    for url, cause in ((f"{server.url}/api.php", "readonly"), (f"{server.url}/none.php", "404")):
+        source, access = open_changes(wiki, api_url=url)
+        with pytest.raises(UserError, match=f"{cause}.*Check `api_url`"):
+            source.check_start(access)
+
+
+def test_wikimedia_is_not_asked_without_a_contact(wiki, monkeypatch):
+    source, access = open_changes(wiki)
+    monkeypatch.setattr("wikidata_parquet.sources.dump_server.WIKIMEDIA_DOMAINS", ["127.0.0.1"])
+    for ask in (lambda: open_changes(wiki), lambda: source.check_start(access)):
+        with pytest.raises(UserError, match="Set `contact`"):
+            ask()
+
+
+@pytest.mark.parametrize("config", [{}, {"changes_url": "folder"}, {"api_url": "http://127.0.0.1:9"}])
+def test_the_helpers_refuse_a_default_server(config):
+    with pytest.raises(AssertionError, match="must be on loopback"):
+        require_loopback({"source": "changes", **config})
+
+
+def test_a_mirror_may_keep_everything_in_a_folder():
+    assert server_root("http://127.0.0.1/pub/wikidatawiki/entities/") == "http://127.0.0.1/pub"
+    assert server_root("http://127.0.0.1/json") == "http://127.0.0.1"
+
+
+@needs_shared
+@pytest.mark.parametrize(("name", "count"), [("export-2020", 18), ("pages-2024", 4)])
+def test_true_xml_is_read(name, count):
+    class NoApi:
+        def entities(self, ids):
+            assert not ids
+            return []
+
+    batches = list(DayLines(SHARED / f"changes/{name}.xml.bz2", DAYS[0], DAYS[0], NoApi()))
+    assert sum(map(len, batches)) == count
+    assert not any(isinstance(result, BadLine) for result in Converter([], []).convert(batches[0]))

@@ -1,0 +1,68 @@
+"""Made-up days of edits, served on loopback as Wikimedia would serve them, and the right answer."""
+
+import random
+import threading
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from http.server import ThreadingHTTPServer
+from pathlib import Path
+from unittest import mock
+
+from support import make_changes, serve_wikimedia
+from support.check_release import assert_faithful, redirect_faults
+from support.dumps import item, random_entities, write_dump
+
+DAYS = ["20260927", "20260928", "20260929", "20260930"]  # the dump is of the second
+
+
+@dataclass
+class Wikimedia:
+    root: Path
+    url: str
+
+    @property
+    def config(self):
+        return {"dumps_url": f"{self.url}/wikidatawiki/entities", "api_url": f"{self.url}/w/api.php"}
+
+    @property
+    def dump(self):
+        return self.root / "wikidatawiki/entities/20260928/wikidata-20260928-all.json.gz"
+
+    @property
+    def tables(self):
+        return self.root / "wikidatawiki/20260920"
+
+    @property
+    def changes(self):
+        return self.root / "other/incr/wikidatawiki"
+
+    @property
+    def expected(self):
+        return next((self.root / "expected").glob("*.gz"))
+
+    def assert_redirects(self, release, when):
+        expected = self.root / f"expected/redirects-{when}.tsv"
+        assert not list(redirect_faults(release / "wikidata-redirects", expected))
+
+    def assert_current(self, release):
+        assert_faithful(self.expected, release)
+        self.assert_redirects(release, "after")
+
+
+def make_days(folder, seed):
+    entities = [one | {"lastrevid": one["lastrevid"] % 10**9} for one in random_entities(random.Random(seed), 60)]
+    entities.sort(key=lambda one: one["type"] == "item")  # a property has the first datatype that is seen for it
+    instance_of = item("P31", type="property", datatype="wikibase-item")
+    dump = write_dump(folder / "start.json", [instance_of, *entities])
+    with mock.patch("sys.argv", ["", str(dump), str(folder), "--days=2", "--share=0.2", f"--seed={seed}"]):
+        make_changes.main()
+    return folder
+
+
+@contextmanager
+def serve(root):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(serve_wikimedia.Handler, directory=root)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield Wikimedia(root, f"http://127.0.0.1:{server.server_port}")
+        server.shutdown()
