@@ -52,9 +52,9 @@ class Wikimedia:
 
 def make_days(folder, seed):
     entities = [one | {"lastrevid": one["lastrevid"] % 10**9} for one in random_entities(random.Random(seed), 60)]
-    entities.sort(key=lambda one: one["type"] == "item")  # a property has the first datatype that is seen for it
-    instance_of = item("P31", type="property", datatype="wikibase-item")
-    dump = write_dump(folder / "start.json", [instance_of, *entities])
+    datatypes = {"P1": "string", "P2": "string", "P31": "wikibase-item"}
+    properties = [item(id_, type="property", datatype=datatype) for id_, datatype in datatypes.items()]
+    dump = write_dump(folder / "start.json", properties + [one for one in entities if one["type"] == "item"])
     with mock.patch("sys.argv", ["", str(dump), str(folder), "--days=2", "--share=0.2", f"--seed={seed}"]):
         make_changes.main()
     return folder

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from io import SEEK_END
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
 
 import msgspec
 import pyarrow as pa
@@ -105,8 +105,8 @@ class DayLines(_ChangeLines):
             revisions = LastRevisions(piece.text for piece in unpack_bzip2(file, 0, file.seek(0, SEEK_END)))
             try:
                 yield from revisions
-            except (ParseError, ValueError, UserError) as error:
-                cause = "its bzip2 is cut short or corrupt" if isinstance(error, UserError) else error
+            except (ExpatError, KeyError, ValueError, UserError) as error:
+                cause = "its bzip2 is cut short or corrupt" if isinstance(error, UserError) else repr(error)
                 raise UserError(f"the changes of {self._day} cannot be read ({cause}). {START_AFRESH}") from error
         reaches_back = revisions.earliest and revisions.earliest <= end_of(self._first_day)
         if self._first_day < self._day and not reaches_back:

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from xml.etree.ElementTree import Element, XMLPullParser
+from xml.parsers.expat import ParserCreate
 
 # The titles of entities, by namespace.
 _TITLES = {0: re.compile(r"(Q[1-9][0-9]*)"), 120: re.compile(r"Property:(P[1-9][0-9]*)")}
@@ -32,65 +32,58 @@ class Revision:
 
 
 class LastRevisions:
+    """Holds two revisions at a time, however many a page has."""
+
     def __init__(self, xml: Iterable[bytes]) -> None:
         self._xml = xml
         self.earliest: str | None = None  # the time of the oldest revision so far, of any page
+        self._open: list[dict[str, str]] = [{}]  # for each element that is open, the texts of its children by name
+        self._text: list[str] = []
+        self._last: dict[str, str] = {}  # the highest revision of this page so far
+        self._ready: list[Revision] = []
 
     def __iter__(self) -> Iterator[Revision]:
-        """Holds two revisions at a time, however many a page has."""
-        last: Element | None = None
-        last_number = -1
-        for name, element in self._elements():
-            if name == "revision":
-                number, time = int(_field(element, "id")), _field(element, "timestamp")
-                self.earliest = min(time, self.earliest or time)
-                if number < last_number:
-                    element.clear()
-                    continue
-                if last is not None:
-                    last.clear()
-                last, last_number = element, number
-            elif name == "page":
-                if last is not None and (revision := _revision(element, last)):
-                    yield revision
-                last, last_number = None, -1
-
-    def _elements(self) -> Iterator[tuple[str, Element]]:
-        """Yields each element when it ends, with its name. A page is dropped after that."""
-        parser: XMLPullParser[Element] = XMLPullParser(("start", "end"))
-        root = None
+        parser = ParserCreate()
+        # Every quote of the JSON is written as &quot;. Without the buffer, each would become a Python string.
+        parser.buffer_text, parser.buffer_size = True, 1 << 20
+        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
+        parser.CharacterDataHandler = self._text.append
         for piece in self._xml:
-            parser.feed(piece)
-            for event, element in parser.read_events():  # type: ignore[misc]
-                assert isinstance(element, Element)
-                root = element if root is None else root
-                if event == "end":
-                    name = element.tag.rpartition("}")[2]
-                    yield name, element
-                    if name == "page":
-                        root.remove(element)
-        parser.close()
+            parser.Parse(piece)
+            yield from self._ready
+            self._ready.clear()
+        parser.Parse(b"", True)
+        yield from self._ready
+
+    def _start(self, name: str, attributes: dict[str, str]) -> None:
+        self._open.append({})
+        self._text.clear()
+
+    def _end(self, name: str) -> None:
+        children = self._open.pop()
+        self._open[-1][name] = "".join(self._text)
+        self._text.clear()
+        if name == "revision":
+            self.earliest = min(children["timestamp"], self.earliest or children["timestamp"])
+            if int(children["id"]) > int(self._last.get("id", 0)):
+                self._last = children
+        elif name == "page":
+            if self._last and (id_ := entity_id(int(children["ns"]), children["title"])):
+                self._ready.append(_revision(id_, children, self._last))
+            self._last = {}
 
 
-def _field(element: Element, name: str) -> str:
-    """Returns the text of a child. It is in its parent's XML namespace, which changes with the schema's version."""
-    return element.findtext(element.tag[: element.tag.rfind("}") + 1] + name, "")
-
-
-def _revision(page: Element, last: Element) -> Revision | None:
-    namespace, title, number = int(_field(page, "ns")), _field(page, "title"), int(_field(last, "id"))
-    if not (id_ := entity_id(namespace, title)):
-        return None
+def _revision(id_: str, page: dict[str, str], last: dict[str, str]) -> Revision:
     return Revision(
         id=id_,
         page_fields={
-            "pageid": int(_field(page, "id")),
-            "ns": namespace,
-            "title": title,
-            "lastrevid": number,
-            "modified": _field(last, "timestamp"),
+            "pageid": int(page["id"]),
+            "ns": int(page["ns"]),
+            "title": page["title"],
+            "lastrevid": int(last["id"]),
+            "modified": last["timestamp"],
         },
-        number=number,
-        text=_field(last, "text").encode(),
-        sha1=_field(last, "sha1"),
+        number=int(last["id"]),
+        text=last.get("text", "").encode(),
+        sha1=last.get("sha1", ""),
     )

@@ -4,6 +4,7 @@ This runs whenever Snakemake reads the workflow, also for a dry-run, so it write
 """
 
 import dataclasses
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -36,7 +37,7 @@ def open_build(
     found, base = None, None
     if local:
         release = release_name(settings, local.resolve().name if local.is_dir() else local.name)
-    elif (has_query and not is_job) or not (release := _release_begun_with(settings)):
+    elif (has_query and not is_job) or not (release := _release_begun_with(settings, launched_in, is_job)):
         base = open_base(settings, launched_in) if settings.takes_changes else None
         found = changes_since(base, settings, launched_in) if base else find_source(settings, launched_in)
         release = release_name(settings, found.name)
@@ -91,17 +92,28 @@ def _as_planned(settings: Settings, plan: Plan) -> Settings:
     return with_choices(settings, plan.edition.settings.name, plan.edition.settings.selection)
 
 
-def _release_begun_with(settings: Settings) -> str:
+def _release_begun_with(settings: Settings, launched_in: Path, is_job: bool) -> str:
     """Returns the release that was begun with this very `source`, if any. That spares a look at the source."""
     for work in sorted(begun_releases(), key=lambda work: (not work.is_done(Job("promote")), work.root), reverse=True):
         plan = stored_plan(work)
         is_over = work.is_done(Job("promote")) and settings.source_moves and not settings.release
         is_same_setting = settings.source_text in (plan.source_setting, printable(plan.source_setting or ""))
-        if settings.until and not plan.source.name.endswith(settings.until):
-            continue
         if is_same_setting and release_name(settings, plan.source.name) == work.root.name and not is_over:
-            return work.root.name
+            is_other_update = settings.takes_changes and _is_other_update(settings, plan, launched_in, is_job)
+            if not is_other_update:
+                return work.root.name
     return ""
+
+
+def _is_other_update(settings: Settings, plan: Plan, launched_in: Path, is_job: bool) -> bool:
+    """Returns whether the last day or the base is another by now. An update that is stuck must not block later ones."""
+    update = plan.edition.update
+    if not update or settings.until not in (None, update.last_day):
+        return True
+    if not settings.release and not is_job:
+        with suppress(UserError):  # as when a promotion was interrupted, which this build must finish
+            return open_base(settings, launched_in).manifest.build not in (update.base_build, plan.edition.build)
+    return False
 
 
 def _must_find_source(build: Build, local: Path | None) -> bool:
