@@ -7,7 +7,7 @@ from functools import partial
 from huggingface_hub import CommitOperation, CommitOperationCopy, CommitOperationDelete
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.format.datasets import Selection
+from wikidata_parquet.format.datasets import all_datasets
 from wikidata_parquet.format.manifest import CARD, MANIFEST, Manifest
 from wikidata_parquet.network import MANY_TRIES
 from wikidata_parquet.storage import hub_history
@@ -29,7 +29,7 @@ class HubDestination(Destination):
     def __init__(self, owner: str, name: str, tries: int = MANY_TRIES) -> None:
         self.location, self.owner = f"{HUB}{owner}/{name}", owner
         self._name, self._tries = name, tries
-        names = [dataset.repo(name) for dataset in Selection().datasets]
+        names = [dataset.repo(name) for dataset in all_datasets()]
         self.known_repos = {name: HubRepo(f"{owner}/{name}", tries) for name in names}
         self._unknown_repos: dict[str, HubRepo] = {}  # those that manifests have named, for tables of a later version
         self._tagged: dict[str, dict[str, PinnedRepo]] = {}

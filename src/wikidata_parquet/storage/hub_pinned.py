@@ -10,7 +10,7 @@ from huggingface_hub import RepoFile
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.files import FileDigest
-from wikidata_parquet.format.datasets import Selection
+from wikidata_parquet.format.datasets import all_datasets
 from wikidata_parquet.format.manifest import MANIFEST
 from wikidata_parquet.network import FEW_TRIES, RemoteFile
 from wikidata_parquet.storage.hub_repo import CONNECTIONS, HubRepo
@@ -137,7 +137,7 @@ def pin_hub(location: HubLocation) -> list[Repo]:
     """Pin the repos of the tables that this version knows. NAME may also be the name of one repo of the release."""
 
     def repos_of(name: str) -> list[HubRepo]:
-        return [HubRepo(f"{location.owner}/{dataset.repo(name)}", FEW_TRIES) for dataset in Selection().datasets]
+        return [HubRepo(f"{location.owner}/{dataset.repo(name)}", FEW_TRIES) for dataset in all_datasets()]
 
     def published(repos: list[HubRepo]) -> list[Repo]:
         return [repo for repo in pin(repos, location.tag or "main") if repo.manifest()]
