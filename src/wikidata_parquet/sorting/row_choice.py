@@ -14,7 +14,7 @@ from wikidata_parquet.sorting.copies import UNRANKED, Copies
 from wikidata_parquet.sorting.id_files import contains
 from wikidata_parquet.sorting.records import COPY_COLUMN
 from wikidata_parquet.sorting.runs import Run
-from wikidata_parquet.wikibase.datatypes import Datatypes
+from wikidata_parquet.wikibase.datatypes import with_datatypes
 from wikidata_parquet.wikibase.statements import count_unparsed, mentioned_ids
 
 
@@ -24,8 +24,7 @@ class RowChoice:
     verdicts: Copies  # on the source's ids that have a copy to withhold
     replaced: Ordinals  # the ids whose rows in the base are dropped
     wanted: Ordinals | None  # if only these ids are published
-    source_datatypes: Mapping[str, str | None]
-    base_datatypes: Mapping[str, str | None]
+    datatypes: Mapping[str, str | None]  # that snaks must get, by property
     needs_mentions: bool
 
     withheld: RunningTally = field(default_factory=RunningTally)
@@ -34,11 +33,6 @@ class RowChoice:
     mentions: list[Ordinals] = field(default_factory=list)
     unparsed: int = 0
     base_rows: int = 0  # that have been read
-
-    def __post_init__(self) -> None:
-        has_snaks = self.table.work_form == "compact snaks"
-        self._source_datatypes = Datatypes(self.source_datatypes if has_snaks else {})
-        self._base_datatypes = Datatypes(self.base_datatypes if has_snaks else {})
 
     def from_source(self, run: Run) -> Run:
         """Returns those of a work file's rows that are published, without their copy numbers."""
@@ -53,7 +47,7 @@ class RowChoice:
             is_withheld |= ~contains(self.wanted, ids)
         run, withheld = Run(self.table, rows).split(is_withheld)
         self.withheld.add(withheld)
-        if (changed := self._source_datatypes.apply(run.rows)) is not run.rows:
+        if (changed := with_datatypes(run.rows, self.datatypes)) is not run.rows:
             self.withheld.add(run.rows)
             self.added.add(changed)
         return Run(self.table, changed)
@@ -70,7 +64,7 @@ class RowChoice:
         """Returns rows of the base's own part with their final datatypes, and which of them are dropped."""
         self.base_rows += len(run.rows)
         is_dropped = np.ones(len(run.rows), bool) if self.table.is_made_anew else contains(self.replaced, run.ids)
-        return Run(self.table, self._base_datatypes.apply(run.rows)), is_dropped
+        return Run(self.table, with_datatypes(run.rows, self.datatypes)), is_dropped
 
     def note(self, run: Run) -> Run:
         """Takes the mentions and counts from statements that are published. Returns the run as it is."""

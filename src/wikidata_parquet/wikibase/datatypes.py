@@ -8,26 +8,22 @@ import pyarrow.compute as pc
 from wikidata_parquet.wikibase.compact_snaks import Snaks, change_snaks
 
 
-class Datatypes:
-    def __init__(self, by_property: Mapping[str, str | None]) -> None:
-        self._properties = pa.array(list(by_property), pa.string())
-        self._datatypes = pa.array(list(by_property.values()), pa.string())
+def with_datatypes(rows: pa.RecordBatch, by_property: Mapping[str, str | None]) -> pa.RecordBatch:
+    """Gives the snaks of some properties their datatypes. Returns `rows` itself if they all have them already."""
+    is_changed = False
 
-    def apply(self, rows: pa.RecordBatch) -> pa.RecordBatch:
-        """Gives the snaks of these properties their datatypes. Returns `rows` itself if they all have them already."""
-        if not len(self._properties):
-            return rows
-        is_changed = False
+    def change(snaks: Snaks) -> Snaks:
+        """Works on the two columns' dictionaries and indices, without decoding them."""
+        nonlocal is_changed
+        properties, before = snaks["property"], snaks["datatype"]
+        names = properties.dictionary.to_pylist()
+        is_given = pa.array([name in by_property for name in names], pa.bool_()).take(properties.indices)
+        given = pa.array([by_property.get(name) for name in names], pa.string())
+        dictionary = pa.concat_arrays([before.dictionary, given.drop_null()]).unique()
+        indices = pc.index_in(given, dictionary).take(properties.indices)
+        indices = pc.if_else(is_given.fill_null(False), indices, before.indices)
+        is_changed |= not indices.equals(before.indices)
+        return snaks | {"datatype": pa.DictionaryArray.from_arrays(indices, dictionary)}
 
-        def change(snaks: Snaks) -> Snaks:
-            nonlocal is_changed
-            places = pc.index_in(snaks["property"].dictionary, self._properties)
-            if places.null_count == len(places):
-                return snaks
-            places, before = places.take(snaks["property"].indices), snaks["datatype"].dictionary_decode()
-            after = pc.if_else(places.is_valid(), self._datatypes.take(places), before)
-            is_changed |= not after.equals(before)
-            return snaks | {"datatype": after.dictionary_encode()}
-
-        changed = change_snaks(rows, change)
-        return changed if is_changed else rows
+    changed = change_snaks(rows, change) if by_property else rows
+    return changed if is_changed else rows

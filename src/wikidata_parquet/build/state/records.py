@@ -116,8 +116,7 @@ class Findings(Struct, frozen=True, kw_only=True):
 
     verdicts: FileDigest
     replaced: FileDigest
-    source_datatypes: dict[str, str | None]
-    base_datatypes: dict[str, str | None]
+    datatypes: dict[str, str | None]
 
 
 class Wave(Struct, frozen=True):

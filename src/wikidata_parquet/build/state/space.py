@@ -8,6 +8,7 @@ from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.records import Plan, Round
 from wikidata_parquet.build.state.work import Job
+from wikidata_parquet.format.declaration import MentionedRows
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.settings import Settings
 from wikidata_parquet.sources.source import CONNECTIONS
@@ -43,6 +44,7 @@ class Forecast:
     """Projected sizes, in bytes."""
 
     total: float  # of the release
+    in_groups: float  # of that; the rest comes from a base
     threshold: int  # at which a group is cut
     work_disk: float  # still needed in the work folder
     destination: float  # still needed in the destination
@@ -57,19 +59,31 @@ def forecast(build: Build, last: Round) -> Forecast:
         total = min(total, last.measured_bytes + projected_bytes(plan, 0, 0))
     groups = [one.group for one in build.rounds() if one.group]
     to_store = total - sum(group.bytes for group in groups if build.is_done(Job("cleanup", group.number)))
-    wave, limit = total * _LARGEST_TABLE_SHARE, threshold(settings, total)
+    limit, of_base = threshold(settings, total), build.base.bytes(build.published)
+    total += of_base
+    wave = total * _LARGEST_TABLE_SHARE
     is_local = plan.group_store == "local"
     keeps = is_local or (plan.is_on_hub and settings.keep_group_files == "always")
 
     # First the groups that are passing through, and later a wave's parts with the group files fetched for them.
-    work_disk = max(min(to_store, settings.groups_on_disk * limit), wave * (2 if plan.is_on_hub and not keeps else 1))
+    fetched = (total - of_base if plan.is_on_hub and not keeps else 0) + (of_base if build.base.is_on_hub else 0)
+    work_disk = max(min(to_store, settings.groups_on_disk * limit), wave + fetched * _LARGEST_TABLE_SHARE)
     work_disk += to_store if keeps else 0
     if last.measured < plan.chunks and plan.pulls_for(last.measured):
         work_disk += plan.source.offset(min(pull_window(build.cores), plan.chunks))
     upload = total if is_local else total + to_store
     # A folder frees a wave's groups at once. The Hub's quota can take a day to notice.
-    destination = upload if plan.is_on_hub or is_local else to_store + wave
-    return Forecast(total=total, threshold=limit, work_disk=work_disk, destination=destination, upload=upload)
+    destination = (
+        upload if plan.is_on_hub or is_local else to_store + of_base + (total - of_base) * _LARGEST_TABLE_SHARE
+    )
+    return Forecast(
+        total=total,
+        in_groups=total - of_base,
+        threshold=limit,
+        work_disk=work_disk,
+        destination=destination,
+        upload=upload,
+    )
 
 
 def check_space(build: Build, last: Round) -> None:
@@ -81,7 +95,8 @@ def check_space(build: Build, last: Round) -> None:
             build.destination.check_room(ahead.destination)
     elif files.same_disk(root, Path(build.plan.destination).expanduser()):
         # Groups that are kept here make way for their parts, a wave at a time.
-        needed += ahead.total * _LARGEST_TABLE_SHARE if build.plan.group_store == "local" else ahead.destination
+        growth = ahead.in_groups * _LARGEST_TABLE_SHARE + ahead.total - ahead.in_groups
+        needed += growth if build.plan.group_store == "local" else ahead.destination
     else:
         build.destination.check_room(ahead.destination)
     files.require_free(root, needed)
@@ -89,6 +104,7 @@ def check_space(build: Build, last: Round) -> None:
 
 def _guessed_ratio(plan: Plan) -> float:
     selection = plan.edition.settings.selection
-    tables = [TABLES[name] for name in selection.tables]
+    tables = {TABLES[name] for name in selection.tables}
+    tables |= {table.made_from.statements for table in tables if isinstance(table.made_from, MentionedRows)}
     share = sum(table.size_share * (_CHOSEN_KEYS_SHARE if selection.keys(table.key) else 1) for table in tables)
     return plan.source.release_ratio * share * len(selection.sets) / 2

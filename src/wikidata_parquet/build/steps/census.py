@@ -35,6 +35,8 @@ from wikidata_parquet.wikibase.convert import WEAKEST
 _VERDICTS, _REPLACED = "verdicts.ids", "replaced.ids"
 _NAMED = 5
 
+DatatypesByCopy = dict[tuple[int, int], str]  # by a property's ordinal, and the number of its copy
+
 
 @dataclass
 class Census:
@@ -43,24 +45,24 @@ class Census:
     superseded: int = 0  # lines whose entity has lost
     unranked: int = 0  # lines whose entity goes to quarantine
     redirects: list[Copies] = field(default_factory=list)
+    properties: list[tuple[int, int, int]] = field(default_factory=list)  # the id, copy and state of each winner
 
 
 def take_census(build: Build, groups: list[Merged], folder: Path) -> tuple[Census, Findings]:
     """Writes the files that the findings name into `folder`."""
     paths: list[Path] = []
-    datatypes = {(id_, copy): datatype for merged in groups for id_, copy, datatype in merged.datatypes}
     for merged in groups:
         found = {file: build.work.group_ids(merged.group.number) / file.path for file in merged.id_files}
         files.require_intact(found, f"group {merged.group.number}")
         paths += found.values()
+    datatypes = {(id_, copy): datatype for merged in groups for id_, copy, datatype in merged.datatypes}
     of_base = [
         folder / write_ids(folder, f"base-{dataset}.ids", _base_copies(build, dataset, datatypes)).path
         for dataset in build.published
-        if dataset.declaration.made_from in (FromEntities(), FromRedirects()) and build.base.parts(dataset)
+        if dataset.declaration.made_from in (FromEntities(), FromRedirects())
     ]
 
     census = Census()
-    final: dict[int, str | None] = {}  # the datatype of each property, and None for one that is gone
     build.work.doubled_reasons.unlink(missing_ok=True)
     with (folder / _VERDICTS).open("wb") as verdicts, (folder / _REPLACED).open("wb") as replaced:
         for window in merged_ids(paths + of_base, COPY):
@@ -71,24 +73,32 @@ def take_census(build: Build, groups: list[Merged], folder: Path) -> tuple[Censu
             beaten = beaten[beaten["state"] < GONE]
             verdicts.write(_verdicts(ranking, beaten[beaten["copy"] != IN_BASE]).data)
             replaced.write(np.unique(beaten["id"][beaten["copy"] == IN_BASE]).data)
-            properties = ranking.winners[ranking.winners["id"] // PER_LETTER == ord("P")]
-            final |= {id_: datatypes.get((id_, copy)) for id_, copy in properties[["id", "copy"]].tolist()}
     for path in of_base:
         path.unlink()
-
-    first_new = first_copy_number(build.plan.source.base_chunks)
-    before = {id_: datatype for (id_, copy), datatype in datatypes.items() if copy < first_new}
-    changed = {id_: now for id_, now in final.items() if build.has_base and before.get(id_, "") != now}
-    for_source = final if build.plan.source.lacks_datatypes else changed
     return census, Findings(
         verdicts=files.digest(folder, _VERDICTS),
         replaced=files.digest(folder, _REPLACED),
-        source_datatypes={entity_id(id_): datatype for id_, datatype in for_source.items()},
-        base_datatypes={entity_id(id_): datatype for id_, datatype in changed.items()},
+        datatypes=_datatypes_for_snaks(build, census.properties, datatypes),
     )
 
 
-def _base_copies(build: Build, dataset: Dataset, datatypes: dict[tuple[int, int], str]) -> Iterator[Copies]:
+def _datatypes_for_snaks(
+    build: Build, winners: list[tuple[int, int, int]], datatypes: DatatypesByCopy
+) -> dict[str, str | None]:
+    """Returns the datatypes that have changed since the base, or all if the source's snaks lack them."""
+    if not build.has_base:
+        return {}
+    source = build.plan.source
+    first_new = first_copy_number(source.base_chunks)
+    before = {id_: datatype for (id_, copy), datatype in datatypes.items() if copy < first_new}
+    gone = {entity_id(id_): None for id_, _, state in winners if state == GONE}
+    final = {id_: datatypes[id_, copy] for id_, copy, _ in winners if (id_, copy) in datatypes}
+    return gone | {
+        entity_id(id_): now for id_, now in final.items() if source.lacks_datatypes or before.get(id_) != now
+    }
+
+
+def _base_copies(build: Build, dataset: Dataset, datatypes: DatatypesByCopy) -> Iterator[Copies]:
     """Yields the base's entities or redirects, and adds its properties to `datatypes`."""
     build.base.fetch(dataset)
     for part in build.base.parts(dataset):
@@ -132,6 +142,8 @@ def _count(census: Census, ranking: Ranking) -> None:
     census.superseded += lines(ranking.losers)
     census.unranked += lines(ranking.unranked)
     census.redirects.append(ranking.winners[states > GONE])
+    properties = ranking.winners[ranking.winners["id"] // PER_LETTER == ord("P")]
+    census.properties += properties[["id", "copy", "state"]].tolist()
 
 
 def _verdicts(ranking: Ranking, beaten: Copies) -> Copies:

@@ -44,8 +44,7 @@ def sort(build: Build, number: int) -> list[SortedDataset]:
             verdicts=verdicts[:0] if dataset.declaration.is_made_anew and wanted is None else verdicts,
             replaced=replaced,
             wanted=wanted,
-            source_datatypes=findings.source_datatypes,
-            base_datatypes=findings.base_datatypes,
+            datatypes=findings.datatypes if dataset.declaration.work_form == "compact snaks" else {},
             needs_mentions=dataset in build.mentioning,
         )
 
