@@ -37,6 +37,7 @@ def test_words_survive_being_retyped():
     assert typed("release=!!str 1.10").release == "1.10"
     assert parse_settings({"source": datetime.date(2026, 9, 28)}).source == "20260928"
     assert [typed(f"private={word}").private for word in ("false", "False", "no", "yes")] == [False] * 3 + [True]
+    assert {typed(f"redirects={word}").redirects for word in ("none", "None", "false", "no")} == {"none"}
     assert typed("limit_chunks=", "chunk_mb=auto", "tables=all") == Settings()
 
 
@@ -62,6 +63,10 @@ def test_words_survive_being_retyped():
         ("ignore_fields=references", "'references', which the tables hold"),
         ("ignore_fields=claims.*.mainsnak.hash", "which the tables hold"),
         ("max_bad_percent=101", "`max_bad_percent` cannot be 101"),
+        ("until=yesterday", "Give a day"),
+        ("until=20260930", "only for source=changes"),
+        ("base=published", "needs a `source`"),
+        ("api_url=api.php", "Give a URL"),
         ("group_min_gb=30", "above `group_max_gb`"),
     ],
 )

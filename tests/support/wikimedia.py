@@ -50,8 +50,9 @@ class Wikimedia:
         self.assert_redirects(release, "after")
 
 
-def make_days(folder, seed):
-    entities = [one | {"lastrevid": one["lastrevid"] % 10**9} for one in random_entities(random.Random(seed), 60)]
+def make_days(folder, seed, count=160):
+    """With fewer entities, the rare events would remove too many for an update to become the newest release."""
+    entities = [one | {"lastrevid": one["lastrevid"] % 10**9} for one in random_entities(random.Random(seed), count)]
     datatypes = {"P1": "string", "P2": "string", "P31": "wikibase-item"}
     properties = [item(id_, type="property", datatype=datatype) for id_, datatype in datatypes.items()]
     dump = write_dump(folder / "start.json", properties + [one for one in entities if one["type"] == "item"])

@@ -113,12 +113,16 @@ def _problems(base: Base, takes_changes: bool) -> Iterator[str]:
             needed = {origin.table.name, origin.statements.name}
             if needed - tables or selection.sets != SETS:
                 yield f"it has {name}, and to renew that takes {' and '.join(sorted(needed))} of both sets"
+            if manifest.settings.subset:
+                yield f"it is a subset with {name}, and to renew that takes the labels of all entities"
     if not base.is_current_format and ({CLAIMS.name, LINKS.name} - tables or selection.sites):
         yield "it is of format 1, and without claims and all links its statements and sitelinks cannot be counted"
     if not takes_changes:
         return
     if manifest.source.sample:
         yield "it is the built-in sample"
+    if manifest.settings.subset:
+        yield "it is a subset, and changes are of all entities"
     if base.is_partial:
         yield f"it is {'a trial' if manifest.settings.limit_chunks else 'an excerpt'}, and changes are of all entities"
     if "main" not in selection.sets and any("datatype" in TABLES[name].column_names for name in tables - {"entities"}):

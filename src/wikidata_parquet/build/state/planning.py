@@ -107,7 +107,7 @@ def _as_update(edition: Edition, settings: Settings, main: SingleSource, base: B
     else:
         old = before.source
         source = replace(source, date=old.date, folder_date=old.folder_date, sample=old.sample)
-    chosen = replace(chosen, excerpt=chosen.excerpt or base.is_partial)
+    chosen = replace(chosen, excerpt=chosen.excerpt or base.is_partial, subset=before.settings.subset)
     return replace(edition, source=source, settings=chosen, update=update)
 
 

@@ -88,6 +88,7 @@ def _data_settings(build: Build, lines: LineCounts) -> DataSettings:
         build.settings.data_settings,
         ignore_fields=tuple(sorted(lines.ignore_fields)),
         excerpt=build.settings.excerpt or is_cut or has_partial_base,
+        subset=build.plan.edition.settings.subset,
     )
 
 

@@ -29,7 +29,7 @@ def preview(build: Build) -> str:
     ahead = forecast(build, last)
     to_pull, to_convert = status.chunks["INIT"], status.chunks["INIT"] + status.chunks["PULL"]
     downloading = f", and {to_pull:,} of those to download" if any(map(plan.pulls_for, range(plan.chunks))) else ""
-    ungrouped = ahead.total - sum(group.bytes for group in status.groups)
+    ungrouped = ahead.in_groups - sum(group.bytes for group in status.groups)
     to_cut = min(plan.chunks - last.grouped, max(1, math.ceil(ungrouped / ahead.threshold)))
     under_way = sum(group.stage != "done" for group in status.groups)
     to_sort = "all tables are"
