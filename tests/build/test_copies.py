@@ -93,7 +93,7 @@ def test_updates_of_any_size_give_the_rows_of_a_build(tmp_path, monkeypatch, see
         changes, entities = random_update(rng, entities)
         release = build(tmp_path, source=write_dump(tmp_path / f"step{step}.json", changes), base=release, **sizes)
         assert_faithful(write_dump(tmp_path / "expected.json", entities), release)
-        assert counts(release)[1:3] == (len(entities), 5)
+        assert counts(release) == (len(entities), len(entities), 0, 0)
 
 
 def test_only_the_parts_that_change_are_written_again(tmp_path):

@@ -104,16 +104,19 @@ def _counts(build: Build, lines: LineCounts, census: Census) -> Counts:
             f"and {lines.missing:,} marked as missing."
         )
     check_bad_share(build, msgspec.structs.replace(lines, quarantined=quarantined), is_whole=True)
+    # An update has the counts of a build from a dump, which would have neither removals nor copies that lose.
+    missing, superseded = (0, 0) if build.has_base else (lines.missing, census.superseded)
+    passed_over = lines.missing + census.superseded - missing - superseded
     return Counts(
         rows=0,
-        lines=lines.lines + census.from_base,
+        lines=lines.lines + census.from_base - passed_over,
         published=published,
         quarantined=quarantined,
-        left_out=entities.total() - published + lines.missing + census.superseded,
+        left_out=entities.total() - published + missing + superseded,
         bare_labels=lines.bare_labels,
-        missing=lines.missing,
+        missing=missing,
         unparsed=lines.unparsed,
-        superseded=census.superseded,
+        superseded=superseded,
     )
 
 
