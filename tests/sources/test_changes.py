@@ -128,6 +128,13 @@ def test_text_without_its_sha1_is_taken_from_the_api_or_is_bad(wiki):
     assert [one.reason.split()[:6] for one in bad] == [[second["id"], "does", "not", "have", "its", "SHA-1"]]
 
 
+def test_a_day_with_many_damaged_texts_is_refused(wiki, monkeypatch):
+    monkeypatch.setattr("wikidata_parquet.sources.change_lines._MOST_DAMAGED", 1)
+    rewrite(wiki, DAYS[0], lambda xml: xml.replace(b"&quot;item&quot;", b"&quot;iten&quot;"))
+    with pytest.raises(UserError, match="texts of 20260927 do not have their SHA-1"):
+        read(*open_changes(wiki), 0)
+
+
 def test_xml_that_is_cut_short_is_refused(wiki):
     rewrite(wiki, DAYS[0], lambda xml: xml.removesuffix(b"</mediawiki>\n"))
     with pytest.raises(UserError, match="changes of 20260927 cannot be read"):

@@ -18,6 +18,8 @@ from wikidata_parquet.sources.source import ChunkLines, in_batches
 from wikidata_parquet.wikibase.convert import DELETED, BadLine, Removals
 
 _MAPS = ("labels", "descriptions", "aliases", "claims", "sitelinks")
+# Beyond this, the file is wrong as a whole, and the API should not be made to replace it.
+_MOST_DAMAGED = 1000
 
 # Fractions stay as their digits.
 _parse = msgspec.json.Decoder(Json, float_hook=msgspec.Raw).decode
@@ -98,6 +100,8 @@ class DayLines(_ChangeLines):
             unreadable[revision.id] = revision.number
             if revision.text:
                 self._damaged[revision.id] = revision
+            if len(self._damaged) > _MOST_DAMAGED:
+                raise UserError(f"over {_MOST_DAMAGED} texts of {self._day} do not have their SHA-1. {START_AFRESH}")
         yield from self._fetch(unreadable)
 
     def _revisions(self) -> Iterator[Revision]:
@@ -112,7 +116,7 @@ class DayLines(_ChangeLines):
         if self._first_day < self._day and not reaches_back:
             raise UserError(
                 f"the changes of {self._first_day} are missing: there is no folder for that day, and the file of "
-                f"{self._day} does not reach back to it. Set `until` to a day before it. Or else: {START_AFRESH}"
+                f"{self._day} does not reach back to it. {START_AFRESH} To stop before that day, set `until`."
             )
 
     def _read(self, revision: Revision) -> Iterator[bytes]:

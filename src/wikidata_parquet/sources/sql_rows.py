@@ -39,8 +39,7 @@ def _matching_rows(path: Path, table: str, wanted: Mapping[str, str]) -> pl.Data
         pattern = pattern or _row_pattern(text, table, wanted)
         rows = pl.Series([text]).str.extract_all(pattern).explode().drop_nulls()
         fields = rows.str.extract_groups(pattern).struct.unnest()
-        # Without a copy, each title would keep the text of its whole row in memory.
-        found.append(fields.select(pl.col("page").cast(pl.Int64), pl.col("title") + ""))
+        found.append(fields.cast({"page": pl.Int64}))
     return pl.concat(found)
 
 
