@@ -2,13 +2,15 @@
 #
 # Reads   ids/{group}/
 #         {repo}/_groups/                     in the destination or in kept/, which publish deletes
-# Writes  tasks/{task}.json                   the ranges that a task sorts
+#         the base's parts, in an update; those on the Hub are copied to base/, which publish deletes
+# Writes  tasks/                              the ranges that each task sorts, and which copy of each id wins
+#         mentions/{set}.ids                  the ids that the set's published statements mention
 #         parts/{task}/                       sorted parts, which publish deletes
 #         {repo}/{key}/part-*.parquet, {repo}/manifest.json and {repo}/README.md     in the destination
 
 
 checkpoint plan_parts:
-    """Find doubled and mentioned ids, and share the sorting out among tasks and waves."""
+    """Choose the winning copy of each id, and share the sorting out among tasks and waves."""
     input:
         scheduled(Schedule.before_plan_parts),
     output:
@@ -27,7 +29,7 @@ checkpoint plan_parts:
 
 
 rule fetch:
-    """Download those of a wave's group files that are not local, once the wave before it is published."""
+    """Download a wave's group files and base parts if they are not local, once the wave before it is published."""
     input:
         scheduled(Schedule.before_fetch),
     output:
@@ -46,7 +48,7 @@ rule fetch:
 
 
 rule sort:
-    """Sort some id ranges into parts."""
+    """Sort some ranges of rows into parts, merging in those of the base."""
     input:
         scheduled(Schedule.before_sort),
     output:
@@ -65,7 +67,7 @@ rule sort:
 
 
 rule publish:
-    """Check that a wave's rows add up, store and verify its parts, and remove its group files."""
+    """Check that a wave's rows add up, store and verify its parts, keep its mentions, and remove its group files."""
     input:
         scheduled(Schedule.before_publish),
     output:

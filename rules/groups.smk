@@ -2,7 +2,7 @@
 #
 # Reads   partitioned/{chunk}/                which merge deletes
 # Writes  staging/{group}/{repo}/_groups/     a Parquet file for each key, which cleanup deletes
-#         ids/{group}/                        the ids of the group's entities
+#         ids/{group}/                        the id and revision of each of the group's entities and removals
 #         {repo}/_groups/{key}/chunks-{first}-{last}.parquet     in the destination, or in kept/
 
 

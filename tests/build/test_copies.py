@@ -1,5 +1,6 @@
 """The highest revision of an entity wins, within a source and against a base."""
 
+import gzip
 import random
 
 import pytest
@@ -125,18 +126,36 @@ def test_snaks_follow_a_property_whose_datatype_changes_or_that_is_deleted(tmp_p
     assert_faithful(write_dump(tmp_path / "expected.json", expected), build(tmp_path, source=changes, base=base))
 
 
+def write_sql_tables(folder, redirects):
+    tables = {
+        "page": ("page_id page_namespace page_title page_is_redirect", [f"({n},0,'Q{n}',1)" for n in redirects]),
+        "redirect": (
+            "rd_from rd_namespace rd_title rd_interwiki",
+            [f"({n},0,'Q{to}','')" for n, to in redirects.items()],
+        ),
+    }
+    folder.mkdir()
+    for name, (columns, values) in tables.items():
+        fields = "".join(f"  `{column}` varbinary(255),\n" for column in columns.split())
+        sql = f"CREATE TABLE `{name}` (\n{fields});\nINSERT INTO `{name}` VALUES {','.join(values)};\n"
+        (folder / f"wikidatawiki-20260920-{name}.sql.gz").write_bytes(gzip.compress(sql.encode()))
+    return folder
+
+
 def test_redirects_are_followed_to_their_end_and_give_way_to_entities(tmp_path):
     def update(name, base, redirects, *more):
         changes = [{"entity": f"Q{one}", "redirect": f"Q{other}"} for one, other in redirects.items()]
         release = build(tmp_path, source=write_dump(tmp_path / f"{name}.json", [*changes, *more]), base=base)
         return release, {int(row["id"][1:]): int(row["target"][1:]) for row in rows(release, "wikidata-redirects")}
 
-    base = build(tmp_path, source=write_dump(tmp_path / "base.json", [item(f"Q{n}", lastrevid=1) for n in range(1, 6)]))
+    dump = write_dump(tmp_path / "base.json", [item(f"Q{n}", lastrevid=1) for n in range(1, 6)])
+    base = build(tmp_path, source=dump, redirects=write_sql_tables(tmp_path / "tables", {1: 2, 9: 1}))
+    assert rows(base, "wikidata-redirects") == [{"id": "Q9", "target": "Q1"}]
     chain, cycle = {n: n + 1 for n in range(10, 20)} | {20: 1}, {30: 31, 31: 32, 32: 30, 33: 30, 34: 34}
     first, found = update("first", base, chain | cycle | {2: 3, 4: 3, 5: 3})
-    assert found == dict.fromkeys(chain, 1) | {2: 3, 4: 3, 5: 3}
+    assert found == dict.fromkeys([*chain, 9], 1) | {2: 3, 4: 3, 5: 3}
     second, found = update("second", first, {1: 3}, item("Q2", lastrevid=2), {"id": "Q4", "missing": ""})
-    assert found == dict.fromkeys([*chain, 1, 5], 3)
+    assert found == dict.fromkeys([*chain, 1, 5, 9], 3)
     assert [row["id"] for row in rows(second, "wikidata-entities")] == ["Q2", "Q3"]
 
 

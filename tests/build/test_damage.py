@@ -38,7 +38,7 @@ CASES = [
     (Job("partition", 1), f"{WORK}/records/partition/0001.json", "chunk 1"),
     (Job("plan_group", 0), f"{WORK}/partitioned/0000/main-labels.parquet", "chunk 0"),
     (Job("plan_group", 0), f"{WORK}/partitioned/0000/main-labels.audit.json", "chunk 0"),
-    (Job("plan_group", 0), f"{WORK}/partitioned/0000/copies.ids", "chunk 0"),
+    (Job("plan_group", 0), f"{WORK}/partitioned/0000/copies-0.ids", "chunk 0"),
     (Job("plan_group", 0), f"{WORK}/records/plan_group/0000.json", "build"),
     (Job("plan_group", 0), f"{WORK}/records/plan_chunks.json", "build"),
     (Job("merge", 0), f"{WORK}/staging/0000/wikidata-claims/_groups/all/*", "group 0"),

@@ -4,15 +4,18 @@ Each batch of distinct ids has a number, which its rows carry in the column `cop
 that number name one copy.
 """
 
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.datasets import SETS
 from wikidata_parquet.format.ids import Ordinals
-from wikidata_parquet.sorting.id_files import in_id_order
+from wikidata_parquet.sorting import id_files
+from wikidata_parquet.sorting.id_files import in_id_order, write_ids
 from wikidata_parquet.wikibase.convert import DELETED, UNKNOWN, WEAKEST
 
 Copies: TypeAlias = NDArray[Any]  # with the fields of COPY
@@ -47,6 +50,29 @@ def add_to_digests(copies: Copies, ids: Ordinals, hashes: NDArray[np.uint64]) ->
     """Adds the hashes of some rows, which have these ids, to the copies of one batch."""
     starts = np.flatnonzero(np.diff(ids, prepend=0))
     np.add.at(copies["digest"], copies["id"].searchsorted(ids[starts]), np.add.reduceat(hashes, starts))
+
+
+class CopyWriter:
+    """Writes a chunk's copies in sorted files of bounded size."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._waiting: list[Copies] = []
+        self._count = 0
+        self._files: list[FileDigest] = []
+
+    def add(self, copies: Copies) -> None:
+        self._waiting.append(copies)
+        self._count += len(copies)
+        if self._count >= id_files.WINDOW:
+            self.flush()
+
+    def flush(self) -> list[FileDigest]:
+        """Returns all the files so far."""
+        if self._count:
+            self._files.append(write_ids(self._folder, f"copies-{len(self._files)}.ids", [in_id_order(self._waiting)]))
+        self._waiting, self._count = [], 0
+        return self._files
 
 
 class Ranking(NamedTuple):

@@ -53,36 +53,29 @@ class Forecast:
 
 def forecast(build: Build, last: Round) -> Forecast:
     plan, settings = build.plan, build.settings
-    total = projected_bytes(plan, last.measured, last.measured_bytes)
+    in_groups = projected_bytes(plan, last.measured, last.measured_bytes)
     if last.measured < plan.chunks / 10:
         # A dump starts with its densest entities, which must not get a build refused that would fit.
-        total = min(total, last.measured_bytes + projected_bytes(plan, 0, 0))
+        in_groups = min(in_groups, last.measured_bytes + projected_bytes(plan, 0, 0))
+    of_base = build.base.bytes(build.published)
+    total, limit = in_groups + of_base, threshold(settings, in_groups)
     groups = [one.group for one in build.rounds() if one.group]
-    to_store = total - sum(group.bytes for group in groups if build.is_done(Job("cleanup", group.number)))
-    limit, of_base = threshold(settings, total), build.base.bytes(build.published)
-    total += of_base
-    wave = total * _LARGEST_TABLE_SHARE
+    to_store = in_groups - sum(group.bytes for group in groups if build.is_done(Job("cleanup", group.number)))
     is_local = plan.group_store == "local"
     keeps = is_local or (plan.is_on_hub and settings.keep_group_files == "always")
 
-    # First the groups that are passing through, and later a wave's parts with the group files fetched for them.
-    fetched = (total - of_base if plan.is_on_hub and not keeps else 0) + (of_base if build.base.is_on_hub else 0)
-    work_disk = max(min(to_store, settings.groups_on_disk * limit), wave + fetched * _LARGEST_TABLE_SHARE)
+    # First the groups that are passing through, and later a wave's parts with the files fetched for them.
+    fetched = (in_groups if plan.is_on_hub and not keeps else 0) + (of_base if build.base.is_on_hub else 0)
+    work_disk = max(min(to_store, settings.groups_on_disk * limit), (total + fetched) * _LARGEST_TABLE_SHARE)
     work_disk += to_store if keeps else 0
     if last.measured < plan.chunks and plan.pulls_for(last.measured):
         work_disk += plan.source.offset(min(pull_window(build.cores), plan.chunks))
     upload = total if is_local else total + to_store
     # A folder frees a wave's groups at once. The Hub's quota can take a day to notice.
-    destination = (
-        upload if plan.is_on_hub or is_local else to_store + of_base + (total - of_base) * _LARGEST_TABLE_SHARE
-    )
+    growth = in_groups * _LARGEST_TABLE_SHARE + of_base
+    destination = upload if plan.is_on_hub or is_local else to_store + growth
     return Forecast(
-        total=total,
-        in_groups=total - of_base,
-        threshold=limit,
-        work_disk=work_disk,
-        destination=destination,
-        upload=upload,
+        total=total, in_groups=in_groups, threshold=limit, work_disk=work_disk, destination=destination, upload=upload
     )
 
 

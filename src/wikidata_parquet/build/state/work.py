@@ -209,7 +209,6 @@ def audit_file(dataset: Dataset) -> str:
 
 
 SLICES_FILE = "slices.json"
-COPIES_FILE = "copies.ids"  # a group has one too
 
 
 # Within the folder of tasks.

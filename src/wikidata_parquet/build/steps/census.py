@@ -56,11 +56,13 @@ def take_census(build: Build, groups: list[Merged], folder: Path) -> tuple[Censu
         files.require_intact(found, f"group {merged.group.number}")
         paths += found.values()
     datatypes = {(id_, copy): datatype for merged in groups for id_, copy, datatype in merged.datatypes}
-    of_base = [
-        folder / write_ids(folder, f"base-{dataset}.ids", _base_copies(build, dataset, datatypes)).path
-        for dataset in build.published
-        if dataset.declaration.made_from in (FromEntities(), FromRedirects())
-    ]
+    of_base = []
+    for dataset in build.published:
+        if dataset.declaration.made_from in (FromEntities(), FromRedirects()):
+            build.base.fetch(dataset)
+            for number, part in enumerate(build.base.parts(dataset)):
+                copies = _base_copies(dataset, build.base.folder(dataset) / part.path, datatypes)
+                of_base.append(folder / write_ids(folder, f"base-{dataset}-{number}.ids", copies).path)
 
     census = Census()
     build.work.doubled_reasons.unlink(missing_ok=True)
@@ -98,23 +100,19 @@ def _datatypes_for_snaks(
     }
 
 
-def _base_copies(build: Build, dataset: Dataset, datatypes: DatatypesByCopy) -> Iterator[Copies]:
-    """Yields the base's entities or redirects, and adds its properties to `datatypes`."""
-    build.base.fetch(dataset)
-    for part in build.base.parts(dataset):
-        file = WorkFile(build.base.folder(dataset) / part.path, dataset.declaration, "finalise")
-        for number in range(file.row_groups):
-            if dataset.declaration.made_from == FromRedirects():
-                rows = file.read(number)
-                yield new_copies(ordinals(rows["id"]), WEAKEST, IN_BASE, ordinals(rows["target"]))
-                continue
-            rows = file.read(number, ("id", "datatype", "lastrevid"))
-            yield new_copies(
-                ordinals(rows["id"]), revision_numbers(rows["lastrevid"]), IN_BASE, SETS.index(dataset.set)
-            )
-            typed = rows.filter(pc.is_valid(rows["datatype"]))
-            for id_, datatype in zip(ordinals(typed["id"]).tolist(), typed["datatype"].to_pylist(), strict=True):
-                datatypes[id_, IN_BASE] = datatype
+def _base_copies(dataset: Dataset, part: Path, datatypes: DatatypesByCopy) -> Iterator[Copies]:
+    """Yields the entities or redirects in a part of the base, and adds its properties to `datatypes`."""
+    file = WorkFile(part, dataset.declaration, "finalise")
+    for number in range(file.row_groups):
+        if dataset.declaration.made_from == FromRedirects():
+            rows = file.read(number)
+            yield new_copies(ordinals(rows["id"]), WEAKEST, IN_BASE, ordinals(rows["target"]))
+            continue
+        rows = file.read(number, ("id", "datatype", "lastrevid"))
+        yield new_copies(ordinals(rows["id"]), revision_numbers(rows["lastrevid"]), IN_BASE, SETS.index(dataset.set))
+        typed = rows.filter(pc.is_valid(rows["datatype"]))
+        for id_, datatype in zip(ordinals(typed["id"]).tolist(), typed["datatype"].to_pylist(), strict=True):
+            datatypes[id_, IN_BASE] = datatype
 
 
 def _refuse_or_note(build: Build, unranked: Copies) -> None:

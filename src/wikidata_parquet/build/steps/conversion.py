@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -14,12 +15,12 @@ from wikidata_parquet.build.state.records import PropertyType
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import SETS, Dataset
 from wikidata_parquet.format.declaration import MentionedRows
-from wikidata_parquet.format.ids import Ordinals, entity_ids, ordinals
+from wikidata_parquet.format.ids import Ordinals, entity_ids, is_entity_id, ordinals
 from wikidata_parquet.sorting.checksum import Hashes
 from wikidata_parquet.sorting.chunk_writer import ChunkWriter
 from wikidata_parquet.sorting.copies import (
     GONE,
-    Copies,
+    CopyWriter,
     add_to_digests,
     first_copy_number,
     new_copies,
@@ -33,10 +34,9 @@ from wikidata_parquet.wikibase.statements import all_snaks
 
 
 class ChunkConversion:
-    def __init__(
-        self, build: Build, chunk: int, lines: ChunkLines, quarantine: Quarantine, writer: ChunkWriter
-    ) -> None:
-        self._build, self._lines, self._quarantine, self.writer = build, lines, quarantine, writer
+    def __init__(self, build: Build, chunk: int, lines: ChunkLines, folder: Path) -> None:
+        self._build, self._lines, self._quarantine = build, lines, Quarantine(build, chunk)
+        self.writer, self.copies = ChunkWriter(folder), CopyWriter(folder)
         # A source may bring the rows of mentioned entities along, in place of their being chosen at finalise.
         self._brought = {
             dataset: Converter([Dataset("main", origin.table.name)], build.settings.ignore_fields)
@@ -47,7 +47,6 @@ class ChunkConversion:
         self._converter = Converter(self._converted, build.settings.ignore_fields, build.has_base)
         self._counts = LineCounts(ignore_fields=frozenset(build.settings.ignore_fields))
         self._copy_numbers = count(first_copy_number(chunk))
-        self.copies: list[Copies] = []
         self.datatypes: list[PropertyType] = []
         self.rows: Counter[Dataset] = Counter()
 
@@ -87,13 +86,17 @@ class ChunkConversion:
             self._add_brought_rows(dataset, entities.ids[dataset.set])
         for dataset in self._converted:
             add_to_digests(copies[dataset.set], *self._add_rows(dataset, entities.rows.pop(dataset), number))
-        self.copies += copies.values()
+        for of_set in copies.values():
+            self.copies.add(of_set)
 
     def _add_removals(self, removals: Removals) -> None:
+        named = pa.concat_arrays([removals.ids, removals.targets.drop_null()])
+        if odd := named.filter(pc.invert(is_entity_id(named))):
+            raise UserError(f"a redirect or deletion names {odd[0].as_py()!r:.40}, which is no id. Correct the source.")
         targets = np.full(len(removals), GONE)
         targets[np.asarray(removals.targets.is_valid())] = ordinals(removals.targets.drop_null())
         revisions = np.asarray(removals.revisions.fill_null(UNKNOWN))
-        self.copies.append(new_copies(ordinals(removals.ids), revisions, next(self._copy_numbers), targets))
+        self.copies.add(new_copies(ordinals(removals.ids), revisions, next(self._copy_numbers), targets))
 
     def _add_brought_rows(self, dataset: Dataset, ids: Ordinals) -> None:
         for result in self._brought[dataset].convert(self._lines.mentioned_lines(dataset.set, entity_ids(ids))):

@@ -8,7 +8,7 @@ from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.line_counts import LineCounts
 from wikidata_parquet.build.state.records import Group, GroupTable, KeyAudit, Merged, Processed
-from wikidata_parquet.build.state.work import COPIES_FILE, Job, audit_file
+from wikidata_parquet.build.state.work import Job, audit_file
 from wikidata_parquet.build.steps.partition import checked_slices
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.files import FileDigest
@@ -70,4 +70,4 @@ def _merge_dataset(
 def _merge_ids(build: Build, number: int, chunks: dict[int, Processed]) -> list[FileDigest]:
     paths = [build.work.partitioned(chunk) / file.path for chunk, one in chunks.items() for file in one.id_files]
     with files.fresh_folder(build.work.group_ids(number)) as folder:
-        return [write_ids(folder, COPIES_FILE, merged_ids(paths, COPY))]
+        return [write_ids(folder, "copies.ids", merged_ids(paths, COPY))]

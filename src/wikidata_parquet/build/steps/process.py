@@ -4,14 +4,11 @@ from collections import Counter
 
 from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
-from wikidata_parquet.build.state.quarantine import Quarantine
 from wikidata_parquet.build.state.records import Processed
-from wikidata_parquet.build.state.work import COPIES_FILE, SLICES_FILE
+from wikidata_parquet.build.state.work import SLICES_FILE
 from wikidata_parquet.build.steps.conversion import ChunkConversion
 from wikidata_parquet.build.steps.jobs import log
 from wikidata_parquet.build.steps.pull import pull_again_if_damaged
-from wikidata_parquet.sorting.chunk_writer import ChunkWriter
-from wikidata_parquet.sorting.id_files import in_id_order, write_ids
 
 
 def process(build: Build, chunk: int) -> Processed:
@@ -19,11 +16,11 @@ def process(build: Build, chunk: int) -> Processed:
     for needed in build.plan.pulls_for(chunk):
         pull_again_if_damaged(build, needed)
     with source.open_chunk(chunk, build.access) as lines, files.fresh_folder(build.work.processed(chunk)) as folder:
-        conversion = ChunkConversion(build, chunk, lines, Quarantine(build, chunk), ChunkWriter(folder))
+        conversion = ChunkConversion(build, chunk, lines, folder)
         counts = conversion.run()
         slices = conversion.writer.close()
         files.write_json(folder / SLICES_FILE, {str(file.dataset): some for file, some in slices.items()})
-        id_files = [write_ids(folder, COPIES_FILE, [in_id_order(conversion.copies)])] if conversion.copies else []
+        id_files = conversion.copies.flush()
         slices_file = files.digest(folder, SLICES_FILE)
 
     written = Counter({file.dataset: file.tally.rows for file in slices})
