@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from wikidata_parquet.build.commands import run
-from wikidata_parquet.cli import building, publishing, reading_arguments
+from wikidata_parquet.cli import building, copying, publishing, reading_arguments
 from wikidata_parquet.errors import UserError
 
 
@@ -21,6 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     building.add_commands(commands)
     reading_arguments.add_commands(commands)
     publishing.add_commands(commands)
+    copying.add_commands(commands)
     options = parser.parse_args(arguments)
     try:
         status: int = options.command(options)

@@ -18,6 +18,7 @@ def add_commands(commands: Any) -> None:
 
     promote = add("promote", "make a release the newest: `latest`, or `main` on the Hub", _promote)
     promote.add_argument("release", metavar="NAME", help="the name of one of its releases")
+    promote.add_argument("--if-newer", action="store_true", help="fail if a build would hold this release back")
 
     prune = add("prune", "remove old releases; never the newest, or one that came after it", _prune)
     prune.add_argument("--keep", type=int, required=True, metavar="N", help="how many stay, counting the newest")
@@ -41,7 +42,7 @@ def _releases(options: argparse.Namespace) -> int:
 def _promote(options: argparse.Namespace) -> int:
     from wikidata_parquet.storage.managing import promote
 
-    promote(options.destination, options.release)
+    promote(options.destination, options.release, options.if_newer)
     print(f"{options.release} is now the newest release of {options.destination}.")
     return 0
 

@@ -44,6 +44,7 @@ class DataSettings(Struct, frozen=True):
     bad_entities: str
     ignore_fields: tuple[str, ...]
     excerpt: bool = False  # the setting was given, or the source is an array that lacks its end
+    subset: tuple[str, ...] = ()  # the conditions by which `copy` chose the entities
 
 
 class Counts(Struct, frozen=True):

@@ -3,6 +3,7 @@
 A destination is the folder above the releases, `hf://OWNER`, or `hf://OWNER/NAME` if the builds had a `name`.
 """
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from wikidata_parquet.errors import UserError, nearest
 from wikidata_parquet.format.manifest import Manifest
 from wikidata_parquet.storage.destination import Destination
 from wikidata_parquet.storage.location import Location, open_destination
-from wikidata_parquet.storage.newest import reason_to_hold_back
+from wikidata_parquet.storage.newest import promote_if_newer, reason_to_hold_back
 from wikidata_parquet.storage.store import HUB
 
 
@@ -54,8 +55,11 @@ def releases(destination: Location) -> list[ReleaseInfo]:
     return [listed.info for listed in _list(open_destination(destination))]
 
 
-def promote(destination: Location, release: str) -> None:
-    """Make a release the newest, after checking it against its manifests. After an interruption, call this again."""
+def promote(destination: Location, release: str, if_newer: bool = False) -> None:
+    """Make a release the newest, after checking it against its manifests. After an interruption, call this again.
+
+    With `if_newer`, a release that a build would hold back is refused.
+    """
     opened = open_destination(destination)
     opened.check_access()
     if not (names := opened.releases()):
@@ -64,7 +68,26 @@ def promote(destination: Location, release: str) -> None:
         known = f"{nearest(release, names)} It has {', '.join(names)}."
         raise UserError(f"{opened.location} has no release {release!r}.{known}")
     opened.check_whole(release)
-    opened.update_newest(lambda current: release)
+    if not if_newer:
+        opened.update_newest(lambda current: release)
+        return
+    manifest = next(iter(opened.manifests(release).values()))
+    if manifest.release != release:
+        raise UserError(f"{release} is your own copy of {manifest.release}, or a link to it. Leave out --if-newer.")
+    if held_back := promote_if_deserved(opened, manifest):
+        raise UserError(held_back)
+
+
+def promote_if_deserved(destination: Destination, new: Manifest, allowed: bool = True) -> str:
+    """Like `promote_if_newer`, but a subset replaces only one that was chosen by the same conditions."""
+    for current in destination.newest() if allowed and new.settings.subset else ():
+        if current.settings.subset != new.settings.subset and not current.source.sample:
+            command = shlex.join(["wikidata-parquet", "promote", destination.location, new.release])
+            return (
+                f"{new.release} did not become the newest release, because it is a subset, and {current.release} "
+                f"was not chosen by the same conditions. To make it the newest, run `{command}`."
+            )
+    return promote_if_newer(destination, new, allowed)
 
 
 def prune(destination: Location, keep: int, yes: bool = False) -> Pruned:

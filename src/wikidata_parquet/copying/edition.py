@@ -1,0 +1,97 @@
+"""What a copy's manifests say: its name, its selection, and its counts."""
+
+import dataclasses
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.datasets import Selection
+from wikidata_parquet.format.manifest import Counts, Edition
+from wikidata_parquet.reader.catalog import Catalog
+from wikidata_parquet.reader.subset import Conditions
+from wikidata_parquet.settings import Settings, parse_settings
+from wikidata_parquet.storage.location import HubLocation, Location, parse_location
+
+
+def copy_edition(source: Catalog, destination: Location, choices: Mapping[str, Any], conditions: Conditions) -> Edition:
+    """`choices` are settings as a build takes them. The same copy always gets the same build id, so it can resume."""
+    given = {key: value for key, value in choices.items() if value is not None}
+    names = {"release": source.edition.release, "name": _name(source, destination, given.pop("name", None))}
+    asked, before = parse_settings(names | given), source.edition.settings
+    settings = replace(
+        before,
+        name=asked.name,
+        selection=_selection(source, asked, conditions.set),
+        subset=(*before.subset, *_described(conditions)),
+    )
+    edition = Edition(
+        format_version=source.edition.format_version,
+        release=asked.release or source.edition.release,
+        build=source.edition.build,
+        source=source.edition.source,
+        settings=settings,
+    )
+    return replace(edition, build=_digest(edition))
+
+
+def _name(source: Catalog, destination: Location, asked: str | None) -> str:
+    parsed = parse_location(destination)
+    if not isinstance(parsed, HubLocation):
+        return asked or source.edition.settings.name
+    if asked and parsed.name not in (asked, Settings().name):
+        raise UserError(f"the `name` is {asked}, but {destination} says {parsed.name}. Give only one of them.")
+    return asked or parsed.name
+
+
+def _selection(source: Catalog, asked: Settings, only_set: str | None) -> Selection:
+    """Whatever is not chosen stays as in the source. Refuses a choice that the source lacks."""
+    before, chosen = source.selection, asked.selection
+    sets = chosen.sets if asked.sets else before.sets
+    if only_set and only_set not in sets:
+        raise UserError(f"the set {only_set} is not among those to copy, which are {', '.join(sets)}.")
+    source.known_keys("language", [code for code in asked.languages or () if code != "mul"])
+    source.known_keys("site", asked.sites)
+    selection = Selection(
+        sets=tuple(name for name in sets if only_set in (None, name)),
+        tables=chosen.tables if asked.tables else before.tables,
+        languages=chosen.languages or before.languages,
+        sites=chosen.sites or before.sites,
+    )
+    for dataset in selection.datasets:
+        source.datasets(dataset.table, dataset.set)
+    return selection
+
+
+def _described(conditions: Conditions) -> list[str]:
+    """Describes each condition that chooses among the entities of a set. A list of ids is named by its digest."""
+    if dataclasses.replace(conditions, set=None).are_empty:
+        return []
+    ids = None if conditions.ids is None else _digest(conditions.ids.to_pylist())
+    given, defaults = vars(conditions) | {"ids": ids, "set": None}, vars(Conditions())
+    return [f"{name}={_json(value).decode()}" for name, value in given.items() if value != defaults[name]]
+
+
+def copy_counts(source: Catalog, selection: Selection, chosen: int | None) -> Counts:
+    """`chosen` is the number of entities that meet the conditions, if there are any. The others are `left_out`."""
+    counts = source.edition.counts
+    if chosen is None and selection.sets != source.selection.sets:
+        if "entities" not in source.selection.tables:
+            raise UserError(f"{source.location} has no table entities to count those of one set. Copy both sets.")
+        chosen = sum(
+            ref.part.rows for name in selection.sets for ref in source.parts(source.datasets("entities", name))
+        )
+    if chosen is None:
+        return counts
+    return replace(counts, published=chosen, left_out=counts.left_out + counts.published - chosen)
+
+
+def _json(value: object) -> bytes:
+    return msgspec.json.encode(value, order="sorted")
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(_json(value)).hexdigest()[:16]

@@ -1,0 +1,144 @@
+"""Reads the rows that a copy keeps, from the tables that it cannot take over file by file."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.datasets import Dataset, Selection
+from wikidata_parquet.format.declaration import MentionedRows
+from wikidata_parquet.format.ids import Ordinals, ordinals
+from wikidata_parquet.format.tables import CLAIMS, TABLES
+from wikidata_parquet.reader.catalog import Catalog
+from wikidata_parquet.reader.parts import PartFile, PartRef, RowGroup, decoded
+from wikidata_parquet.reader.progress import progress
+from wikidata_parquet.sorting.id_files import contains, distinct
+from wikidata_parquet.sorting.runs import ROW_GROUP_BYTES, Run
+from wikidata_parquet.sorting.work_form import from_published
+from wikidata_parquet.wikibase.compact_snaks import has_value
+from wikidata_parquet.wikibase.statements import all_snaks, mentioned_ids
+
+_ROW_GROUP_ROWS = 16_384  # for tables that declare no size
+_GATHERED_MENTIONS = 64  # So many row groups' mentions are held before their repeats are removed.
+
+
+class KeptRows:
+    def __init__(self, source: Catalog, selection: Selection, ids: Ordinals | None) -> None:
+        """`ids` are those of a subset. With None, all entities are kept."""
+        self._source, self._selection, self._ids = source, selection, ids
+        self._untrue_columns = _incomplete_index(selection) - _incomplete_index(source.selection)
+        self._mentions: dict[str, Ordinals] = {}
+        self._unparsed: dict[str, int] = {}
+        for table in (TABLES[name] for name in selection.tables):
+            origin = table.made_from
+            if (
+                ids is not None
+                and isinstance(origin, MentionedRows)
+                and origin.statements.name not in source.selection.tables
+            ):
+                raise UserError(
+                    f"{source.location} has no table {origin.statements.name} to tell which rows of {table.name} a "
+                    f"subset needs. Choose `tables` other than {table.name}."
+                )
+
+    def are_all(self, dataset: Dataset) -> bool:
+        """Tells whether the files of a dataset need no change."""
+        return self._ids is None and self._untrue_columns.isdisjoint(self._source.schema(dataset.table).names)
+
+    def row_groups(self, dataset: Dataset, parts: Sequence[PartRef]) -> Iterator[Run]:
+        """Yields the kept rows of one key's parts, regrouped so that a sparse subset gets no tiny row groups."""
+        table = dataset.declaration
+        held: list[pa.RecordBatch] = []
+        most_rows, count, size = table.row_group_rows or _ROW_GROUP_ROWS, 0, 0
+        for rows in self._statements(dataset.set) if table is CLAIMS else self._read(parts, self._ids_for(dataset)):
+            if held and (count + len(rows) > most_rows or size + rows.nbytes > ROW_GROUP_BYTES):
+                yield Run(table, pa.concat_batches(held))
+                held, count, size = [], 0, 0
+            held.append(rows)
+            count, size = count + len(rows), size + rows.nbytes
+        if held:
+            yield Run(table, pa.concat_batches(held))
+
+    def unparsed(self) -> int:
+        """Counts the values in the copy's statements that are kept as JSON text."""
+        in_source = self._source.edition.counts.unparsed
+        if not in_source or CLAIMS.name not in self._selection.tables:
+            return 0
+        if self._ids is None and self._selection.sets == self._source.selection.sets:
+            return in_source
+        for name in self._selection.sets:
+            self._survey(name)
+        return sum(self._unparsed.values())
+
+    def _ids_for(self, dataset: Dataset) -> Ordinals | None:
+        if self._ids is None or not isinstance(dataset.declaration.made_from, MentionedRows):
+            return self._ids
+        self._survey(dataset.set)
+        return self._mentions[dataset.set]
+
+    def _survey(self, set_name: str) -> None:
+        """Reads the kept statements of a set, unless they have been read for their own table."""
+        if set_name not in self._mentions:
+            for _ in self._statements(set_name):
+                pass
+
+    def _statements(self, set_name: str) -> Iterator[pa.RecordBatch]:
+        """Yields the kept statements of a set, and notes what they mention and how many values are unparsed."""
+        mentions, unparsed = [np.empty(0, np.int64)], 0
+        for rows in self._read(self._source.parts(self._source.datasets(CLAIMS.name, set_name)), self._ids):
+            unparsed += sum(has_value(snaks.field("value_type"), "unparsed").true_count for snaks in all_snaks(rows))
+            mentions.append(mentioned_ids(rows.cast(pa.schema(map(_with_encoded_properties, rows.schema)))))
+            if len(mentions) > _GATHERED_MENTIONS:
+                mentions = [_union(mentions)]
+            yield rows
+        self._mentions[set_name], self._unparsed[set_name] = _union(mentions), unparsed
+
+    def _read(self, parts: Sequence[PartRef], ids: Ordinals | None) -> Iterator[pa.RecordBatch]:
+        """Yields the rows of these ids in their work form. Of a row group that has none, only the ids are read."""
+
+        def may_hold(ref: PartRef, low: str, high: str) -> bool:
+            if ids is None or not ref.is_in_id_order:
+                return True
+            first, last = ordinals(pa.array([low, high]))
+            return bool(ids.searchsorted(first) < ids.searchsorted(last, "right"))
+
+        def read(file: PartFile, group: RowGroup, _: object) -> pa.RecordBatch | None:
+            if not may_hold(file.ref, group.low, group.high):
+                return None
+            found = file.read(group, ["id"]).column(0)
+            is_kept = np.ones(len(found), bool) if ids is None else contains(ids, ordinals(found))
+            if not is_kept.any():
+                return None
+            names = file.ref.schema.names
+            others = file.read(group, names[1:]).filter(is_kept)
+            columns = dict(zip(names, [found.filter(is_kept), *map(decoded, others.columns)], strict=True))
+            for name in self._untrue_columns.intersection(names):
+                columns[name] = pa.nulls(len(others), pa.string())
+            return from_published(TABLES[file.ref.table], pa.record_batch(columns))
+
+        likely = [ref for ref in parts if may_hold(ref, *ref.id_range)]
+        found = self._source.map_row_groups(progress("Choosing rows", len(likely), "files", likely), None, read)
+        return (rows for rows in found if rows is not None)
+
+
+def _with_encoded_properties(field: pa.Field) -> pa.Field:
+    """Makes each `property` a dictionary, also in qualifiers and references, as `mentioned_ids` expects."""
+    if pa.types.is_list(field.type):
+        return field.with_type(pa.list_(_with_encoded_properties(field.type.value_field)))
+    if pa.types.is_struct(field.type):
+        return field.with_type(pa.struct(map(_with_encoded_properties, field.type)))
+    return field.with_type(pa.dictionary(pa.int32(), pa.string())) if field.name == "property" else field
+
+
+def _union(pieces: list[Ordinals]) -> Ordinals:
+    return distinct(np.sort(np.concatenate(pieces)))
+
+
+def _incomplete_index(selection: Selection) -> set[str]:
+    """Returns the columns of the key index whose table is left out, or has only some keys. They must be null."""
+    return {
+        table.key_index
+        for table in TABLES.values()
+        if table.key_index and (table.name not in selection.tables or selection.keys(table.key))
+    }

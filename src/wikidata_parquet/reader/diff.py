@@ -1,0 +1,172 @@
+"""Finds the entities and statements in which two releases differ. Both are read once, side by side, in id order."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, islice
+
+import msgspec
+import polars as pl
+
+from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.datasets import SetName
+from wikidata_parquet.format.manifest import Part
+from wikidata_parquet.reader.catalog import Catalog
+from wikidata_parquet.reader.entities import WINDOW_IDS, Keys, entity_tables, rebuild
+from wikidata_parquet.reader.id_sets import Ids, in_batches, string_array, union
+from wikidata_parquet.reader.normal_form import normal_form
+from wikidata_parquet.reader.parts import PartFile, RowGroup
+from wikidata_parquet.reader.progress import log, progress
+from wikidata_parquet.storage.location import Location
+from wikidata_parquet.wikibase.rebuild import SECTIONS, Json
+
+_REDIRECTS = "redirects"
+_ENTITY_COLUMNS = dict.fromkeys(("id", "change"), pl.String)
+_STATEMENT_COLUMNS = dict.fromkeys(("id", "change", "property", "statement_id"), pl.String)
+_FRAME_ROWS = 100_000
+
+
+def diff(old: Location, new: Location, *, statements: bool = False, set: SetName | None = None) -> pl.DataFrame:
+    """Returns `id` and `change` for each entity that differs: added, changed, removed or redirected.
+
+    With `statements`, it returns `id`, `change`, `property` and `statement_id` for each statement that differs.
+    """
+    return pl.concat(changes(Catalog(old), Catalog(new), statements, set))
+
+
+def changes(old: Catalog, new: Catalog, statements: bool, chosen_set: str | None) -> Iterator[pl.DataFrame]:
+    """Yields the rows of `diff` in id order, starting with an empty frame. A wrong choice is refused by this call."""
+    if old.sets(chosen_set) != new.sets(chosen_set):
+        raise UserError(
+            f"{old.location} has the sets {', '.join(old.selection.sets)}, and {new.location} has "
+            f"{', '.join(new.selection.sets)}. Choose a set that both have, with --set."
+        )
+    for catalog in (old, new):
+        for table in ("entities", "claims") if statements else ("entities",):
+            catalog.datasets(table, chosen_set)
+        settings = catalog.edition.settings
+        if settings.subset or settings.excerpt or settings.limit_chunks:
+            log.warning("%s has only some entities, so one that it lacks may still be in Wikidata.", catalog.location)
+    entities = _entity_changes(old, new, chosen_set, statements)
+    if statements:
+        return chain([pl.DataFrame(schema=_STATEMENT_COLUMNS)], _statement_changes(old, new, chosen_set, entities))
+    return chain([pl.DataFrame(schema=_ENTITY_COLUMNS)], entities)
+
+
+def _entity_changes(old: Catalog, new: Catalog, chosen_set: str | None, with_unsure: bool) -> Iterator[pl.DataFrame]:
+    """Entities without a revision are compared by content or, if `with_unsure` is set, passed on with a null change."""
+    sets = old.sets(chosen_set)
+    for window in _side_by_side([_revisions(catalog, name) for catalog in (old, new) for name in sets]):
+        before, after = pl.concat(window[: len(sets)]), pl.concat(window[len(sets) :])
+        change = (
+            pl.when(pl.col("set").is_null())
+            .then(pl.lit("added"))
+            .when(pl.col("set_new").is_null())
+            .then(pl.lit("removed"))
+            .when((pl.col("set") != pl.col("set_new")) | (pl.col("lastrevid") != pl.col("lastrevid_new")))
+            .then(pl.lit("changed"))
+            .when(pl.col("lastrevid") == pl.col("lastrevid_new"))
+            .then(pl.lit("same"))
+        )
+        both = before.join(after, on="id", how="full", coalesce=True, suffix="_new")
+        rows = both.select("id", change=change).filter(pl.col("change").ne_missing("same")).sort("id")
+        if not with_unsure:
+            unsure, removed = rows.filter(pl.col("change").is_null()), rows.filter(change="removed")
+            rows = _mark(rows, _changed_content(old, new, string_array(unsure["id"]), chosen_set), "changed")
+            rows = _mark(rows, _redirected(new, string_array(removed["id"])), "redirected").drop_nulls()
+        yield rows
+
+
+def _mark(rows: pl.DataFrame, ids: list[str], change: str) -> pl.DataFrame:
+    return rows.with_columns(change=pl.when(pl.col("id").is_in(ids)).then(pl.lit(change)).otherwise("change"))
+
+
+def _revisions(catalog: Catalog, set_name: str) -> Iterator[pl.DataFrame]:
+    def read(file: PartFile, group: RowGroup, _: object) -> pl.DataFrame:
+        return pl.DataFrame(file.read(group, ["id", "lastrevid"])).with_columns(set=pl.lit(set_name))
+
+    yield pl.DataFrame(schema={"id": pl.String, "lastrevid": pl.Int64, "set": pl.String})
+    yield from catalog.map_row_groups(catalog.parts(catalog.datasets("entities", set_name)), None, read)
+
+
+def _side_by_side(streams: list[Iterator[pl.DataFrame]]) -> Iterator[list[pl.DataFrame]]:
+    """Yields a frame of each stream for one range of ids after another. Each stream starts with an empty frame."""
+    held = [next(stream) for stream in streams]
+    with progress("Comparing", None, "rows") as bar:
+        while True:
+            held = [rows if len(rows) else next(stream, rows) for rows, stream in zip(held, streams, strict=True)]
+            if not (last := min((rows["id"][-1] for rows in held if len(rows)), default="")):
+                return
+            ends = [rows["id"].search_sorted(last, "right") for rows in held]
+            yield [rows[:end] for rows, end in zip(held, ends, strict=True)]
+            held = [rows[end:] for rows, end in zip(held, ends, strict=True)]
+            bar.update(sum(ends))
+
+
+def _redirected(new: Catalog, ids: Ids) -> list[str]:
+    found = new.look_up(new.available_parts(_REDIRECTS), ids, [])
+    return list(union(rows["id"] for rows in found).to_pylist())
+
+
+def _changed_content(old: Catalog, new: Catalog, ids: Ids, chosen_set: str | None) -> list[str]:
+    if not len(ids):
+        return []
+    held = [(entity_tables(one), one.selection.languages, one.selection.sites) for one in (old, new)]
+    if held[0] != held[1] or held[0][0] == ["entities"]:
+        raise UserError(
+            f"{ids[0]} has no revision in {old.location} or in {new.location}, so its content must be compared. "
+            "That needs the same tables, languages and sites in both, and more tables than entities. "
+            "`copy` can narrow a release."
+        )
+    if _files(old, chosen_set) == _files(new, chosen_set):
+        return []
+    content = ("datatype", *SECTIONS.values())
+    pairs = _pairs(old, new, ids, chosen_set, {})
+    return [id_ for id_, before, after in pairs if any(before.get(name) != after.get(name) for name in content)]
+
+
+def _files(catalog: Catalog, chosen_set: str | None) -> list[Part]:
+    return [ref.part for table in entity_tables(catalog) for ref in catalog.parts(catalog.datasets(table, chosen_set))]
+
+
+def _pairs(
+    old: Catalog, new: Catalog, ids: Ids, chosen_set: str | None, keys: Keys
+) -> Iterator[tuple[str, Json, Json]]:
+    """Yields each id with its old and its new entity, without differences of style. A missing entity is empty."""
+
+    def entities(side: int, catalog: Catalog) -> Iterator[tuple[str, int, Json]]:
+        return ((one["id"], side, normal_form(one, ())) for _, one in rebuild(catalog, ids, chosen_set, keys))
+
+    for id_, found in groupby(heapq.merge(entities(0, old), entities(1, new)), lambda one: one[0]):
+        by_side = {side: entity for _, side, entity in found}
+        yield id_, by_side.get(0, {}), by_side.get(1, {})
+
+
+def _statement_changes(
+    old: Catalog, new: Catalog, chosen_set: str | None, entities: Iterable[pl.DataFrame]
+) -> Iterator[pl.DataFrame]:
+    rows = (
+        (id_, *row)
+        for ids in in_batches((string_array(some["id"]) for some in entities), WINDOW_IDS)
+        for id_, before, after in _pairs(old, new, ids, chosen_set, {"language": (), "site": ()})
+        for row in _compare_statements(before, after)
+    )
+    while some := list(islice(rows, _FRAME_ROWS)):
+        yield pl.DataFrame(some, _STATEMENT_COLUMNS, orient="row")
+
+
+def _compare_statements(before: Json, after: Json) -> Iterator[tuple[str, str, str | None]]:
+    """Statements are matched by their ids, whatever their order. One without an id can only be removed or added."""
+    old, new = _statements(before), _statements(after)
+    gone, come = old - new, new - old
+    changed = {id_ for _, id_, _ in gone if id_} & {id_ for _, id_, _ in come}
+    yield from (("removed", property_, id_) for property_, id_, _ in gone.elements() if id_ not in changed)
+    yield from (("changed" if id_ in changed else "added", property_, id_) for property_, id_, _ in come.elements())
+
+
+def _statements(entity: Json) -> Counter[tuple[str, str | None, bytes]]:
+    return Counter(
+        (property_, statement.get("id"), msgspec.json.encode(statement, order="sorted"))
+        for property_, some in entity.get("claims", {}).items()
+        for statement in some
+    )
