@@ -84,7 +84,12 @@ def test_a_subset_equals_a_build_of_its_entities_and_keeps_the_labels_that_it_me
     (tmp_path / "ids.txt").write_text("\n".join(entity["id"] for entity in chosen))
     assert cli.main(["copy", str(whole), str(tmp_path / "copy"), "--ids", str(tmp_path / "ids.txt")]) == 0
     copied, expected = tmp_path / "copy/latest", built(tmp_path, chosen)
-    assert_verifies(copied)
+    for dump in (whole.parents[1] / "dump.json.gz", tmp_path / "dump.json.gz"):
+        assert not list(open_release(copied).differences(dump))
+    other = write_dump(tmp_path / "other.json.gz", [item("Q1"), *chosen[2:]])
+    found = list(open_release(copied).differences(other))
+    assert {"Q1: differs from the dump in claims", f"{chosen[1]['id']}: is not in the dump"} <= set(found)
+    assert "a subset of 21 entities" in (copied / "wikidata-claims/README.md").read_text()
 
     def without_mentioned(release):
         return {place: some for place, some in contents(release).items() if "claims_labels" not in place[0]}

@@ -31,7 +31,7 @@ from wikidata_parquet.sorting.joining import final_parts
 from wikidata_parquet.sorting.part_writer import PartWriter
 from wikidata_parquet.sorting.records import SortedRange
 from wikidata_parquet.storage.location import Location, open_destination, open_store
-from wikidata_parquet.storage.managing import promote_if_deserved
+from wikidata_parquet.storage.newest import promote_if_newer
 from wikidata_parquet.storage.publishing import publish_release
 from wikidata_parquet.storage.store import GROUPS, Receipt, Store
 
@@ -90,7 +90,7 @@ def copy_release(
                 ids = _chosen_ids(source, conditions, selection.sets, scratch) if is_subset else None
                 counts = copy_counts(source, selection, None if ids is None else len(ids))
                 manifests = _Copy(source, store, edition, KeptRows(source, selection, ids)).publish(counts, scratch)
-            held_back = promote_if_deserved(store.destination, manifests[0], promote)
+            held_back = promote_if_newer(store.destination, manifests[0], promote)
     except DamageError as error:
         raise UserError(f"the copy is not finished, because {error}. Run the same command again.") from error
     except OSError as error:

@@ -70,6 +70,8 @@ def _notices(manifest: Manifest) -> str:
         notices.append("This is the built-in sample. Its content is made up.")
     if manifest.settings.excerpt:
         notices.append("The source of this release is only the start of a dump.")
+    if manifest.settings.subset:
+        notices.append(f"This is a subset of {manifest.counts.published:,} entities. The manifest has its conditions.")
     if manifest.settings.limit_chunks:
         notices.append("This is a trial on the start of a dump, not the whole of it.")
     column = manifest.dataset.declaration.key

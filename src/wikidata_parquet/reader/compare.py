@@ -70,6 +70,8 @@ class _Comparison:
             log.info("The release was built from %s, which is another file than this one.", self._edition.source.name)
         if quarantined := self._edition.counts.quarantined:
             log.info("The build set %s lines aside in quarantine. Each is a difference.", f"{quarantined:,}")
+        if self._edition.settings.subset:
+            log.info("The release is a subset, so the entities that it lacks are no differences.")
         yield from self._read_dump()
         yield from self._read_release()
         yield from self._compare_unequal()
@@ -105,7 +107,7 @@ class _Comparison:
                 continue
             if set_name in self._catalog.selection.sets:
                 self._database.execute("INSERT INTO dump VALUES (?, ?, ?, ?)", (id_, number, set_name, digest))
-        if number != self._edition.counts.lines:
+        if number != self._edition.counts.lines and not self._edition.settings.subset:
             yield f"the dump has {number:,} entities, and the release was built from {self._edition.counts.lines:,}"
         self._database.execute("CREATE INDEX by_id ON dump (id)")
 
@@ -130,6 +132,8 @@ class _Comparison:
                     equal += 1
                 else:
                     self._note_unequal(line, entity)
+            if self._edition.settings.subset:
+                continue
             for id_, (line, *_) in window.items():
                 if "entities" in self._tables:
                     yield f"{id_}: is missing from the release"

@@ -3,7 +3,6 @@
 A destination is the folder above the releases, `hf://OWNER`, or `hf://OWNER/NAME` if the builds had a `name`.
 """
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -74,20 +73,8 @@ def promote(destination: Location, release: str, if_newer: bool = False) -> None
     manifest = next(iter(opened.manifests(release).values()))
     if manifest.release != release:
         raise UserError(f"{release} is your own copy of {manifest.release}, or a link to it. Leave out --if-newer.")
-    if held_back := promote_if_deserved(opened, manifest):
+    if held_back := promote_if_newer(opened, manifest):
         raise UserError(held_back)
-
-
-def promote_if_deserved(destination: Destination, new: Manifest, allowed: bool = True) -> str:
-    """Like `promote_if_newer`, but a subset replaces only one that was chosen by the same conditions."""
-    for current in destination.newest() if allowed and new.settings.subset else ():
-        if current.settings.subset != new.settings.subset and not current.source.sample:
-            command = shlex.join(["wikidata-parquet", "promote", destination.location, new.release])
-            return (
-                f"{new.release} did not become the newest release, because it is a subset, and {current.release} "
-                f"was not chosen by the same conditions. To make it the newest, run `{command}`."
-            )
-    return promote_if_newer(destination, new, allowed)
 
 
 def prune(destination: Location, keep: int, yes: bool = False) -> Pruned:

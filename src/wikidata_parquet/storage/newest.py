@@ -51,6 +51,8 @@ def reason_to_hold_back(new: Manifest, current: Manifest, by_date: bool = True) 
         return "it is the built-in sample"
     if new.settings.excerpt and not current.settings.excerpt:
         return "its source is only the start of a dump"
+    if new.settings.subset and new.settings.subset != current.settings.subset:
+        return f"it is a subset, and {current.release} was not chosen by the same conditions"
     if new.settings.name != current.settings.name:
         return f"its `name` is {new.settings.name}, and that of {current.release} is {current.settings.name}"
     if by_date and new.source.date and current.source.date and new.source.date < current.source.date:
