@@ -11,7 +11,7 @@ from wikidata_parquet.errors import UserError, nearest
 from wikidata_parquet.format.manifest import Manifest
 from wikidata_parquet.storage.destination import Destination
 from wikidata_parquet.storage.location import Location, open_destination
-from wikidata_parquet.storage.newest import reason_to_hold_back
+from wikidata_parquet.storage.newest import promote_if_newer, reason_to_hold_back
 from wikidata_parquet.storage.store import HUB
 
 
@@ -54,8 +54,11 @@ def releases(destination: Location) -> list[ReleaseInfo]:
     return [listed.info for listed in _list(open_destination(destination))]
 
 
-def promote(destination: Location, release: str) -> None:
-    """Make a release the newest, after checking it against its manifests. After an interruption, call this again."""
+def promote(destination: Location, release: str, if_newer: bool = False) -> None:
+    """Make a release the newest, after checking it against its manifests. After an interruption, call this again.
+
+    With `if_newer`, a release that a build would hold back is refused.
+    """
     opened = open_destination(destination)
     opened.check_access()
     if not (names := opened.releases()):
@@ -64,7 +67,14 @@ def promote(destination: Location, release: str) -> None:
         known = f"{nearest(release, names)} It has {', '.join(names)}."
         raise UserError(f"{opened.location} has no release {release!r}.{known}")
     opened.check_whole(release)
-    opened.update_newest(lambda current: release)
+    if not if_newer:
+        opened.update_newest(lambda current: release)
+        return
+    manifest = next(iter(opened.manifests(release).values()))
+    if manifest.release != release:
+        raise UserError(f"{release} is your own copy of {manifest.release}, or a link to it. Leave out --if-newer.")
+    if held_back := promote_if_newer(opened, manifest):
+        raise UserError(held_back)
 
 
 def prune(destination: Location, keep: int, yes: bool = False) -> Pruned:
