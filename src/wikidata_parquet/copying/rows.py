@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import Dataset, Selection
-from wikidata_parquet.format.declaration import MentionedRows
+from wikidata_parquet.format.declaration import FromRedirects, MentionedRows
 from wikidata_parquet.format.ids import Ordinals, ordinals
 from wikidata_parquet.format.tables import CLAIMS, TABLES
 from wikidata_parquet.reader.catalog import Catalog
@@ -16,8 +16,7 @@ from wikidata_parquet.reader.progress import progress
 from wikidata_parquet.sorting.id_files import contains, distinct
 from wikidata_parquet.sorting.runs import ROW_GROUP_BYTES, Run
 from wikidata_parquet.sorting.work_form import from_published
-from wikidata_parquet.wikibase.compact_snaks import has_value
-from wikidata_parquet.wikibase.statements import all_snaks, mentioned_ids
+from wikidata_parquet.wikibase.statements import count_unparsed, mentioned_ids
 
 _ROW_GROUP_ROWS = 16_384  # for tables that declare no size
 _GATHERED_MENTIONS = 64  # So many row groups' mentions are held before their repeats are removed.
@@ -27,7 +26,7 @@ class KeptRows:
     def __init__(self, source: Catalog, selection: Selection, ids: Ordinals | None) -> None:
         """`ids` are those of a subset. With None, all entities are kept."""
         self._source, self._selection, self._ids = source, selection, ids
-        self._untrue_columns = _incomplete_index(selection) - _incomplete_index(source.selection)
+        self._untrue_columns = selection.empty_index_columns - source.selection.empty_index_columns
         self._mentions: dict[str, Ordinals] = {}
         self._unparsed: dict[str, int] = {}
         for table in (TABLES[name] for name in selection.tables):
@@ -87,18 +86,21 @@ class KeptRows:
         """Yields the kept statements of a set, and notes what they mention and how many values are unparsed."""
         mentions, unparsed = [np.empty(0, np.int64)], 0
         for rows in self._read(self._source.parts(self._source.datasets(CLAIMS.name, set_name)), self._ids):
-            unparsed += sum(has_value(snaks.field("value_type"), "unparsed").true_count for snaks in all_snaks(rows))
-            mentions.append(mentioned_ids(rows.cast(pa.schema(map(_with_encoded_properties, rows.schema)))))
+            unparsed += count_unparsed(rows)
+            mentions.append(mentioned_ids(rows))
             if len(mentions) > _GATHERED_MENTIONS:
                 mentions = [_union(mentions)]
             yield rows
         self._mentions[set_name], self._unparsed[set_name] = _union(mentions), unparsed
 
     def _read(self, parts: Sequence[PartRef], ids: Ordinals | None) -> Iterator[pa.RecordBatch]:
-        """Yields the rows of these ids in their work form. Of a row group that has none, only the ids are read."""
+        """Yields the rows of these ids in their work form. Of a row group that has none, only the ids are read.
+
+        A redirect is kept with its target.
+        """
 
         def may_hold(ref: PartRef, low: str, high: str) -> bool:
-            if ids is None or not ref.is_in_id_order:
+            if ids is None or not ref.is_in_id_order or TABLES[ref.table].made_from == FromRedirects():
                 return True
             first, last = ordinals(pa.array([low, high]))
             return bool(ids.searchsorted(first) < ids.searchsorted(last, "right"))
@@ -107,7 +109,9 @@ class KeptRows:
             if not may_hold(file.ref, group.low, group.high):
                 return None
             found = file.read(group, ["id"]).column(0)
-            is_kept = np.ones(len(found), bool) if ids is None else contains(ids, ordinals(found))
+            is_redirect = TABLES[file.ref.table].made_from == FromRedirects()
+            owners = file.read(group, ["target"]).column(0) if is_redirect else found
+            is_kept = np.ones(len(found), bool) if ids is None else contains(ids, ordinals(owners))
             if not is_kept.any():
                 return None
             names = file.ref.schema.names
@@ -122,23 +126,5 @@ class KeptRows:
         return (rows for rows in found if rows is not None)
 
 
-def _with_encoded_properties(field: pa.Field) -> pa.Field:
-    """Makes each `property` a dictionary, also in qualifiers and references, as `mentioned_ids` expects."""
-    if pa.types.is_list(field.type):
-        return field.with_type(pa.list_(_with_encoded_properties(field.type.value_field)))
-    if pa.types.is_struct(field.type):
-        return field.with_type(pa.struct(map(_with_encoded_properties, field.type)))
-    return field.with_type(pa.dictionary(pa.int32(), pa.string())) if field.name == "property" else field
-
-
 def _union(pieces: list[Ordinals]) -> Ordinals:
     return distinct(np.sort(np.concatenate(pieces)))
-
-
-def _incomplete_index(selection: Selection) -> set[str]:
-    """Returns the columns of the key index whose table is left out, or has only some keys. They must be null."""
-    return {
-        table.key_index
-        for table in TABLES.values()
-        if table.key_index and (table.name not in selection.tables or selection.keys(table.key))
-    }

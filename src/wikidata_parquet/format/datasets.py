@@ -54,6 +54,12 @@ class Selection(Struct, frozen=True):
         declared = [TABLES[name] for name in self.tables if name in TABLES]
         return [Dataset(name, table.name) for table in declared for name in self.sets if name in table.sets]
 
+    @property
+    def empty_index_columns(self) -> set[str]:
+        """The key index leaves out tables that are not published, and those whose few chosen keys are quick to try."""
+        left_out = (table for table in TABLES.values() if table.name not in self.tables or self.keys(table.key))
+        return {table.key_index for table in left_out if table.key_index}
+
     def keys(self, column: str | None) -> tuple[str, ...] | None:
         """Returns the chosen values of the column `language` or `site`."""
         return {"language": self.languages, "site": self.sites, None: None}[column]

@@ -56,7 +56,7 @@ class Counts(Struct, frozen=True):
     published: int
     quarantined: int
     left_out: int
-    bare_labels: int = 0  # labels in the Parquet copy's claims that were left out, having lost their language
+    bare_labels: int = 0  # labels in the Parquet mirror's claims that were left out, having lost their language
     missing: int = 0  # lines that only say that an id has no entity; they are part of `left_out`
     unparsed: int = 0  # values of main snaks, qualifiers and references that are kept as JSON text
     superseded: int = 0  # lines whose id has a later or an equal copy; they are part of `left_out`

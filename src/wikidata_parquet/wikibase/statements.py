@@ -71,7 +71,7 @@ def mentioned_ids(rows: pa.RecordBatch) -> Ordinals:
     named = []
     for snaks in all_snaks(rows):
         types = snaks.field("value_type")
-        named.append(snaks.field("property").unique().dictionary_decode())
+        named.append(snaks.field("property").unique().cast(pa.string()))
         named.append(snaks.field("value").filter(has_value(types, "wikibase-entityid")))
         if "details" in snaks.type.names:
             details = snaks.field("details").filter(pc.invert(has_value(types, "monolingualtext")))

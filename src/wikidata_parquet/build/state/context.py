@@ -19,7 +19,6 @@ from wikidata_parquet.build.state.work import WORK, Job, Work
 from wikidata_parquet.errors import DamageError, LaterVersionError, UserError
 from wikidata_parquet.format.datasets import SETS, Dataset
 from wikidata_parquet.format.declaration import FromRedirects, MentionedRows
-from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.settings import Settings
 from wikidata_parquet.sources.source import Access, Source
 from wikidata_parquet.storage.folder import FolderStore
@@ -108,16 +107,6 @@ class Build:
     @cached_property
     def base(self) -> BaseParts:
         return BaseParts(self.plan, self.work)
-
-    @cached_property
-    def empty_index_columns(self) -> list[str]:
-        """The key index leaves out tables that are not published, and those whose few chosen keys are quick to try."""
-        selection = self.plan.edition.settings.selection
-        return [
-            table.key_index
-            for table in TABLES.values()
-            if table.key_index and (table.name not in selection.tables or selection.keys(table.key))
-        ]
 
     def repo(self, dataset: Dataset) -> str:
         return dataset.repo(self.plan.edition.settings.name)

@@ -110,7 +110,7 @@ class ChunkConversion:
         table = dataset.declaration
         if keys := self._build.settings.selection.keys(table.key):
             rows = rows.filter(pc.is_in(rows[table.key], pa.array(keys)))
-        for column in self._build.empty_index_columns:
+        for column in self._build.plan.edition.settings.selection.empty_index_columns:
             if column in rows.column_names:
                 rows = rows.set_column(rows.column_names.index(column), column, pa.nulls(len(rows), pa.string()))
         if table.entity_field == "claims":
