@@ -202,3 +202,23 @@ def test_unparsed_values_are_counted_as_they_are_published(tmp_path):
     release = build(tmp_path, source=write_dump(tmp_path / "new.json", [item("Q2")]), base=base)
     assert [manifest(one)["counts"]["unparsed"] for one in (base, release)] == [3, 2]
     assert counts(release) == (3, 3, 0, 0)
+
+
+@pytest.mark.parametrize("scope", ["finalise", "group 0"])
+def test_an_update_can_be_redone_after_its_statements_are_published(tmp_path, scope):
+    rng = random.Random(0)
+    before = random_entities(rng, 40)
+    changes, after = random_update(rng, before)
+    base = build(tmp_path, source=write_dump(tmp_path / "base.json", before))
+    config = {"source": write_dump(tmp_path / "new.json", changes), "base": base}
+    build_until(tmp_path, Job("fetch", 1), **config)
+    assert cli.main(["redo", "--directory", str(tmp_path), "--release", "new", *scope.split()]) == 0
+    assert_faithful(write_dump(tmp_path / "expected.json", after), build(tmp_path, **config))
+
+
+def test_the_mentions_of_statements_that_are_not_published_outlast_redo_finalise(tmp_path):
+    entities = [item("Q1", statement(item_snak("P1", "Q2"))), item("Q2")]
+    config = {"source": write_dump(tmp_path / "dump.json", entities), "tables": "claims_labels"}
+    build_until(tmp_path, Job("publish", 0), **config)
+    assert cli.main(["redo", "--directory", str(tmp_path), "finalise"]) == 0
+    assert [row["id"] for row in rows(build(tmp_path, **config), "wikidata-claims_labels", "en")] == ["Q2"]
