@@ -71,7 +71,7 @@ def test_a_kill_during_upload_or_promotion_changes_no_row_on_the_hub(tmp_path, h
         while run is None or run.returncode == -signal.SIGKILL:
             with start_snakemake(tmp_path, destination="hf://tester", **config) as run:
                 pass
-    assert len(victims) == 3
+    assert len(victims) == 4  # the draft branch, the build branch, the tag and `main`
     assert "in hf://tester/wikidata@small" in (tmp_path / "snakemake.log").read_text()
     assert contents(hub.download(tmp_path, "small")) == contents(build(tmp_path / "undisturbed", **config))
     assert not any(b"hf_dummy" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
