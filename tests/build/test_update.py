@@ -41,6 +41,10 @@ def test_an_update_in_one_step_equals_a_build_and_leaves_its_base_alone(tmp_path
         "last_revision": int((wiki.changes / "20260930/maxrevid.txt").read_text()),
     }
     assert before == {path: path.read_bytes() for path in base.rglob("*") if path.is_file()}
+    (marker := tmp_path / "work/20260930/markers/promote.json").unlink()  # as after a kill just before it
+    assert update(tmp_path, wiki) == release
+    assert marker.exists()
+    marker.with_stem("report").write_text(marker.read_text())
     with pytest.raises(NothingNewError):
         update(tmp_path, wiki)
 
@@ -86,6 +90,15 @@ def test_a_file_updates_a_base_of_format_1(tmp_path):
     release = build(tmp_path, source=source, base=tmp_path / "finished/published", chunk_mb=0.1)
     assert_faithful(write_dump(tmp_path / "expected.json", new + others), release)
     assert rows(release, "wikidata-triples")
+
+
+def test_a_base_that_loses_a_table_during_the_update_stops_it(tmp_path):
+    base = build(tmp_path, source=write_dump(tmp_path / "old.json", [item("Q1", lastrevid=1)]))
+    config = {"source": write_dump(tmp_path / "new.json", [item("Q2", lastrevid=2)]), "base": base}
+    build_until(tmp_path, Job("plan_chunks"), **config)
+    shutil.rmtree(base / "wikidata-labels")
+    with pytest.raises(UserError, match="has lost its table main-labels"):
+        build(tmp_path, **config)
 
 
 def test_a_file_leaves_the_date_of_its_base_and_needs_the_same_base_to_resume(tmp_path):

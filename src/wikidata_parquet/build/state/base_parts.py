@@ -29,7 +29,10 @@ class BaseParts:
             raise UserError(
                 f"{self._location} is no longer the release that this build began with. Put that back, and resume."
             )
-        return {manifest.dataset: (repo, manifest) for repo, manifest in found}
+        repos = {manifest.dataset: (repo, manifest) for repo, manifest in found}
+        if found and (lacking := set(found[0][1].settings.selection.datasets) - repos.keys()):
+            raise UserError(f"{self._location} has lost its table {min(lacking)}. Put that back, and resume.")
+        return repos
 
     def repo(self, dataset: Dataset) -> Repo:
         return self._repos[dataset][0]

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from wikidata_parquet.build.state.base import changes_since, open_base, spell, with_choices, with_choices_of_base
+from wikidata_parquet.build.state.base import Base, changes_since, open_base, spell, with_choices, with_choices_of_base
 from wikidata_parquet.build.state.context import Build, explaining_damage, redo_command, stored_plan
 from wikidata_parquet.build.state.planning import new_build_id, new_plan, wants_redirect_tables
 from wikidata_parquet.build.state.records import WORK_FORMAT, Plan
 from wikidata_parquet.build.state.work import WORK, Job, Work, begun_releases
-from wikidata_parquet.errors import UserError
+from wikidata_parquet.errors import NothingNewError, UserError
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.settings import Settings, release_name
 from wikidata_parquet.sources.changes import DailyChanges
@@ -39,7 +39,7 @@ def open_build(
         release = release_name(settings, local.resolve().name if local.is_dir() else local.name)
     elif (has_query and not is_job) or not (release := _release_begun_with(settings, launched_in, is_job)):
         base = open_base(settings, launched_in) if settings.takes_changes else None
-        found = changes_since(base, settings, launched_in) if base else find_source(settings, launched_in)
+        found = _changes_to_take(base, settings, launched_in) if base else find_source(settings, launched_in)
         release = release_name(settings, found.name)
 
     work = Work(WORK / release)
@@ -103,6 +103,19 @@ def _release_begun_with(settings: Settings, launched_in: Path, is_job: bool) -> 
             if not is_other_update:
                 return work.root.name
     return ""
+
+
+def _changes_to_take(base: Base, settings: Settings, launched_in: Path) -> DailyChanges:
+    """With nothing new, an update that was killed just after it became the newest release still has to be tidied."""
+    try:
+        return changes_since(base, settings, launched_in)
+    except NothingNewError:
+        work = Work(WORK / base.manifest.release)
+        if work.is_begun and not Path(work.marker("report")).exists():
+            planned = part_of(stored_plan(work).source, DailyChanges)
+            if planned and release_name(settings, planned.name) == base.manifest.release:
+                return planned
+        raise
 
 
 def _is_other_update(settings: Settings, plan: Plan, launched_in: Path, is_job: bool) -> bool:
