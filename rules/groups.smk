@@ -79,7 +79,7 @@ rule verify:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=300,
+        mem_mb=500,
     params:
         build=encoded_build,
     script:

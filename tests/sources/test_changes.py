@@ -17,7 +17,8 @@ from wikidata_parquet.sources.change_days import find_changes
 from wikidata_parquet.sources.change_lines import DayLines
 from wikidata_parquet.sources.listing import server_root
 from wikidata_parquet.sources.source import Access
-from wikidata_parquet.wikibase.convert import DELETED, BadLine, Converter, Removals
+from wikidata_parquet.wikibase.convert import BadLine, Converter
+from wikidata_parquet.wikibase.removals import DELETED, Removals
 
 
 @pytest.fixture

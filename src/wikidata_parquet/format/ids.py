@@ -1,4 +1,4 @@
-"""Entity ids as integers that sort as the ids do in string order, which is several times faster."""
+"""An ordinal is an entity's id as an integer. Ordinals sort as the ids do as strings, but several times faster."""
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,7 @@ def is_entity_id(ids: pa.Array) -> pa.Array:
 
 
 def ordinals(ids: pa.Array) -> Ordinals:
-    """The ordinal of each id, unless they are ordinals already. All must pass `is_entity_id`."""
+    """Returns the ordinal of each id, unless they are ordinals already. All must pass `is_entity_id`."""
     if ids.type == pa.int64() or not len(ids):
         return np.asarray(ids, np.int64)
     offsets, text = string_buffers(ids)
@@ -33,7 +33,7 @@ def ordinals(ids: pa.Array) -> Ordinals:
 
 
 def entity_ids(ordinals: Ordinals) -> pa.Array:
-    """Each is written as a number, with a 1 where its letter then goes."""
+    """Returns the ids. Each is first written as a number with a leading 1, which its letter then replaces."""
     letters, padded = np.divmod(ordinals >> 4, 10**_DIGITS)
     numbers = (padded + 10**_DIGITS) // _PADDING.take(ordinals & 15)
     offsets, text = string_buffers(pa.array(numbers).cast(pa.string()))

@@ -1,4 +1,4 @@
-"""manifest.json: what a published repo says of itself."""
+"""Describes manifest.json, which lists a repo's files and says how they were made."""
 
 import msgspec
 from msgspec import Struct
@@ -26,7 +26,7 @@ class Part(FileDigest, frozen=True, omit_defaults=True):
 
 
 class SourceInfo(Struct, frozen=True, omit_defaults=True):
-    """The source, without any path."""
+    """Identifies the source. It has no path, because manifests are published."""
 
     name: str
     bytes: int
@@ -99,7 +99,7 @@ class _Versioned(Struct):
 
 
 def read_edition(manifest: bytes, where: str) -> Edition | None:
-    """None if it is no manifest of this program's."""
+    """Returns None if the content is not a manifest of this program."""
     try:
         if msgspec.json.decode(manifest, type=_Versioned).format_version > FORMAT_VERSION:
             raise LaterVersionError(where)

@@ -1,4 +1,4 @@
-"""Arrow's strings as NumPy sees them, without a copy."""
+"""Gives NumPy the buffers of an Arrow string array, without a copy."""
 
 import numpy as np
 import pyarrow as pa

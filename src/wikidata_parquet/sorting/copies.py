@@ -16,7 +16,7 @@ from wikidata_parquet.format.datasets import SETS
 from wikidata_parquet.format.ids import Ordinals
 from wikidata_parquet.sorting import id_files
 from wikidata_parquet.sorting.id_files import in_id_order, write_ids
-from wikidata_parquet.wikibase.convert import DELETED, UNKNOWN, WEAKEST
+from wikidata_parquet.wikibase.removals import DELETED, UNKNOWN, WEAKEST
 
 Copies: TypeAlias = NDArray[Any]  # with the fields of COPY
 

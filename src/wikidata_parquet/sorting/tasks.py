@@ -18,7 +18,7 @@ from wikidata_parquet.sorting.runs import sort_key
 # What sorting costs, in seconds. Only the proportions matter much.
 _PER_FILE = 0.0006
 _PER_BYTE = {"plain": 7e-9, "compact snaks": 20e-9}
-_TASK_SECONDS = (1, 90)
+_TASK_SECONDS = (2, 90)
 _MEMORY_PER_BYTE = 5  # of a published part
 
 

@@ -15,7 +15,8 @@ from wikidata_parquet.sources.bzip2 import unpack_bzip2
 from wikidata_parquet.sources.changes import START_AFRESH, end_of
 from wikidata_parquet.sources.revisions import NAMESPACES, LastRevisions, Revision, entity_id
 from wikidata_parquet.sources.source import ChunkLines, in_batches
-from wikidata_parquet.wikibase.convert import DELETED, BadLine, Removals
+from wikidata_parquet.wikibase.convert import BadLine
+from wikidata_parquet.wikibase.removals import DELETED, Removals
 
 _MAPS = ("labels", "descriptions", "aliases", "claims", "sitelinks")
 # Beyond this, the file is wrong as a whole, and the API should not be made to replace it.

@@ -16,7 +16,7 @@ from wikidata_parquet.sources.source import Access, ChunkLines, Source
 
 if TYPE_CHECKING:
     from wikidata_parquet.sources.listing import Listing
-    from wikidata_parquet.wikibase.convert import Removals
+    from wikidata_parquet.wikibase.removals import Removals
 
 
 class RedirectTables(Source, frozen=True, kw_only=True, tag="redirect tables"):

@@ -21,7 +21,8 @@ from wikidata_parquet.settings import Settings
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from wikidata_parquet.wikibase.convert import BadLine, Removals
+    from wikidata_parquet.wikibase.convert import BadLine
+    from wikidata_parquet.wikibase.removals import Removals
 
 S = TypeVar("S", bound="Source")
 

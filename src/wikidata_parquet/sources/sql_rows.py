@@ -10,7 +10,7 @@ from isal import igzip
 from isal.igzip_lib import IsalError
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.wikibase.convert import WEAKEST, Removals
+from wikidata_parquet.wikibase.removals import WEAKEST, Removals
 
 _BLOCK_BYTES = 8_000_000
 _ROWS_AT_ONCE = 500_000

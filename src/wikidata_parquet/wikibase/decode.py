@@ -1,4 +1,4 @@
-"""Lines of JSON to Arrow, in the declared shape and without a Python object per value."""
+"""Decodes lines of JSON into Arrow arrays of the declared shape, without making a Python object for each value."""
 
 import json
 import tempfile
@@ -18,7 +18,7 @@ _TRIPWIRE = "{\n}"
 
 # genson misses the nearest double for some long numbers. Quoted, their digits reach Arrow's exact parser.
 _FRACTION = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][-+]?[0-9]+)?|[eE][-+]?[0-9]+)"
-_COORDINATE = rf'(itude"|cision")\s*:\s*({_FRACTION})'  # by their ends, which are found six times faster
+_COORDINATE = rf'(itude"|cision")\s*:\s*({_FRACTION})'  # the ends of the names are found six times faster
 # For years, PHP wrote an empty map as a list. Neither pattern can match within a string, where quotes are escaped.
 _EMPTY_MAP = r'("(?:labels|descriptions|aliases|claims|sitelinks|qualifiers|snaks)")\s*:\s*\[\s*\]'
 
@@ -31,7 +31,7 @@ class Decoder:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
 
     def decode(self, lines: pa.Array) -> pa.StructArray:
-        """One entity for each line. Raises BadEntityError unless every line fits."""
+        """Returns one entity for each line. Raises BadEntityError unless every line fits."""
         try:
             lines.validate(full=True)
         except pa.ArrowInvalid as error:

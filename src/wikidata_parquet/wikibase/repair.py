@@ -1,4 +1,4 @@
-"""The slow road for the few lines that the decoder refuses: rewrite one so that it fits, or say why it cannot."""
+"""Rewrites a line that the decoder has refused so that it fits, or says why it cannot. This is slow, and rare."""
 
 import re
 from collections.abc import Collection
@@ -20,8 +20,8 @@ from wikidata_parquet.wikibase.shape import (
     MissingEntityError,
     Record,
     Shape,
-    drift,
     ignored_at,
+    unknown_field,
 )
 
 MAX_DEPTH = 64
@@ -68,7 +68,7 @@ def _fit(value: Any, shape: Shape, path: str, ignore_fields: Collection[str]) ->
     match shape, value:
         case Record(fields), dict():
             if extra := _extra_field(value, fields, path, ignore_fields):
-                raise drift(extra)
+                raise unknown_field(extra)
             return _order_snaks(
                 {
                     name: _fit(item, fields[name], f"{path}{name}.", ignore_fields)
@@ -118,7 +118,7 @@ def _order_snaks(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _fit_datavalue(datavalue: Any, path: str, ignore_fields: Collection[str]) -> dict[str, Any]:
-    """Keep the JSON, and beside it the value if it can be decoded. Whether that is sound is for `snaks` to say."""
+    """Returns the JSON as text, with the value beside it if that can be decoded. snaks.py judges the value."""
     fitted: dict[str, Any] = {WRITTEN: msgspec.json.encode(datavalue).decode()}
     value: Any
     match datavalue:

@@ -104,7 +104,7 @@ _MARKS_OF_OTHER_LINES = ("missing", "redirect", "statements", "lemmas")
 
 
 def ignored_at(path: str, ignore_fields: Collection[str]) -> set[str]:
-    """The ignored names in the record at `path`, which is empty or ends in a dot. A bare name applies everywhere."""
+    """Returns the ignored names in the record at `path`, which is empty or ends in a dot. A bare name applies everywhere."""
     split = (field.rpartition(".") for field in ignore_fields)
     names = {name for parent, dot, name in split if parent + dot in ("", path)}
     return names.difference(FALLBACK_FIELDS if path else _MARKS_OF_OTHER_LINES)
@@ -123,5 +123,5 @@ def declared_paths(shape: Shape = ENTITY, path: str = "") -> Iterator[str]:
             yield from declared_paths(items, path)
 
 
-def drift(path: str) -> BadEntityError:
+def unknown_field(path: str) -> BadEntityError:
     return BadEntityError(f"has a field the schema lacks: {path}. Add it to ignore_fields to build without it")

@@ -10,7 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wikidata_parquet.wikibase.compact_snaks import DATE, REPETITIVE, join_details, spread
-from wikidata_parquet.wikibase.shape import AS_NUMBER, AS_TEXT, EXTRA, VALUE_FIELDS, WRITTEN, BadEntityError, drift
+from wikidata_parquet.wikibase.shape import (
+    AS_NUMBER,
+    AS_TEXT,
+    EXTRA,
+    VALUE_FIELDS,
+    WRITTEN,
+    BadEntityError,
+    unknown_field,
+)
 
 ENTITY_PREFIX = "http://www.wikidata.org/entity/"
 _DECIMAL = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
@@ -64,12 +72,12 @@ def _refuse_extra_fields(datavalue: pa.StructArray, typed: dict[str, pa.Array], 
         if pc.and_(pc.and_not(well_formed, owners), values.field(name).is_valid()).true_count:
             raise BadEntityError("has a value with a field of another type")
     extra = datavalue.field(EXTRA)
-    if (drifted := pc.and_(well_formed, extra.is_valid())).true_count:
-        raise drift(extra.filter(drifted)[0].as_py())
+    if (has_extra := pc.and_(well_formed, extra.is_valid())).true_count:
+        raise unknown_field(extra.filter(has_extra)[0].as_py())
 
 
 def _entity_ids(field: Field) -> pa.Array:
-    """Old dumps give only a number."""
+    """Returns the id of each entity value. Old dumps give only its type and number."""
     ids, numbers = field("id"), field("numeric-id")
     if not pc.and_(ids.is_null(), numbers.is_valid()).true_count:
         return ids
@@ -79,7 +87,7 @@ def _entity_ids(field: Field) -> pa.Array:
 
 
 def _details(is_of_type: pa.Array, field: Field, read: Callable[[Field], pa.Array]) -> pa.Array:
-    """The details of each value that is of one type and has what that needs. Null for all others."""
+    """Returns the details of each well-formed value of one type, and null for all other values."""
     if not is_of_type.true_count:
         return pa.nulls(len(is_of_type), pa.string())
     chosen = pc.indices_nonzero(is_of_type)
@@ -116,17 +124,17 @@ def _present(*arrays: pa.Array) -> pa.Array:
 
 
 def _kept(*conversions: tuple[pa.Array, pa.Array]) -> pa.Array:
-    """Where no conversion turned a value into null."""
+    """Returns true where no conversion turned a value into null."""
     return reduce(pc.and_, (pc.or_(before.is_null(), after.is_valid()) for before, after in conversions))
 
 
 def _decimals(text: pa.Array) -> pa.Array:
-    """The text where it is a number, and null elsewhere."""
+    """Returns the text where it is a number, and null elsewhere."""
     return text if text.null_count == len(text) else pc.if_else(pc.match_substring_regex(text, _DECIMAL), text, None)
 
 
 def _narrow(numbers: pa.Array, kind: pa.DataType) -> pa.Array:
-    """The numbers as a smaller type, and null for those that it cannot hold."""
+    """Returns the numbers as a smaller type, and null for those that it cannot hold."""
     narrowed = numbers.cast(kind, safe=False)
     return pc.if_else(pc.equal(narrowed, numbers), narrowed, None)
 

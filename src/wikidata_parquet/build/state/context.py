@@ -22,7 +22,8 @@ from wikidata_parquet.format.declaration import FromRedirects, MentionedRows
 from wikidata_parquet.settings import Settings
 from wikidata_parquet.sources.source import Access, Source
 from wikidata_parquet.storage.folder import FolderStore
-from wikidata_parquet.storage.store import HUB, Store
+from wikidata_parquet.storage.location import open_store
+from wikidata_parquet.storage.store import Store
 
 T = TypeVar("T")
 _Encoded = tuple[Settings, str, int, Plan | None]
@@ -113,11 +114,7 @@ class Build:
 
     @cached_property
     def destination(self) -> Store:
-        if not self.plan.is_on_hub:
-            return FolderStore(Path(self.plan.destination).expanduser(), self.plan.edition)
-        from wikidata_parquet.storage.hub import HubStore  # its client takes longer to import than many a job runs
-
-        return HubStore(self.plan.destination.removeprefix(HUB), self.plan.edition, self.settings.private, self._kept)
+        return open_store(self.plan.destination, self.plan.edition, self.settings.private, self.work.kept)
 
     @cached_property
     def _kept(self) -> FolderStore:

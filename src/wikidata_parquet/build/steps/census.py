@@ -30,7 +30,7 @@ from wikidata_parquet.sorting.copies import (
 )
 from wikidata_parquet.sorting.id_files import distinct, merged_ids, write_ids
 from wikidata_parquet.sorting.parquet_files import WorkFile
-from wikidata_parquet.wikibase.convert import WEAKEST
+from wikidata_parquet.wikibase.removals import WEAKEST
 
 _VERDICTS, _REPLACED = "verdicts.ids", "replaced.ids"
 _NAMED = 5

@@ -28,7 +28,8 @@ from wikidata_parquet.sorting.copies import (
 )
 from wikidata_parquet.sources.source import ChunkLines
 from wikidata_parquet.wikibase.compact_snaks import has_value
-from wikidata_parquet.wikibase.convert import UNKNOWN, BadLine, Converter, Removals
+from wikidata_parquet.wikibase.convert import BadLine, Converter
+from wikidata_parquet.wikibase.removals import UNKNOWN, Removals
 from wikidata_parquet.wikibase.rows import EntityRows
 from wikidata_parquet.wikibase.statements import all_snaks
 
