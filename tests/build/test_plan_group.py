@@ -2,6 +2,7 @@
 
 import random
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
@@ -18,7 +19,7 @@ MB = 10**6
 def rounds(sizes, cores=4, **config):
     settings = Settings(source="dump", chunk_mb=64, **config)
     dump = LocalDump(name="dump", packing="bz2", bytes=64 * MB * len(sizes), fingerprint="")
-    plan = new_plan(settings, "release", dump, cores, "id")
+    plan = new_plan(settings, "release", dump, None, cores, "id", Path())
     found = [plan.opening]
 
     def measure(chunk):

@@ -9,7 +9,7 @@ import pytest
 
 from reader.world import BY_ID, ENTITIES, full, says
 from support.builds import SHARED, build, needs_shared
-from support.dumps import write_dump
+from support.dumps import item, write_dump
 from wikidata_parquet import open_release
 from wikidata_parquet.reader import compare
 
@@ -218,3 +218,12 @@ def test_a_source_that_is_no_dump_is_refused_at_once(command, folder, tmp_path):
     assert "is XML or HTML" in command("verify", folder, "--source", page).err
     assert "cannot be read" in command("verify", folder, "--source", tmp_path / "none.json").err
     assert "--source" in command("verify", folder, "--every", "2").err
+
+
+@pytest.mark.parametrize("every", [1, 2])
+def test_of_an_id_that_occurs_twice_the_highest_revision_is_compared(tmp_path, every):
+    copies = [item("Q1", lastrevid=1, title="old"), item("Q1", lastrevid=2), item("Q2"), item("Q2")]
+    release = open_release(build(tmp_path, source=(dump := write_dump(tmp_path / "dump.json", copies))))
+    assert not list(release.differences(dump, every=every))
+    later = write_dump(tmp_path / "later.json", [copies[0] | {"lastrevid": 3}, *copies[1:]])
+    assert list(release.differences(later, every=every)) == ["Q1: differs from the dump in its own fields"]

@@ -51,7 +51,7 @@ def entity_differences(catalog: Catalog, path: Path, dump: Dump, every: int) -> 
             """
             PRAGMA journal_mode = OFF;
             PRAGMA synchronous = OFF;
-            CREATE TABLE dump (id TEXT, line INTEGER, set_name TEXT, digest BLOB);
+            CREATE TABLE dump (id TEXT, line INTEGER, set_name TEXT, digest BLOB, revision INTEGER);
             CREATE TABLE unequal (line INTEGER PRIMARY KEY, digests BLOB);
             """
         )
@@ -101,31 +101,44 @@ class _Comparison:
                 if is_missing(entity):
                     continue
                 id_, set_name = str(entity["id"]), set_of(entity)
+                revision = min(int(entity.get("lastrevid") or 0), 2**63 - 1)
                 digest = _digest(selected(entity, self._catalog.selection))
             except (msgspec.DecodeError, AttributeError, KeyError, TypeError, ValueError, RecursionError):
                 yield f"entity {number:,} of the dump: is malformed, and starts {line[:80].decode(errors='replace')!r}"
                 continue
-            if set_name in self._catalog.selection.sets:
-                self._database.execute("INSERT INTO dump VALUES (?, ?, ?, ?)", (id_, number, set_name, digest))
-        if number != self._edition.counts.lines and not self._edition.settings.subset:
+            self._database.execute("INSERT INTO dump VALUES (?, ?, ?, ?, ?)", (id_, number, set_name, digest, revision))
+        # A subset, and an update of one set, do not know how many entities their dump would have.
+        knows_lines = not self._edition.settings.subset and not (
+            self._edition.update and len(self._catalog.sets(None)) == 1
+        )
+        if number != self._edition.counts.lines and knows_lines:
             yield f"the dump has {number:,} entities, and the release was built from {self._edition.counts.lines:,}"
         self._database.execute("CREATE INDEX by_id ON dump (id)")
 
     def _read_release(self) -> Iterator[str]:
-        (total,) = self._database.execute("SELECT count(*) FROM dump").fetchone()
-        bar, equal = progress("Reading the release", total, "entities"), 0
-        ordered = self._database.execute(
-            "SELECT id, line, set_name, digest, count(*) FROM dump GROUP BY id ORDER BY id"
+        # With max(), SQLite takes the other columns from the row that has the highest revision.
+        winners = (
+            "SELECT * FROM (SELECT id, line, set_name, digest, max(revision), count(*) FROM dump GROUP BY id) "
+            "WHERE set_name IN (?, ?) ORDER BY id"
         )
+        sets = (self._catalog.selection.sets[0], self._catalog.selection.sets[-1])
+        (total,) = self._database.execute(f"SELECT count(*) FROM ({winners})", sets).fetchone()
+        bar, equal = progress("Reading the release", total, "entities"), 0
+        ordered, had_copies = self._database.execute(winners, sets), bool(self._edition.counts.superseded)
         while window := {id_: facts for id_, *facts in ordered.fetchmany(WINDOW_IDS)}:
-            yield from (f"{id_}: is in the dump {facts[-1]} times" for id_, facts in window.items() if facts[-1] > 1)
+            if not had_copies:
+                yield from (
+                    f"{id_}: is in the dump {facts[-1]} times" for id_, facts in window.items() if facts[-1] > 1
+                )
             for found_in, entity in rebuild(self._catalog, id_set(window), None, {}):
                 bar.update()
                 if (facts := window.pop(entity["id"], None)) is None:
                     yield f"{entity['id']}: is in both sets"
                     continue
-                line, set_name, digest, _ = facts
+                line, set_name, digest, revision, _ = facts
                 self._count(entity)
+                if had_copies and self._every > 1 and entity.get("lastrevid", 0) > revision:
+                    continue  # the sample has only a copy that was superseded
                 if found_in != set_name:
                     yield f"{entity['id']}: is in the {found_in} set, and belongs in the {set_name} set"
                 if _digest(entity) == digest:

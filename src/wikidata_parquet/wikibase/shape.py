@@ -104,7 +104,7 @@ _MARKS_OF_OTHER_LINES = ("missing", "redirect", "statements", "lemmas")
 
 
 def ignored_at(path: str, ignore_fields: Collection[str]) -> set[str]:
-    """Returns the ignored names in the record at `path`, which is empty or ends in a dot. A bare name applies everywhere."""
+    """Returns the ignored names in the record at `path`, which is empty or ends in a dot. Bare names always count."""
     split = (field.rpartition(".") for field in ignore_fields)
     names = {name for parent, dot, name in split if parent + dot in ("", path)}
     return names.difference(FALLBACK_FIELDS if path else _MARKS_OF_OTHER_LINES)
