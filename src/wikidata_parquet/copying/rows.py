@@ -13,13 +13,12 @@ from wikidata_parquet.format.tables import CLAIMS, TABLES
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.parts import PartFile, PartRef, RowGroup, decoded
 from wikidata_parquet.reader.progress import progress
-from wikidata_parquet.sorting.id_files import contains, distinct
+from wikidata_parquet.sorting.id_files import IdCollector, contains
 from wikidata_parquet.sorting.runs import ROW_GROUP_BYTES, Run
 from wikidata_parquet.sorting.work_form import from_published
 from wikidata_parquet.wikibase.statements import count_unparsed, mentioned_ids
 
 _ROW_GROUP_ROWS = 16_384  # for tables that declare no size
-_GATHERED_MENTIONS = 64  # So many row groups' mentions are held before their repeats are removed.
 
 
 class KeptRows:
@@ -84,14 +83,12 @@ class KeptRows:
 
     def _statements(self, set_name: str) -> Iterator[pa.RecordBatch]:
         """Yields the kept statements of a set, and notes what they mention and how many values are unparsed."""
-        mentions, unparsed = [np.empty(0, np.int64)], 0
+        mentions, unparsed = IdCollector(), 0
         for rows in self._read(self._source.parts(self._source.datasets(CLAIMS.name, set_name)), self._ids):
             unparsed += count_unparsed(rows)
-            mentions.append(mentioned_ids(rows))
-            if len(mentions) > _GATHERED_MENTIONS:
-                mentions = [_union(mentions)]
+            mentions.add(mentioned_ids(rows))
             yield rows
-        self._mentions[set_name], self._unparsed[set_name] = _union(mentions), unparsed
+        self._mentions[set_name], self._unparsed[set_name] = mentions.in_order(), unparsed
 
     def _read(self, parts: Sequence[PartRef], ids: Ordinals | None) -> Iterator[pa.RecordBatch]:
         """Yields the rows of these ids in their work form. Of a row group that has none, only the ids are read.
@@ -124,7 +121,3 @@ class KeptRows:
         likely = [ref for ref in parts if may_hold(ref, *ref.id_range)]
         found = self._source.map_row_groups(progress("Choosing rows", len(likely), "files", likely), None, read)
         return (rows for rows in found if rows is not None)
-
-
-def _union(pieces: list[Ordinals]) -> Ordinals:
-    return distinct(np.sort(np.concatenate(pieces)))

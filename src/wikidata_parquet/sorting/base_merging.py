@@ -9,7 +9,6 @@ from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from wikidata_parquet.errors import DamageError
@@ -29,14 +28,34 @@ _MORE_ROWS, _MORE_BYTES = 2, 8
 _SLICE_ROWS = 100
 
 
+class NewRows:
+    """Hands out a range's new rows, in their order and work form, to one of the base's parts after another."""
+
+    def __init__(self, windows: Iterator[tuple[Run, int]]) -> None:
+        """Each window comes with the most rows that a row group holds."""
+        self._windows = windows
+        self._window = next(windows, None)
+
+    def before(self, high: SortKey | None) -> Iterator[Run]:
+        while self._window:
+            run, most_rows = self._window
+            stop = run.position(high)
+            yield from run.slice(0, stop).row_groups(_MORE_ROWS * most_rows)
+            if stop < len(run.rows):
+                self._window = run.slice(stop, len(run.rows)), most_rows
+                return
+            del run
+            self._window = None  # it must go before the next is read
+            self._window = next(self._windows, None)
+
+
 class BaseMerger:
     def __init__(
-        self, file: WorkFile, windows: Iterator[tuple[Run, int]], choice: RowChoice, writer: PartWriter
+        self, file: WorkFile, new_rows: NewRows, high: SortKey | None, choice: RowChoice, writer: PartWriter
     ) -> None:
-        """`windows` are the new rows in their order and work form, each with the most rows that a row group holds."""
-        self._file, self._windows, self._choice, self._writer = file, windows, choice, writer
+        """The part in `file` takes the new rows that sort before `high`."""
+        self._file, self._new_rows, self._high, self._choice, self._writer = file, new_rows, high, choice, writer
         self._table = choice.table
-        self._window = next(windows, None)
         self._expected_rows = 0
 
     def write(self) -> list[Part] | None:
@@ -71,24 +90,13 @@ class BaseMerger:
         for number in range(self._file.row_groups):
             old = self._read(number)
             *leading, last_id = old.key(-1)
-            pieces = self._new_before((*leading, int(last_id) + 1) if number + 1 < self._file.row_groups else None)
+            is_last = number + 1 == self._file.row_groups
+            pieces = self._new_rows.before(self._high if is_last else (*leading, int(last_id) + 1))
             for new, following in pairwise(chain([next(pieces, None)], pieces, [None])):
                 stop = old.position(following.key(0) if following else None)
                 run, is_changed = self._merge(old.slice(0, stop), self._published(new, old) if new else old.slice(0, 0))
                 old = old.slice(stop, len(old.rows))
                 yield self._choice.note(run), is_changed
-
-    def _new_before(self, high: SortKey | None) -> Iterator[Run]:
-        while self._window:
-            run, most_rows = self._window
-            stop = run.position(high)
-            yield from run.slice(0, stop).row_groups(_MORE_ROWS * most_rows)
-            if stop < len(run.rows):
-                self._window = run.slice(stop, len(run.rows)), most_rows
-                return
-            del run
-            self._window = None  # it must go before the next is read
-            self._window = next(self._windows, None)
 
     def _published(self, new: Run, like: Run) -> Run:
         rows = to_published(self._table, new.rows).cast(like.rows.schema.remove(0))
@@ -101,7 +109,7 @@ class BaseMerger:
         self._expected_rows += len(kept) + len(new.rows)
         if len(kept) + len(new.rows) == len(old.rows) and _are_same(old, is_dropped, new):
             return old, old.rows is not before.rows
-        order = np.insert(kept, kept.searchsorted(_positions(old, new)), len(old.rows) + np.arange(len(new.rows)))
+        order = np.insert(kept, kept.searchsorted(old.positions(new)), len(old.rows) + np.arange(len(new.rows)))
         return Run(self._table, _take(pa.concat_batches([old.rows, new.rows]), order)), True
 
 
@@ -117,24 +125,6 @@ def _are_same(old: Run, is_dropped: NDArray[np.bool_], new: Run) -> bool:
         return True
     one, other = (rows.remove_column(0).cast(schema(old.table)) for rows in (old.rows.filter(is_dropped), new.rows))
     return bool(one.equals(other))
-
-
-def _positions(old: Run, new: Run) -> NDArray[np.int64]:
-    """Returns how many old rows sort before each new one. This is a binary search, for all new rows at once."""
-    if old.table.order == ("id",) or not len(new.rows):
-        return old.ids.searchsorted(new.ids)
-    low, high = np.zeros(len(new.rows), np.int64), np.full(len(new.rows), len(old.rows))
-    for _ in range(len(old.rows).bit_length()):
-        middle = (low + high) // 2
-        probes = middle.clip(max=len(old.rows) - 1)
-        is_before = pa.array(old.ids[probes] < new.ids)
-        for name in reversed(old.table.order[:-1]):
-            left, right = old.rows[name].take(probes), new.rows[name]
-            is_equal = pc.coalesce(pc.equal(left, right), pc.and_(left.is_null(), right.is_null()))
-            is_before = pc.if_else(is_equal, is_before, pc.coalesce(pc.less(left, right), left.is_valid()))
-        goes_up = np.asarray(is_before) & (middle < high)
-        low, high = np.where(goes_up, middle + 1, low), np.where(goes_up, high, middle)
-    return low
 
 
 def _take(rows: pa.RecordBatch, order: NDArray[np.int64]) -> pa.RecordBatch:

@@ -49,8 +49,29 @@ def _ids(content: NDArray[Any]) -> NDArray[np.int64]:
 
 def distinct(ids: NDArray[np.int64]) -> NDArray[np.int64]:
     """Returns sorted ordinals without their repeats."""
-    first: NDArray[np.int64] = ids[np.diff(ids, prepend=0) > 0]
+    first: NDArray[np.int64] = ids[np.append(ids[:1] > 0, ids[1:] != ids[:-1])]
     return first
+
+
+class IdCollector:
+    """Collects distinct ordinals. Repeats are removed each time the number held has doubled, so time stays linear."""
+
+    def __init__(self) -> None:
+        self._pieces = [np.empty(0, np.int64)]
+        self._added = 0
+
+    def add(self, ids: NDArray[np.int64]) -> None:
+        self._pieces.append(ids)
+        self._added += len(ids)
+        if self._added > max(WINDOW, len(self._pieces[0])):
+            self.in_order()
+
+    def in_order(self) -> NDArray[np.int64]:
+        joined = np.concatenate(self._pieces)
+        self._pieces.clear()
+        joined.sort()
+        self._pieces, self._added = [distinct(joined)], 0
+        return self._pieces[0]
 
 
 def contains(ids: NDArray[np.int64], wanted: NDArray[np.int64]) -> NDArray[np.bool_]:

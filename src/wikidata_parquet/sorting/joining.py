@@ -4,10 +4,10 @@ from itertools import groupby
 from pathlib import Path
 
 import msgspec
-import pq_glue
 
 from wikidata_parquet import files
 from wikidata_parquet.format.manifest import Part
+from wikidata_parquet.sorting.concatenation import concatenate
 from wikidata_parquet.sorting.records import SortedRange
 
 SortedRanges = list[tuple[SortedRange, Path]]  # each with the folder of its parts
@@ -33,21 +33,29 @@ def final_parts(ranges: SortedRanges, part_bytes: float) -> dict[Part, Path]:
 
 
 def _join(pieces: dict[Part, Path]) -> tuple[Part, Path]:
-    """Copies the row groups of some pieces into one file, without decoding them."""
+    """Replaces the files of some pieces by one. A record of it is left, so that this is safe to retry."""
     first, path = next(iter(pieces.items()))
     if len(pieces) == 1:
         return first, path
-    files.require_intact(pieces, "finalise")
-    joined = path.with_suffix(".joined")
-    rows = pq_glue.concat(list(pieces.values()), joined)
-    digest = files.digest(joined.parent, joined.name)
-    return Part(
-        path=digest.path,
-        bytes=digest.bytes,
-        sha256=digest.sha256,
-        rows=rows,
-        min_id=min(piece.min_id for piece in pieces),
-        max_id=max(piece.max_id for piece in pieces),
-        first=first.first,
-        last=list(pieces)[-1].last,
-    ), joined
+    joined, record = path.with_suffix(f".{len(pieces)}-joined"), path.with_suffix(f".{len(pieces)}-joined.json")
+    if record.exists():
+        part = files.read_record(record, Part, "finalise")
+    else:
+        files.require_intact(pieces, "finalise")
+        rows = concatenate(list(pieces.values()), joined)
+        digest = files.digest(joined.parent, joined.name)
+        part = Part(
+            path=digest.path,
+            bytes=digest.bytes,
+            sha256=digest.sha256,
+            rows=rows,
+            min_id=min(piece.min_id for piece in pieces),
+            max_id=max(piece.max_id for piece in pieces),
+            first=first.first,
+            last=list(pieces)[-1].last,
+        )
+        files.sync(joined)
+        files.write_record(record, part)
+    for piece in pieces.values():
+        piece.unlink(missing_ok=True)
+    return part, joined

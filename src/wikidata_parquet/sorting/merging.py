@@ -1,28 +1,29 @@
 """Merges one dataset's chunk files into a group file for each key."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import closing
-from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import pq_glue
 import pyarrow as pa
 
 from wikidata_parquet import files
+from wikidata_parquet.format.datasets import ALL
 from wikidata_parquet.format.declaration import MentionedRows, Table
 from wikidata_parquet.sorting.checksum import tally
+from wikidata_parquet.sorting.concatenation import concatenate, files_at_once
 from wikidata_parquet.sorting.parquet_files import WorkFile, Writer, work_file_options
 from wikidata_parquet.sorting.records import GroupFile, Slice, Span, Tally
 from wikidata_parquet.sorting.runs import SMALL_ROWS, sort_rows
 from wikidata_parquet.sorting.work_form import with_key
 
-BUFFER_BYTES = 100_000_000
-_OPEN_FILES = 128
+BUFFER_BYTES = 50_000_000
 
 
 class ChunkInput(NamedTuple):
+    number: int
     path: Path
     slices: list[Slice]
 
@@ -33,43 +34,70 @@ class MergedKey(NamedTuple):
     repeats: Tally  # the rows that were dropped, in a table that has one row for each id
 
 
-def merge_chunks(table: Table, chunks: Mapping[int, ChunkInput], folder: Path, path: str) -> Iterator[MergedKey]:
+class _Piece(NamedTuple):
+    """A file of one key's rows, whose row groups go into the group file as they are."""
+
+    path: Path
+    spans: list[Span]
+    repeats: Tally
+
+
+def merge_chunks(table: Table, chunks: Iterator[ChunkInput], folder: Path, path: str) -> Iterator[MergedKey]:
     """Writes the files at `path` in `folder`, where `path` has the placeholder {key}."""
-    by_key: dict[str, list[tuple[int, Slice]]] = defaultdict(list)
-    for number, chunk in chunks.items():
-        for piece in chunk.slices:
-            by_key[piece.key].append((number, piece))
-    reader = _SliceReader(table, chunks)
-    for key, slices in sorted(by_key.items()):
-        name = path.format(key=key)
-        (folder / name).parent.mkdir(parents=True)
-        if table.key:
-            spans, repeats = _write_key(folder / name, table, key, (reader.read(*one) for one in slices))
-            rows = sum(span.rows for span in spans) + repeats.rows
+    by_key: dict[str, list[_Piece]] = defaultdict(list)
+    if table.key:
+        # A few chunks at a time, so that neither memory nor the number of open files grows with the group.
+        while some := list(islice(chunks, files_at_once())):
+            for key, piece in _split_by_key(table, some, folder, f"{path}.{some[0].number}"):
+                by_key[key].append(piece)
+    else:
+        for chunk in chunks:
+            by_key[ALL].append(_Piece(chunk.path, [one.span for one in chunk.slices], Tally()))
+
+    for key, pieces in sorted(by_key.items()):
+        name, paths = path.format(key=key), [piece.path for piece in pieces]
+        spans = [span for piece in pieces for span in piece.spans]
+        repeats = sum((piece.repeats for piece in pieces), Tally())
+        if table.key and len(pieces) == 1:
+            paths[0].rename(folder / name)
+            rows = sum(span.rows for span in spans)
         else:
-            # These row groups are sorted already, so they are copied without being decoded.
-            spans, repeats = [piece.span for _, piece in slices], Tally()
-            rows = pq_glue.concat([chunk.path for chunk in chunks.values()], folder / name)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            rows = concatenate(paths, folder / name)
+            for written in paths if table.key else []:
+                written.unlink()
         digest = files.digest(folder, name)
-        yield MergedKey(GroupFile(digest.path, digest.bytes, digest.sha256, key, spans), rows, repeats)
+        yield MergedKey(GroupFile(digest.path, digest.bytes, digest.sha256, key, spans), rows + repeats.rows, repeats)
+
+
+def _split_by_key(table: Table, chunks: list[ChunkInput], folder: Path, path: str) -> Iterator[tuple[str, _Piece]]:
+    by_key: dict[str, list[tuple[_SliceReader, Slice]]] = defaultdict(list)
+    for chunk in chunks:
+        reader = _SliceReader(WorkFile(chunk.path, table, f"chunk {chunk.number}"))
+        for one in chunk.slices:
+            by_key[one.key].append((reader, one))
+    for key, slices in sorted(by_key.items()):
+        target = folder / path.format(key=key)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield key, _write_key(target, table, key, (reader.read(one) for reader, one in slices))
 
 
 class _SliceReader:
     """Keys are asked for in the order in which they lie, so a row group that several keys share is decoded once."""
 
-    def __init__(self, table: Table, chunks: Mapping[int, ChunkInput]) -> None:
-        self._open = lru_cache(_OPEN_FILES)(lambda chunk: WorkFile(chunks[chunk].path, table, f"chunk {chunk}"))
-        self._shared: dict[tuple[int, int], pa.RecordBatch] = {}
+    def __init__(self, file: WorkFile) -> None:
+        self._file = file
+        self._shared: dict[int, pa.RecordBatch] = {}
 
-    def read(self, chunk: int, piece: Slice) -> pa.RecordBatch:
-        place = chunk, piece.row_group
-        rows = self._shared.pop(place) if place in self._shared else self._open(chunk).read(piece.row_group)
+    def read(self, piece: Slice) -> pa.RecordBatch:
+        number = piece.row_group
+        rows = self._shared.pop(number) if number in self._shared else self._file.read(number)
         if piece.offset + piece.span.rows < len(rows):
-            self._shared[place] = rows
+            self._shared[number] = rows
         return rows.slice(piece.offset, piece.span.rows)
 
 
-def _write_key(path: Path, table: Table, key: str, batches: Iterable[pa.RecordBatch]) -> tuple[list[Span], Tally]:
+def _write_key(path: Path, table: Table, key: str, batches: Iterable[pa.RecordBatch]) -> _Piece:
     spans, repeats = [], Tally()
     with pa.OSFile(str(path), "wb") as sink, closing(Writer(sink, work_file_options(table))) as writer:
         for buffer in _buffered(batches):
@@ -80,7 +108,7 @@ def _write_key(path: Path, table: Table, key: str, batches: Iterable[pa.RecordBa
             for piece in run.work_row_groups() if len(run.rows) > SMALL_ROWS else [run]:
                 writer.write_row_group(piece.rows)
                 spans.append(piece.span())
-    return spans, repeats
+    return _Piece(path, spans, repeats)
 
 
 def _buffered(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:

@@ -1,4 +1,4 @@
-"""Sorts one range of one key from the group files into parts, and merges in the base's part if it has one.
+"""Sorts one range of one key from the group files into parts, and merges in the base's parts if it has any.
 
 Only the row groups that overlap the range are read. A range that is too large for memory is sorted a window at a time.
 """
@@ -12,7 +12,7 @@ from wikidata_parquet.errors import DamageError
 from wikidata_parquet.format.declaration import MentionedRows
 from wikidata_parquet.format.manifest import Part
 from wikidata_parquet.sorting import spill
-from wikidata_parquet.sorting.base_merging import BaseMerger
+from wikidata_parquet.sorting.base_merging import BaseMerger, NewRows
 from wikidata_parquet.sorting.parquet_files import WorkFile
 from wikidata_parquet.sorting.part_writer import PartWriter
 from wikidata_parquet.sorting.records import BASE, RangeInput, SortedRange, SortKey, SortRange
@@ -30,16 +30,20 @@ class RangeSorter:
         self._rows_read = self._memory_read = 0
         if self._table.order != ("id",):
             # A manifest lacks the id of a part's first row here, so the plan has only wider bounds.
-            low = self._first_key(sort_range.base) if sort_range.base and sort_range.low else sort_range.low
+            low = self._first_key(sort_range.base[0]) if sort_range.base and sort_range.low else sort_range.low
             high = self._first_key(sort_range.next_base) if sort_range.next_base else sort_range.high
             self._range = msgspec.structs.replace(sort_range, low=low, high=high)
 
-    def write(self) -> SortedRange:
+    def write(self) -> Iterator[SortedRange]:
+        """Yields a result for each of the base's parts, or one for the whole range if there is no base."""
         key, low, base = self._range.key, self._range.low, self._range.base
         if not base:
-            return SortedRange(key=key, low=low, parts=list(self._writer.write(self.row_groups())))
-        parts = BaseMerger(self._open_base(base), self._sorted_windows(), self._choice, self._writer).write()
-        return SortedRange(key=key, low=low, parts=[base] if parts is None else parts, is_kept=parts is None)
+            yield SortedRange(key=key, low=low, parts=list(self._writer.write(self.row_groups())))
+            return
+        new_rows, cuts = NewRows(self._sorted_windows()), [self._first_key(part) for part in base[1:]]
+        for old, start, end in zip(base, [low, *cuts], [*cuts, None], strict=True):
+            parts = BaseMerger(self._open_base(old), new_rows, end, self._choice, self._writer).write()
+            yield SortedRange(key=key, low=start, parts=[old] if parts is None else parts, is_kept=parts is None)
 
     def row_groups(self) -> Iterator[Run]:
         for run, most_rows in self._sorted_windows():
@@ -94,7 +98,7 @@ class RangeSorter:
                 yield from ((source, file.read(number, columns)) for number in source.row_groups)
 
     def _row_group_rows(self) -> int:
-        rows = max(self._rows_read, self._range.base.rows if self._range.base else 0)
+        rows = max([self._rows_read, *(part.rows for part in self._range.base)])
         # A look-up decodes a footer and a row group in each of many keys, so both grow with the root of the rows.
         for_look_ups = min(max(32 * rows**0.5, SMALL_ROWS), ROW_GROUP_ROWS)
         # A part ends between row groups, so a small part needs small row groups.

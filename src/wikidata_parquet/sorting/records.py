@@ -82,8 +82,8 @@ class SortRange(Struct, frozen=True, kw_only=True):
     memory: int
     bytes: int
     inputs: list[RangeInput]
-    base: Part | None = None  # the base's part that holds this range
-    next_base: Part | None = None  # the one after it, in the same key
+    base: list[Part] = []  # the base's parts that hold this range
+    next_base: Part | None = None  # the one after them, in the same key
 
 
 class SortedRange(Struct, frozen=True, kw_only=True):

@@ -11,7 +11,7 @@ from wikidata_parquet.format.declaration import Table
 from wikidata_parquet.format.ids import Ordinals
 from wikidata_parquet.sorting.checksum import RunningTally
 from wikidata_parquet.sorting.copies import UNRANKED, Copies
-from wikidata_parquet.sorting.id_files import contains
+from wikidata_parquet.sorting.id_files import IdCollector, contains
 from wikidata_parquet.sorting.records import COPY_COLUMN
 from wikidata_parquet.sorting.runs import Run
 from wikidata_parquet.wikibase.datatypes import with_datatypes
@@ -30,7 +30,7 @@ class RowChoice:
     withheld: RunningTally = field(default_factory=RunningTally)
     added: RunningTally = field(default_factory=RunningTally)
     unranked: list[pa.RecordBatch] = field(default_factory=list)
-    mentions: list[Ordinals] = field(default_factory=list)
+    mentions: IdCollector = field(default_factory=IdCollector)
     unparsed: int = 0
     base_rows: int = 0  # that have been read
 
@@ -71,5 +71,5 @@ class RowChoice:
         if self.table.entity_field == "claims" and len(run.rows):
             self.unparsed += count_unparsed(run.rows)
             if self.needs_mentions:
-                self.mentions.append(mentioned_ids(run.rows))
+                self.mentions.add(mentioned_ids(run.rows))
         return run

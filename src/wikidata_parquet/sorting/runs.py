@@ -47,6 +47,23 @@ class Run(NamedTuple):
             return len(self.rows)
         return 0 if key <= self.key(0) else bisect_left(range(len(self.rows)), key, key=self.key)
 
+    def positions(self, other: "Run") -> NDArray[np.int64]:
+        """Like `position`, for the keys of all rows of another run. It is one binary search for all of them."""
+        if self.table.order == ("id",) or not len(other.rows):
+            return self.ids.searchsorted(other.ids)
+        low, high = np.zeros(len(other.rows), np.int64), np.full(len(other.rows), len(self.rows))
+        for _ in range(len(self.rows).bit_length()):
+            middle = (low + high) // 2
+            probes = middle.clip(max=len(self.rows) - 1)
+            is_before = pa.array(self.ids[probes] < other.ids)
+            for name in reversed(self.table.order[:-1]):
+                left, right = self.rows[name].take(probes), other.rows[name]
+                is_equal = pc.coalesce(pc.equal(left, right), pc.and_(left.is_null(), right.is_null()))
+                is_before = pc.if_else(is_equal, is_before, pc.coalesce(pc.less(left, right), left.is_valid()))
+            goes_up = np.asarray(is_before) & (middle < high)
+            low, high = np.where(goes_up, middle + 1, low), np.where(goes_up, high, middle)
+        return low
+
     def slice(self, start: int, stop: int) -> "Run":
         return Run(self.table, self.rows.slice(start, stop - start))
 
@@ -86,7 +103,19 @@ class Run(NamedTuple):
         # P and Q ids never share a group: a dump has its few properties scattered among the items.
         ids = self.ids
         for letter in range(ids[0] // PER_LETTER, ids[-1] // PER_LETTER + 1):
-            yield from self.within((letter * PER_LETTER,), ((letter + 1) * PER_LETTER,)).row_groups()
+            of_letter = self.within((letter * PER_LETTER,), ((letter + 1) * PER_LETTER,))
+            for run in of_letter._apart_from_strays():
+                yield from run.row_groups()
+
+    def _apart_from_strays(self) -> list["Run"]:
+        """Cuts off the few ids that lie far below or above the rest. They would make a large row group span all ids."""
+        ids, count = self.ids, len(self.rows)
+        if count < SMALL_ROWS:
+            return [self]
+        low, high = int(ids[count // 20]), int(ids[-1 - count // 20])
+        reach = high - low
+        cuts = ids.searchsorted([low - reach, high + reach + 1]).tolist()
+        return [self.slice(start, stop) for start, stop in pairwise([0, *cuts, count])]
 
 
 def sort_rows(table: Table, batches: list[pa.RecordBatch]) -> Run:

@@ -1,49 +1,76 @@
 """A range that is too large to sort in memory is dealt out into windows on disk, which are then sorted one by one."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
-from wikidata_parquet.sorting.records import SortKey, SortRange
-from wikidata_parquet.sorting.runs import Run
+from wikidata_parquet.sorting.records import SortRange
+from wikidata_parquet.sorting.runs import SMALL_ROWS, Run, sort_rows
 
 WINDOW_BYTES = 200_000_000
 _SAMPLE_EVERY = 1024
 _PACKING = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+_UNPACKING = pa.ipc.IpcReadOptions(use_threads=False)
 
 
-def window_cuts(sort_range: SortRange, row_groups: Iterable[Run]) -> list[SortKey]:
-    """Samples the sort keys of each row group, so that a window's size holds whatever the order of the source."""
-    samples: list[SortKey] = []
-    rows = 0
+def window_cuts(sort_range: SortRange, row_groups: Iterable[Run]) -> Run:
+    """Returns the first sort key of each window but the first.
+
+    Each row group's keys are sampled, so that a window's size holds whatever the order of the source.
+    """
+    table = sort_range.dataset.declaration
+    plain = pa.schema([("id", pa.int64()), *((name, pa.string()) for name in table.order[:-1])])
+    batches, rows = [], 0
     for run in row_groups:
         start, stop = run.position(sort_range.low), run.position(sort_range.high)
         # The phase moves on from one row group to the next, or equal ones would all sample the same places.
-        samples += map(run.key, range(start + -rows % _SAMPLE_EVERY, stop, _SAMPLE_EVERY))
+        places = np.arange(start + -rows % _SAMPLE_EVERY, stop, _SAMPLE_EVERY)
+        batches.append(run.rows.select(plain.names).take(places).cast(plain))
         rows += len(run.rows)
-    samples.sort()
+    samples = sort_rows(table, batches).rows
     memory_in_range = len(samples) * _SAMPLE_EVERY * sort_range.memory // rows
-    windows = -(-memory_in_range // (WINDOW_BYTES // 2))
-    return sorted({samples[len(samples) * index // windows] for index in range(1, windows)})
+    windows = max(1, -(-memory_in_range // (WINDOW_BYTES // 2)))
+    return Run(table, samples.take(np.arange(1, windows) * len(samples) // windows))
 
 
-def deal_into_windows(runs: Iterable[Run], cuts: list[SortKey], folder: Path) -> Iterator[list[pa.RecordBatch]]:
-    """Yields the rows of each window, in the order in which they came."""
-    places: list[list[tuple[int, int]]] = [[] for _ in range(len(cuts) + 1)]
-    with tempfile.TemporaryFile(dir=folder) as file:
-        for run in runs:
-            for window, (start, stop) in enumerate(pairwise([0, *map(run.position, cuts), len(run.rows)])):
-                if start < stop:
-                    packed = pa.BufferOutputStream()
-                    with pa.ipc.new_stream(packed, run.rows.schema, options=_PACKING) as stream:
-                        stream.write_batch(run.rows[start:stop])
-                    places[window].append((file.tell(), file.write(packed.getvalue())))
-        for pieces in places:
+def deal_into_windows(runs: Iterable[Run], cuts: Run, folder: Path) -> Iterator[list[pa.RecordBatch]]:
+    """Yields the rows of each window, in the order in which they came. Its disk space is freed at once."""
+    with tempfile.TemporaryDirectory(dir=folder) as spilled:
+        paths = [Path(spilled, str(window)) for window in range(len(cuts.rows) + 1)]
+        for window, rows in _pieces(runs, cuts):
+            with paths[window].open("ab") as file, pa.ipc.new_stream(file, rows.schema, options=_PACKING) as stream:
+                stream.write_batch(rows)
+        for path in filter(Path.exists, paths):
             batches = []
-            for offset, length in pieces:
-                file.seek(offset)
-                batches.append(pa.ipc.open_stream(file.read(length)).read_next_batch())
+            with pa.OSFile(str(path)) as file:
+                while file.tell() < file.size():
+                    batches += pa.ipc.open_stream(file, options=_UNPACKING)
+            path.unlink()
             yield batches
+
+
+def _pieces(runs: Iterable[Run], cuts: Run) -> Iterator[tuple[int, pa.RecordBatch]]:
+    """Yields rows with the number of their window. Where runs have a few rows for many windows, those are gathered."""
+    waiting: dict[int, list[pa.RecordBatch]] = defaultdict(list)
+    held = 0
+
+    def piece(window: int) -> tuple[int, pa.RecordBatch]:
+        slices = waiting.pop(window)
+        return window, slices[0] if len(slices) == 1 else pa.concat_batches(slices)
+
+    for run in runs:
+        for window, (start, stop) in enumerate(pairwise([0, *run.positions(cuts).tolist(), len(run.rows)])):
+            if start < stop:
+                waiting[window].append(run.rows.slice(start, stop - start))
+                if stop - start >= SMALL_ROWS:
+                    yield piece(window)
+        held += run.rows.get_total_buffer_size()  # a slice keeps its whole run in memory
+        if held >= WINDOW_BYTES // 2:
+            yield from map(piece, list(waiting))
+            held = 0
+    yield from map(piece, list(waiting))

@@ -9,7 +9,7 @@ from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.line_counts import LineCounts
 from wikidata_parquet.build.state.records import Group, GroupTable, KeyAudit, Merged, Processed
 from wikidata_parquet.build.state.work import Job, audit_file
-from wikidata_parquet.build.steps.partition import checked_slices
+from wikidata_parquet.build.steps.partition import check_files, read_slices
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.datasets import Dataset
@@ -23,13 +23,13 @@ from wikidata_parquet.storage.store import GROUPS
 def merge(build: Build, number: int, threads: int) -> Merged:
     group = build.group(number)
     chunks = {chunk: build.read(Job("process", chunk), Processed, f"chunk {chunk}") for chunk in group.chunks}
-    inputs: dict[Dataset, dict[int, ChunkInput]] = {dataset: {} for dataset in build.grouped}
+    inputs: dict[Dataset, dict[int, Path]] = {dataset: {} for dataset in build.grouped}
     tallies = dict.fromkeys(build.grouped, Tally())
     for chunk, processed in chunks.items():
         folder = build.work.partitioned(chunk)
-        slices = checked_slices(folder, processed, chunk)
+        check_files(folder, processed, chunk)
         for file in processed.table_files:
-            inputs[file.dataset][chunk] = ChunkInput(folder / file.path, slices[str(file.dataset)])
+            inputs[file.dataset][chunk] = folder / file.path
             tallies[file.dataset] += file.tally
 
     def merge_dataset(dataset: Dataset) -> GroupTable:
@@ -49,7 +49,7 @@ def delete_chunks(build: Build, number: int) -> None:
 
 
 def _merge_dataset(
-    build: Build, group: Group, dataset: Dataset, inputs: dict[int, ChunkInput], tally: Tally, folder: Path
+    build: Build, group: Group, dataset: Dataset, inputs: dict[int, Path], tally: Tally, folder: Path
 ) -> GroupTable:
     audited: Counter[str] = Counter()
     for chunk in inputs:
@@ -59,7 +59,8 @@ def _merge_dataset(
 
     width = max(4, len(str(build.plan.chunks - 1)))
     path = f"{GROUPS}/{{key}}/chunks-{group.first:0{width}}-{group.last:0{width}}.parquet"
-    merged = list(merge_chunks(dataset.declaration, inputs, folder, path))
+    chunks = (ChunkInput(chunk, file, read_slices(file.parent, dataset, chunk)) for chunk, file in inputs.items())
+    merged = list(merge_chunks(dataset.declaration, chunks, folder, path))
     if {one.file.key: one.rows_read for one in merged} != audited:
         raise DamageError(
             f"the rows of {dataset} do not add up to those in its audit sidecars", f"group {group.number}"

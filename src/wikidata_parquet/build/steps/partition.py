@@ -3,10 +3,13 @@
 from collections import defaultdict
 from pathlib import Path
 
+import msgspec
+
 from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.records import KeyAudit, PartitionSizes, Processed
 from wikidata_parquet.build.state.work import SLICES_FILE, Job, audit_file
+from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.sorting.records import Slice
 
 
@@ -16,9 +19,10 @@ def partition(build: Build, chunk: int) -> PartitionSizes:
     if build.work.processed(chunk).exists():
         files.remove(folder)
         files.rename(build.work.processed(chunk), folder)
-    slices = checked_slices(folder, processed, chunk)
+    check_files(folder, processed, chunk)
     for file in processed.table_files:
-        files.write_json(folder / audit_file(file.dataset), _audit(slices[str(file.dataset)], file.bytes))
+        slices = read_slices(folder, file.dataset, chunk)
+        files.write_json(folder / audit_file(file.dataset), _audit(slices, file.bytes))
     return PartitionSizes(bytes=sum(file.bytes for file in processed.table_files), coverage=processed.coverage)
 
 
@@ -31,11 +35,16 @@ def delete_pulled(build: Build, _chunk: int) -> None:
                 build.work.pulled(chunk).unlink(missing_ok=True)
 
 
-def checked_slices(folder: Path, processed: Processed, chunk: int) -> dict[str, list[Slice]]:
-    """Checks every file of a chunk against its hash, and returns where each key's rows lie, by dataset."""
+def check_files(folder: Path, processed: Processed, chunk: int) -> None:
+    """Checks every file of a chunk against its hash."""
     written = (*processed.table_files, *processed.id_files, processed.slices_file)
     files.require_intact({file: folder / file.path for file in written}, f"chunk {chunk}")
-    return files.read_json(folder / SLICES_FILE, dict[str, list[Slice]], f"chunk {chunk}")
+
+
+def read_slices(folder: Path, dataset: Dataset, chunk: int) -> list[Slice]:
+    """Returns where each key's rows lie in a chunk's file of one dataset."""
+    by_dataset = files.read_json(folder / SLICES_FILE, dict[str, msgspec.Raw], f"chunk {chunk}")
+    return msgspec.json.decode(by_dataset[str(dataset)], type=list[Slice])
 
 
 def _audit(slices: list[Slice], file_bytes: int) -> dict[str, KeyAudit]:

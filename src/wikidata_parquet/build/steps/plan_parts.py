@@ -18,8 +18,9 @@ from wikidata_parquet.errors import DamageError, UserError
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.declaration import FromRedirects
 from wikidata_parquet.format.manifest import Counts, DataSettings
+from wikidata_parquet.sorting.ranges import StoredFile, whole_part
 from wikidata_parquet.sorting.records import CENSUS, Tally
-from wikidata_parquet.sorting.tasks import StoredFile, plan_tasks, whole_part
+from wikidata_parquet.sorting.tasks import plan_tasks
 
 StoredFiles = dict[Dataset, list[StoredFile]]
 

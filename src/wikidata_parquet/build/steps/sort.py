@@ -5,7 +5,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -18,11 +17,11 @@ from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.declaration import MentionedRows
 from wikidata_parquet.format.ids import Ordinals
 from wikidata_parquet.sorting.copies import VERDICT
-from wikidata_parquet.sorting.id_files import distinct, in_id_order, map_ids, write_ids
+from wikidata_parquet.sorting.id_files import map_ids, write_ids
 from wikidata_parquet.sorting.parquet_files import WorkFile, Writer, part_options
 from wikidata_parquet.sorting.part_writer import PartWriter
 from wikidata_parquet.sorting.range_sorter import RangeSorter
-from wikidata_parquet.sorting.records import BASE, CENSUS, RangeInput, SortedDataset, SortRange
+from wikidata_parquet.sorting.records import BASE, CENSUS, RangeInput, SortedDataset, SortedRange, SortRange
 from wikidata_parquet.sorting.row_choice import RowChoice
 from wikidata_parquet.sorting.runs import sort_rows
 from wikidata_parquet.sorting.work_form import to_published
@@ -76,16 +75,16 @@ def _sort_dataset(build: Build, ranges: list[SortRange], choice: RowChoice, fold
         return WorkFile(path, table, f"group {source.group}")
 
     writer = PartWriter(dataset, folder, build.settings.part_mb, build.plan.is_on_hub)
-    done = []
+    done: list[SortedRange] = []
     for sorter in (RangeSorter(one, open_input, choice, writer) for one in ranges):
         if dataset in build.published:
-            done.append(sorter.write())
+            done += sorter.write()
         else:  # only their mentions are needed
             for run in sorter.row_groups():
                 choice.withheld.add(run.rows)
     if choice.unranked and not isinstance(dataset.declaration.made_from, MentionedRows):
         _quarantine(build, ranges[0], choice.unranked)
-    mentions = [distinct(in_id_order([np.empty(0, np.int64), *choice.mentions]))]
+    mentions = [choice.mentions.in_order()]
     return SortedDataset(
         dataset=dataset,
         ranges=done,
