@@ -13,11 +13,11 @@ from functools import cache
 
 from wikidata_parquet.build.commands import command_line
 from wikidata_parquet.build.state.context import explaining_damage
+from wikidata_parquet.build.state.memory import usable_memory_mb
 from wikidata_parquet.build.state.opening import open_build
 from wikidata_parquet.build.steps.plan_chunks import check_without_writing
 from wikidata_parquet.build.state.run_start import start_run
 from wikidata_parquet.build.state.schedule import Schedule
-from wikidata_parquet.build.state.space import usable_memory_mb
 from wikidata_parquet.errors import NothingNewError, UserError
 from wikidata_parquet.settings import parse_settings
 from wikidata_parquet.sources.source import CONNECTIONS

@@ -85,6 +85,9 @@ class _DatasetFile:
         ends = np.bincount(codes, minlength=len(keys)).cumsum().tolist()
         for key, (first, end) in zip(sorted(keys), pairwise([0, *ends]), strict=True):
             for start, stop in pairwise([*range(first, end, ROW_GROUP_ROWS), end]):
+                if written < start and stop - start >= 2 * SMALL_ROWS:  # `merge` holds each shared row group in memory
+                    self._write_row_group(rows.take(order[written:start]))
+                    written = start
                 span = Span((), (), stop - start, round((stop - start) * row_bytes))
                 self._add_slice(key, start - written, span, ids[start:stop])
                 if stop - written >= SMALL_ROWS or stop == len(rows):

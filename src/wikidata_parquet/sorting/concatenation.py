@@ -14,9 +14,9 @@ MOST_OPEN_FILES = 64
 
 
 def files_at_once() -> int:
-    """Returns how many inputs one thread may have open. A job has up to three threads, and a few other files."""
+    """Returns how many inputs one thread may have open. A job has up to two threads, and a few other files."""
     allowed, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    return MOST_OPEN_FILES if allowed < 0 else min(MOST_OPEN_FILES, max(2, allowed // 4 - 4))
+    return MOST_OPEN_FILES if allowed < 0 else min(MOST_OPEN_FILES, max(2, allowed // 3 - 4))
 
 
 def concatenate(paths: Sequence[Path], target: Path) -> int:

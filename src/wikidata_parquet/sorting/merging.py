@@ -19,7 +19,7 @@ from wikidata_parquet.sorting.records import GroupFile, Slice, Span, Tally
 from wikidata_parquet.sorting.runs import SMALL_ROWS, sort_rows
 from wikidata_parquet.sorting.work_form import with_key
 
-BUFFER_BYTES = 50_000_000
+BUFFER_BYTES = 32_000_000
 
 
 class ChunkInput(NamedTuple):

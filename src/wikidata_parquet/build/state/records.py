@@ -1,5 +1,7 @@
 """The records that each step leaves for the next."""
 
+from collections import Counter
+
 from msgspec import Struct, field
 
 from wikidata_parquet.build.state.line_counts import LineCounts
@@ -30,6 +32,18 @@ class Group(Struct, frozen=True):
         return range(self.first, self.last + 1)
 
 
+class Sizes(Struct, frozen=True, kw_only=True):
+    """What the forecast of disk space needs to know of some chunks."""
+
+    datasets: dict[str, int] = {}  # the bytes of each
+    ids: int = 0  # the bytes of their lists of ids
+    keys: int = 0  # the most that one chunk has, in all its datasets
+
+    def __add__(self, other: "Sizes") -> "Sizes":
+        datasets = Counter(self.datasets) + Counter(other.datasets)
+        return Sizes(datasets=dict(datasets), ids=self.ids + other.ids, keys=max(self.keys, other.keys))
+
+
 class Round(Struct, frozen=True, kw_only=True):
     """The state of grouping after one round of plan_group. Each count is a total since the start of the build."""
 
@@ -38,6 +52,7 @@ class Round(Struct, frozen=True, kw_only=True):
     grouped: int = 0  # chunks in groups
     measured: int = 0  # chunks whose sizes have been read
     measured_bytes: int = 0
+    sizes: Sizes = field(default_factory=Sizes)  # of the measured chunks
     read: Coverage = Coverage()  # what the measured chunks have read
     awaited: int  # chunks that the next round waits for
     admitted: int  # chunks that may run meanwhile
@@ -95,6 +110,7 @@ class KeyAudit(Struct, frozen=True):
 class PartitionSizes(Struct, frozen=True, kw_only=True):
     bytes: int
     coverage: Coverage | None
+    sizes: Sizes = field(default_factory=Sizes)
 
 
 class GroupTable(Struct, frozen=True):

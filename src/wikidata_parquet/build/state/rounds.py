@@ -21,7 +21,9 @@ def next_round(
     plan: Plan, settings: Settings, cores: int, last: Round, sizes: Callable[[int], PartitionSizes]
 ) -> Round:
     measured, measured_bytes, read = last.awaited, last.measured_bytes, last.read
+    measured_sizes = last.sizes
     for chunk in range(last.measured, measured):
+        measured_sizes += sizes(chunk).sizes
         measured_bytes += sizes(chunk).bytes
         read = plan.source.add_coverage(read, chunk, sizes(chunk).coverage, settings.excerpt)
     limit = threshold(settings, projected_bytes(plan, measured, measured_bytes))
@@ -55,6 +57,7 @@ def next_round(
         grouped=last.grouped + taken,
         measured=measured,
         measured_bytes=measured_bytes,
+        sizes=measured_sizes,
         read=read,
         awaited=min(awaited, plan.chunks),
         admitted=min(max(last.admitted, awaited + beyond), plan.chunks),

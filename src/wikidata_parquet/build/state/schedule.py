@@ -71,9 +71,9 @@ class Schedule:
         return self._each("plan_group", [number]) + self._each("partition", cut.chunks)
 
     def merge_threads(self, group: int) -> int:
-        """Only the last group gets several cores. Before that, a job that needs several would wait behind chunks."""
+        """Only the last group gets two cores. Before that, a job that needs two would wait behind chunks."""
         last = self._rounds[-1]
-        return 3 if last.grouped == self._build.plan.chunks and group == last.groups - 1 else 1
+        return 2 if last.grouped == self._build.plan.chunks and group == last.groups - 1 else 1
 
     def before_upload(self, group: int) -> list[str]:
         return self._each("merge", [group]) + self._each("cleanup", range(group)[-1:])

@@ -1,27 +1,24 @@
 """How large a build will be, how large its groups should be, and whether there is room for it."""
 
-import os
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
+from wikidata_parquet.build.state.disk_use import DiskUse, Projection
 from wikidata_parquet.build.state.records import Plan, Round
 from wikidata_parquet.build.state.work import Job
-from wikidata_parquet.format.declaration import MentionedRows
-from wikidata_parquet.format.tables import TABLES
+from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.settings import Settings
 from wikidata_parquet.sources.source import CONNECTIONS
 
-# Guesses for the time before anything is measured.
-_CHOSEN_KEYS_SHARE = 0.1
-_LARGEST_TABLE_SHARE = 0.5
+_CHOSEN_KEYS_SHARE = 0.1  # a guess, for the time before anything is measured
 
 
-def projected_bytes(plan: Plan, measured: int, measured_bytes: int) -> float:
-    """Estimates the size of all groups together."""
-    read = plan.source.offset(measured)
-    return plan.source_bytes * (measured_bytes / read if read else _guessed_ratio(plan))
+def projected_bytes(plan: Plan, measured: int, measured_bytes: float) -> float:
+    """Returns what some bytes of the first chunks come to in all chunks."""
+    return measured_bytes * plan.source_bytes / max(plan.source.offset(measured), 1)
 
 
 def threshold(settings: Settings, projected: float) -> int:
@@ -34,9 +31,32 @@ def pull_window(cores: int) -> int:
     return cores + CONNECTIONS + 1
 
 
-def usable_memory_mb() -> int:
-    """Returns the memory that all jobs here may declare together. It is always enough for the largest job."""
-    return max(2000, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 85 // 10**8)
+def project(build: Build, last: Round, scattered: Collection[Dataset] = ()) -> Projection:
+    """Returns the sizes to expect, by what was known after one round."""
+    plan, sizes = build.plan, last.sizes
+    measured = {one: sizes.datasets.get(str(one), 0) for one in build.grouped}
+    guessed = {one: size + _guessed_bytes(plan, one) for one, size in measured.items()}
+    in_groups = {one: projected_bytes(plan, last.measured, size) for one, size in measured.items()}
+    # A dump starts with its densest entities, which must not get a build refused that would fit.
+    if not last.measured or (last.measured < plan.chunks / 10 and sum(guessed.values()) < sum(in_groups.values())):
+        in_groups = guessed
+    total = sum(in_groups.values())
+    is_pulling = last.measured < plan.chunks and plan.pulls_for(last.measured)
+    return Projection(
+        build=build,
+        in_groups=in_groups,
+        group_bytes=threshold(build.settings, total) + total / max(plan.chunks, 1),  # a group ends with a whole chunk
+        id_bytes=projected_bytes(plan, last.measured, sizes.ids),
+        download_bytes=plan.source.offset(min(pull_window(build.cores), plan.chunks)) if is_pulling else 0,
+        keys=sizes.keys,
+        scattered=scattered,
+    )
+
+
+def _guessed_bytes(plan: Plan, dataset: Dataset) -> float:
+    table = dataset.declaration
+    share = table.size_share * (_CHOSEN_KEYS_SHARE if plan.edition.settings.selection.keys(table.key) else 1)
+    return plan.source_bytes * plan.source.release_ratio * share / len(table.sets)
 
 
 @dataclass(frozen=True)
@@ -46,58 +66,34 @@ class Forecast:
     total: float  # of the release
     in_groups: float  # of that; the rest comes from a base
     threshold: int  # at which a group is cut
-    work_disk: float  # still needed in the work folder
-    destination: float  # still needed in the destination
-    upload: float  # still to be sent there
+    needed: DiskUse  # at most, beyond what is there now
+    upload: float  # still to be sent to the destination
 
 
-def forecast(build: Build, last: Round) -> Forecast:
-    plan, settings = build.plan, build.settings
-    in_groups = projected_bytes(plan, last.measured, last.measured_bytes)
-    if last.measured < plan.chunks / 10:
-        # A dump starts with its densest entities, which must not get a build refused that would fit.
-        in_groups = min(in_groups, last.measured_bytes + projected_bytes(plan, 0, 0))
-    of_base = build.base.bytes(build.published)
-    total, limit = in_groups + of_base, threshold(settings, in_groups)
+def forecast(build: Build, last: Round, scattered: Collection[Dataset] = ()) -> Forecast:
+    projection = project(build, last, scattered)
+    peak, in_groups = projection.peak(), projection.grouped(build.grouped)
     groups = [one.group for one in build.rounds() if one.group]
-    to_store = in_groups - sum(group.bytes for group in groups if build.is_done(Job("cleanup", group.number)))
-    is_local = plan.group_store == "local"
-    keeps = is_local or (plan.is_on_hub and settings.keep_group_files == "always")
-
-    # First the groups that are passing through, and later a wave's parts with the files fetched for them.
-    fetched = (in_groups if plan.is_on_hub and not keeps else 0) + (of_base if build.base.is_on_hub else 0)
-    work_disk = max(min(to_store, settings.groups_on_disk * limit), (total + fetched) * _LARGEST_TABLE_SHARE)
-    work_disk += to_store if keeps else 0
-    if last.measured < plan.chunks and plan.pulls_for(last.measured):
-        work_disk += plan.source.offset(min(pull_window(build.cores), plan.chunks))
-    upload = total if is_local else total + to_store
-    # A folder frees a wave's groups at once. The Hub's quota can take a day to notice.
-    growth = in_groups * _LARGEST_TABLE_SHARE + of_base
-    destination = upload if plan.is_on_hub or is_local else to_store + growth
+    stored_share = sum(one.bytes for one in groups if build.is_done(Job("cleanup", one.number))) / max(in_groups, 1)
+    sent = projection.grouped(projection.sent) * stored_share
+    in_work = last.measured_bytes - (in_groups - projection.grouped(projection.kept)) * stored_share
+    total = in_groups + build.base.bytes(build.published)
     return Forecast(
-        total=total, in_groups=in_groups, threshold=limit, work_disk=work_disk, destination=destination, upload=upload
+        total=total,
+        in_groups=in_groups,
+        threshold=threshold(build.settings, in_groups),
+        needed=DiskUse(peak.work - in_work, peak.destination - sent, peak.together - last.measured_bytes),
+        upload=total + projection.grouped(projection.sent) - sent,
     )
 
 
-def check_space(build: Build, last: Round) -> None:
+def check_space(build: Build, last: Round, scattered: Collection[Dataset] = ()) -> None:
     """Raises UserError if what is still to come cannot fit."""
-    ahead, root = forecast(build, last), build.work.root
-    needed = ahead.work_disk
-    if build.plan.is_on_hub:
-        if not build.is_done(Job("plan_group", 0)):  # from the guess and the first measure, before any upload
-            build.destination.check_room(ahead.destination)
-    elif files.same_disk(root, Path(build.plan.destination).expanduser()):
-        # Groups that are kept here make way for their parts, a wave at a time.
-        growth = ahead.in_groups * _LARGEST_TABLE_SHARE + ahead.total - ahead.in_groups
-        needed += growth if build.plan.group_store == "local" else ahead.destination
-    else:
-        build.destination.check_room(ahead.destination)
-    files.require_free(root, needed)
-
-
-def _guessed_ratio(plan: Plan) -> float:
-    selection = plan.edition.settings.selection
-    tables = {TABLES[name] for name in selection.tables}
-    tables |= {table.made_from.statements for table in tables if isinstance(table.made_from, MentionedRows)}
-    share = sum(table.size_share * (_CHOSEN_KEYS_SHARE if selection.keys(table.key) else 1) for table in tables)
-    return plan.source.release_ratio * share * len(selection.sets) / 2
+    needed, plan, root = forecast(build, last, scattered).needed, build.plan, build.work.root
+    if not plan.is_on_hub and files.same_disk(root, Path(plan.destination).expanduser()):
+        files.require_free(root, needed.together)
+        return
+    # The Hub is asked only with the guess and the first measure, before any upload.
+    if not plan.is_on_hub or not build.is_done(Job("plan_group", 0)):
+        build.destination.check_room(needed.destination)
+    files.require_free(root, needed.work)

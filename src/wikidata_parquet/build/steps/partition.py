@@ -7,7 +7,7 @@ import msgspec
 
 from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
-from wikidata_parquet.build.state.records import KeyAudit, PartitionSizes, Processed
+from wikidata_parquet.build.state.records import KeyAudit, PartitionSizes, Processed, Sizes
 from wikidata_parquet.build.state.work import SLICES_FILE, Job, audit_file
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.sorting.records import Slice
@@ -20,10 +20,14 @@ def partition(build: Build, chunk: int) -> PartitionSizes:
         files.remove(folder)
         files.rename(build.work.processed(chunk), folder)
     check_files(folder, processed, chunk)
+    keys = 0
     for file in processed.table_files:
-        slices = read_slices(folder, file.dataset, chunk)
-        files.write_json(folder / audit_file(file.dataset), _audit(slices, file.bytes))
-    return PartitionSizes(bytes=sum(file.bytes for file in processed.table_files), coverage=processed.coverage)
+        audit = _audit(read_slices(folder, file.dataset, chunk), file.bytes)
+        files.write_json(folder / audit_file(file.dataset), audit)
+        keys += len(audit)
+    datasets = {str(file.dataset): file.bytes for file in processed.table_files}
+    sizes = Sizes(datasets=datasets, ids=sum(file.bytes for file in processed.id_files), keys=keys)
+    return PartitionSizes(bytes=sum(datasets.values()), coverage=processed.coverage, sizes=sizes)
 
 
 def delete_pulled(build: Build, _chunk: int) -> None:

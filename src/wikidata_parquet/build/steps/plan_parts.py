@@ -10,6 +10,8 @@ from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.line_counts import LineCounts
 from wikidata_parquet.build.state.quarantine import check_bad_share
 from wikidata_parquet.build.state.records import PartsPlan, Published, Wave
+from wikidata_parquet.build.state.space import check_space
+from wikidata_parquet.build.state.waves import plan_waves, wave_inputs
 from wikidata_parquet.build.state.work import FINDINGS_FILE, Job, task_file
 from wikidata_parquet.build.steps.census import Census, take_census
 from wikidata_parquet.build.steps.jobs import log
@@ -19,7 +21,7 @@ from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.declaration import FromRedirects
 from wikidata_parquet.format.manifest import Counts, DataSettings
 from wikidata_parquet.sorting.ranges import StoredFile, whole_part
-from wikidata_parquet.sorting.records import CENSUS, Tally
+from wikidata_parquet.sorting.records import CENSUS, SortRange, Tally
 from wikidata_parquet.sorting.tasks import plan_tasks
 
 StoredFiles = dict[Dataset, list[StoredFile]]
@@ -38,6 +40,7 @@ def plan_parts(build: Build) -> PartsPlan:
     _warn_of_unmatched_keys(build, stored)
 
     waves: list[Wave] = []
+    scattered: set[Dataset] = set()
     # After `redo finalise` there are records of earlier tasks, and waves that have been published.
     next_task = max(build.work.numbers("sort"), default=-1) + 1
     with files.fresh_folder(build.work.tasks) as folder:
@@ -56,10 +59,15 @@ def plan_parts(build: Build) -> PartsPlan:
             numbers = list(range(next_task, next_task + len(tasks)))
             for number, ranges in zip(numbers, tasks, strict=True):
                 files.write_record(folder / task_file(number), ranges)
+                scattered.update(one.dataset for one in ranges if _is_scattered(build, one))
             expected = [(one, sum((tallies[source] for source in build.inputs_of(one)), Tally())) for one in datasets]
             base_rows = {str(dataset): _base_rows(build, dataset) for dataset in datasets}
-            waves.append(Wave(expected=expected, reads=_inputs_of(build, datasets), tasks=numbers, base_rows=base_rows))
+            waves.append(
+                Wave(expected=expected, reads=wave_inputs(build, datasets), tasks=numbers, base_rows=base_rows)
+            )
             next_task += len(tasks)
+    if scattered and not build.work.numbers("publish"):
+        check_space(build, build.rounds()[-1], scattered)
 
     lines = sum((merged.counts for merged in groups), LineCounts())
     return PartsPlan(
@@ -68,6 +76,11 @@ def plan_parts(build: Build) -> PartsPlan:
         settings=_data_settings(build, lines),
         id_files=tuple(file for merged in groups for file in merged.id_files),
     )
+
+
+def _is_scattered(build: Build, one: SortRange) -> bool:
+    """Returns whether a range is larger than the forecast of disk space has assumed, as the source is in no order."""
+    return one.dataset.declaration.order == ("id",) and not one.base and one.bytes > 2 * build.settings.part_mb * 1e6
 
 
 def _input_files(build: Build, dataset: Dataset, stored: StoredFiles) -> list[StoredFile]:
@@ -131,16 +144,8 @@ def _warn_of_unmatched_keys(build: Build, stored: StoredFiles) -> None:
             log.warning("No row has the %s %s.", column, ", ".join(sorted(unmatched)))
 
 
-def _inputs_of(build: Build, datasets: list[Dataset]) -> list[Dataset]:
-    return list(dict.fromkeys(source for dataset in datasets for source in build.inputs_of(dataset)))
-
-
 def _waves(build: Build, stored: StoredFiles) -> Iterator[list[Dataset]]:
-    """Yields the waves that are published already, and then as few as hold the rest.
-
-    None of the rest is larger than the largest dataset, or than `group_min_gb` if that is more. Mentions are known only
-    when the statements are published, so what needs them comes in a later wave.
-    """
+    """Yields the waves that are published already, and then those that hold the rest."""
     # After `redo finalise`, the settings may be other than those that the published waves were planned with.
     finished: list[Dataset] = []
     for number in build.work.numbers("publish"):
@@ -149,32 +154,5 @@ def _waves(build: Build, stored: StoredFiles) -> Iterator[list[Dataset]]:
         datasets += [one for one in sorted(build.mentioning) if one.set in published.mentions and one not in datasets]
         finished += datasets
         yield datasets
-
-    def size(datasets: list[Dataset]) -> int:
-        sources = _inputs_of(build, datasets)
-        of_base = build.base.bytes({*datasets, *sources})
-        return of_base + sum(one.file.bytes for source in sources for one in stored[source])
-
-    def needs_mentions(datasets: list[Dataset]) -> bool:
-        return any(dataset in build.chosen_by_mentions for dataset in datasets)
-
-    units = sorted(_sharing_inputs(build), key=lambda unit: (needs_mentions(unit), -size(unit)))
-    budget = max(*map(size, units), min(build.settings.group_min_gb, build.settings.group_max_gb) * 1e9)
-    wave: list[Dataset] = []
-    for unit in (unit for unit in units if unit[0] not in finished):
-        if size(wave + unit) > budget or (needs_mentions(unit) and build.mentioning.intersection(wave)):
-            yield wave
-            wave = []
-        wave = wave + unit
-    if wave:
-        yield wave
-
-
-def _sharing_inputs(build: Build) -> list[list[Dataset]]:
-    """Puts datasets together that read the same group files, because those are deleted at the end of their wave."""
-    units: list[list[Dataset]] = []
-    for dataset in build.finalised:
-        sharing = [unit for unit in units if set(_inputs_of(build, unit)) & set(build.inputs_of(dataset))]
-        units = [unit for unit in units if unit not in sharing]
-        units.append([*(other for unit in sharing for other in unit), dataset])
-    return units
+    in_groups = {dataset: sum(one.file.bytes for one in some) for dataset, some in stored.items()}
+    yield from plan_waves(build, in_groups, finished)

@@ -45,7 +45,7 @@ Still to do for release {build.release} ({plan.source.name}{onto}, {naturalsize(
   finalise  {to_sort} still to sort, and then to publish in {place}
 Sizes ({basis}):
   release   {naturalsize(ahead.total)}
-  disk      {naturalsize(ahead.work_disk)} more for the work folder
+  disk      {naturalsize(ahead.needed.work)} more for the work folder
   {"upload" if plan.is_on_hub else "write":<9} {naturalsize(ahead.upload)} more to the destination"""
 
 
