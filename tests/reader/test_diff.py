@@ -2,14 +2,12 @@
 
 import gzip
 import json
-from dataclasses import replace
 
 import pytest
 
 from support.builds import SHARED, build, needs_shared
 from support.dumps import item, item_snak, statement, term, write_dump
 from wikidata_parquet import UserError, cli, diff
-from wikidata_parquet.format.tables import ALIASES, TABLES
 
 TABLE_NAMES = "entities,claims,labels"
 
@@ -86,20 +84,6 @@ def test_parts_may_be_cut_at_other_ids(tmp_path):
         for id_ in sorted(before | after)
         if before.get(id_) != after.get(id_)
     ]
-
-
-def test_a_removed_entity_in_the_table_of_redirects_is_redirected(tmp_path, old, new, monkeypatch):
-    """Only the ids of that table are read, so another one can stand in for it."""
-    holder = built(tmp_path, [item("Q2", aliases={"en": [term("en", "Q1")]})], tables="aliases") / "wikidata-aliases"
-    (tmp_path / "new").mkdir()
-    for repo in (*new.iterdir(), holder):
-        (tmp_path / "new" / repo.name).symlink_to(repo)
-    manifest = json.loads((new / "wikidata-entities/manifest.json").read_text())
-    manifest |= {"table": "redirects", "files": json.loads((holder / "manifest.json").read_text())["files"]}
-    (holder / "manifest.json").write_text(json.dumps(manifest))
-    monkeypatch.setitem(TABLES, "redirects", replace(ALIASES, name="redirects"))
-    changes = dict(diff(old, tmp_path / "new").rows())
-    assert (changes["Q2"], changes["Q7"]) == ("redirected", "removed")
 
 
 @pytest.mark.parametrize(

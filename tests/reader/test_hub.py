@@ -9,7 +9,6 @@ from reader.uploads import upload
 from reader.world import BY_ID
 from support.builds import build
 from wikidata_parquet import UserError, network, open_release
-from wikidata_parquet.format.datasets import TABLES
 
 ID = pl.col("id")
 
@@ -58,7 +57,7 @@ def test_every_command_reads_private_repos_as_it_reads_a_folder(command, holding
 
 def test_every_table_scans_as_in_a_folder(holding, folder, release):
     remote = open_release(holding(folder))
-    for table in TABLES:
+    for table in release.tables:
         assert_frame_equal(remote.scan(table).collect(), release.scan(table).collect())
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from support.releases import publish
 from wikidata_parquet import UserError, open_release, releases
-from wikidata_parquet.format.datasets import Selection
+from wikidata_parquet.format.datasets import all_datasets
 from wikidata_parquet.storage.location import HubLocation, parse_location
 
 
@@ -47,7 +47,7 @@ def test_opening_a_release_takes_two_requests_for_each_of_its_repos(tmp_path, hu
     publish(tmp_path, "one", destination="hf://tester", tables="labels,entities")
     before = hub.stats()["requests"]
     open_release("hf://tester")
-    assert hub.stats()["requests"] - before == len(Selection().datasets) + 2
+    assert hub.stats()["requests"] - before == len(all_datasets()) + 2
 
 
 def test_a_folder_needs_neither_arrow_nor_the_hubs_client(tmp_path):

@@ -79,6 +79,7 @@ class Table:
     order: tuple[str, ...] = ("id",)  # it ends in `id`; rows that tie keep the order of the source
     statistics: tuple[str, ...] = ("id",)  # the columns by which readers can skip row groups
     row_group_rows: int | None = None  # by default few, so that looking up an id is cheap
+    row_group_bytes_factor: int = 1  # how many times the usual bytes a row group may have in memory
     largest_part_mb: float = math.inf  # a limit below the setting `part_mb`
     work_form: Literal["plain", "compact snaks"] = "plain"
     key_index: str | None = None  # the column of `entities` that lists each entity's keys in this table

@@ -88,6 +88,8 @@ ENTITIES = Table(
         ),
     ),
     made_from=FromEntities(),
+    row_group_rows=32_768,
+    row_group_bytes_factor=4,  # the long lists of languages repeat, and take little room in a file
     largest_part_mb=30,
 )
 

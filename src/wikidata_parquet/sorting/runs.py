@@ -87,7 +87,7 @@ class Run(NamedTuple):
 
     def row_groups(self, most_rows: int = ROW_GROUP_ROWS, times_the_bytes: int = 1) -> Iterator["Run"]:
         """Cuts the run into about equal pieces. Rows with the same sort key, such as an entity's, stay together."""
-        count, most_bytes = len(self.rows), ROW_GROUP_BYTES * times_the_bytes
+        count, most_bytes = len(self.rows), ROW_GROUP_BYTES * self.table.row_group_bytes_factor * times_the_bytes
         pieces = max(-(-count // most_rows), -(-self.rows.nbytes // most_bytes)) if count else 0
         if pieces == 1:
             return iter([self])
