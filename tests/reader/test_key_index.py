@@ -17,7 +17,7 @@ ENTITIES = random_entities(random.Random(3), 300)
 @pytest.fixture
 def release(tmp_path, monkeypatch):
     """With several row groups of entities, and every key sorted in as many pieces as it may be."""
-    monkeypatch.setattr(runs, "ROW_GROUP_BYTES", 8000)
+    monkeypatch.setattr(runs, "ROW_GROUP_BYTES", 2000)
     monkeypatch.setattr(tasks, "_TASK_SECONDS", (0.0005, 0.0005))
     return build(tmp_path, source=write_dump(tmp_path / "dump.json", ENTITIES))
 
