@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from typing import Annotated, Any, Literal
 
@@ -11,13 +11,16 @@ from msgspec import Meta, Struct
 
 from wikidata_parquet.errors import UserError, nearest
 from wikidata_parquet.format.datasets import SAFE_KEY, SETS, Selection, SetName
+from wikidata_parquet.format.kinds import KINDS
 from wikidata_parquet.format.manifest import DataSettings
 from wikidata_parquet.format.tables import REDIRECTS, TABLES
-from wikidata_parquet.wikibase.shape import declared_paths
+from wikidata_parquet.wikibase.shape import SHAPES, declared_fields
 
 # Names become folders, repos, branches and tags: this is what all of those accept.
 SAFE_NAME = re.compile(r"(?!.*(\.\.|--|\.lock$|\.git$))[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?")
 _RESERVED_RELEASE = re.compile(r"latest|main|(build|before)-.*")
+# A source that is no path or URL of a dump file.
+NAMED_SOURCE = re.compile(r"sample|latest|changes|\d{8}|hf://.*")
 _PIPE = re.compile(r"-|/dev/stdin|/(dev|proc/self)/fd/\d+")
 _ALWAYS_IGNORED = ("sitelinks.*.url", "redirects")
 
@@ -31,11 +34,11 @@ def _doc(text: str) -> Meta:
 
 class Settings(Struct, frozen=True, kw_only=True):
     source: Annotated[
-        str,
+        str | tuple[str, ...],
         _doc(
-            "`sample`; a dump or saved API responses (plain, gzip or bzip2), by its path or URL; a dump's date, or "
-            "`latest`; `changes` for Wikimedia's daily changes; or the Parquet mirror, as `hf://datasets/OWNER/NAME` "
-            "or a folder."
+            "`sample`; a dump or saved API responses (plain, gzip or bzip2), by its path or URL, or a list or glob of "
+            "them; a dump's date, or `latest`, which bring the newest lexemes along; `changes` for Wikimedia's daily "
+            "changes; or the Parquet mirror, as `hf://datasets/OWNER/NAME` or a folder."
         ),
     ] = "sample"
     excerpt: Annotated[
@@ -128,9 +131,18 @@ class Settings(Struct, frozen=True, kw_only=True):
     ] = _ALWAYS_IGNORED
 
     @property
+    def sources(self) -> tuple[str, ...]:
+        return (self.source,) if isinstance(self.source, str) else self.source
+
+    @property
+    def looks_up_source(self) -> bool:
+        """Whether the dump is looked up under `dumps_url`, where its lexemes and redirects are too."""
+        return bool(re.fullmatch(r"latest|\d{8}", self.source_text))
+
+    @property
     def source_moves(self) -> bool:
         """Whether `source` will stand for another file next week."""
-        return self.source in ("latest", "changes") or "/latest-all.json" in self.source
+        return self.source in ("latest", "changes") or bool(re.search(r"/latest-(all|lexemes)\.json", self.source_text))
 
     @property
     def takes_changes(self) -> bool:
@@ -147,7 +159,7 @@ class Settings(Struct, frozen=True, kw_only=True):
             return True
         if self.takes_changes:
             return not self.changes_url or self.dumps_url != Settings().dumps_url
-        return bool(re.fullmatch(r"latest|\d{8}", self.source))
+        return self.looks_up_source
 
     @property
     def other_inputs(self) -> dict[str, str | None]:
@@ -158,7 +170,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     @property
     def source_text(self) -> str:
         """`source` as valid text, which a path need not be."""
-        return self.source.encode(errors="backslashreplace").decode()
+        return ",".join(self.sources).encode(errors="backslashreplace").decode()
 
     @property
     def chunk_bytes(self) -> int | None:
@@ -225,6 +237,8 @@ def _restore(key: str, value: Any) -> Any:
         return None
     if key == "source" and value in ([""], [None]):  # YAML reads a dash as a list
         return "-"
+    if key == "source" and isinstance(value, list | tuple):
+        return _restore_sources(value)
     if key == "source" and re.fullmatch(r"\d{4}-?\d\d-?\d\d", str(value)):
         try:
             return f"{date.fromisoformat(str(value)):%Y%m%d}"
@@ -247,6 +261,18 @@ def _restore(key: str, value: Any) -> Any:
         f"`{key}` was read as {value!r}, which may not be what was typed. "
         f"""Quote it: {key}: "1.10" in a file, or '{key}=!!str 1.10' after --config."""
     )
+
+
+def _restore_sources(items: Sequence[Any]) -> Any:
+    sources = [_restore("source", item) for item in items]
+    if len(sources) == 1:
+        return sources[0]
+    if not sources:
+        raise UserError("`source` is an empty list. Name some dump files.")
+    for one in sources:
+        if not isinstance(one, str) or NAMED_SOURCE.fullmatch(one):
+            raise UserError(f"`source` has {one!r} in a list, which may hold only the paths, globs and URLs of dumps.")
+    return sources
 
 
 def _restore_list(key: str, value: Any) -> list[str] | None:
@@ -272,9 +298,9 @@ def _is_nan(value: Any) -> bool:
 
 
 def _check(settings: Settings) -> None:
-    if _PIPE.fullmatch(settings.source):
-        raise pipe_error(settings.source)
-    for path in declared_paths():
+    if pipe := next(filter(_PIPE.fullmatch, settings.sources), None):
+        raise pipe_error(pipe)
+    for path, _ in (field for kind in KINDS for field in declared_fields(SHAPES[kind])):
         if held := {path, path.rpartition(".")[2]}.intersection(settings.ignore_fields):
             raise UserError(
                 f"`ignore_fields` has {min(held)!r}, which the tables hold. It is only for unknown fields: give the "

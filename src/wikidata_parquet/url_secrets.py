@@ -23,6 +23,8 @@ def printable(text: str) -> str:
 
 def hide_secrets(value: object) -> object:
     """Returns a setting's value without the secrets of its URLs, which `with_secrets` can then put back."""
+    if isinstance(value, list):
+        return [hide_secrets(item) for item in value]
     if not isinstance(value, str) or not re.match(r"\w+://", value):
         return value
     try:

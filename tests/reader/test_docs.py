@@ -42,6 +42,7 @@ def test_every_section_of_recipes_has_a_test():
         "DuckDB",
         "Data for machine learning",
         "What claims_labels is for",
+        "Lexemes",
         "pandas",
         "datasets",
         "A local copy of some tables",
@@ -98,8 +99,26 @@ def test_the_python_example_of_querying():
     assert (made["born"].rows(), made["count"]) == ([("Q42", date(1952, 3, 11))], [(3,)])
 
 
-def test_the_readme_asks_the_demo(command, tmp_path):
-    build(tmp_path / "demo", source="sample")
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("demo"), source="sample").parents[1]
+
+
+def test_the_recipes_for_lexemes(demo, monkeypatch):
+    monkeypatch.chdir(demo)
+    made = run(RECIPES["Lexemes"])
+    assert made["inflections"].rows() == [
+        ("gehen", "gehen", ["plural", "present tense"]),
+        ("gehen", "ging", ["past tense", "singular"]),
+    ]
+    assert made["translations"].rows() == [
+        ("city", "Stadt", "a large settlement"),
+        ("walk", "gehen", "to move on foot"),
+    ]
+
+
+def test_the_readme_asks_the_demo(command, tmp_path, demo):
+    (tmp_path / "demo").symlink_to(demo)
     lines = re.findall(r"(?m)^wikidata-parquet (\w+ demo/.*)", (ROOT / "README.md").read_text("utf-8"))
     found, table, born = (command(*shlex.split(line)).out for line in lines)
     assert "douglas adams\tQ42\tDouglas Adams" in found

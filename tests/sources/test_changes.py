@@ -12,6 +12,7 @@ from support.check_release import read_entities
 from support.make_changes import snaks
 from support.wikimedia import DAYS, make_days, serve
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.kinds import ITEM
 from wikidata_parquet.settings import parse_settings
 from wikidata_parquet.sources.change_days import find_changes
 from wikidata_parquet.sources.change_lines import DayLines
@@ -177,6 +178,6 @@ def test_true_xml_is_read(name, count):
             assert not ids
             return []
 
-    batches = list(DayLines(SHARED / f"changes/{name}.xml.bz2", DAYS[0], DAYS[0], NoApi()))
+    batches = list(DayLines(SHARED / f"changes/{name}.xml.bz2", DAYS[0], DAYS[0], NoApi(), [ITEM]))
     assert sum(map(len, batches)) == count
     assert not any(isinstance(result, BadLine) for result in Converter([], []).convert(batches[0]))

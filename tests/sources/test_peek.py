@@ -9,7 +9,7 @@ import tarfile
 
 import pytest
 
-from support.builds import SHARED, JobError, build, needs_shared
+from support.builds import JobError, build
 from support.check_release import assert_faithful
 from support.dumps import dump_text, item, item_snak, statement
 from wikidata_parquet.errors import UserError
@@ -29,7 +29,6 @@ def tar():
         (b"", "is empty"),
         (b"[\n]\n", "holds no entities"),
         (gzip.compress(b""), "holds no entities"),
-        (dump_text([{"id": "L1", "type": "lexeme", "lemmas": {}}]), "lexemes"),
         (dump_text([{"type": "mediainfo", "id": "M1", "statements": {}}]), "MediaInfo"),
         (b"@prefix wd: <http://www.wikidata.org/entity/> .\n", "RDF"),
         (gzip.compress(b"<http://example.org/a> <http://example.org/b> <http://example.org/c> .\n"), "RDF"),
@@ -67,12 +66,6 @@ def test_a_line_over_the_limit_is_refused_before_any_chunk(tmp_path):
     with pytest.raises(JobError, match="longer than 256 MB"):
         build(tmp_path, ended.append, source="dump.json")
     assert not ended
-
-
-@needs_shared
-def test_real_lexemes_are_named(tmp_path):
-    with pytest.raises(JobError, match="holds lexemes"):
-        build(tmp_path, source=SHARED / "lexemes.ndjson.gz")
 
 
 def test_the_content_decides_the_packing_and_not_the_name(tmp_path):

@@ -39,7 +39,7 @@ def read(folder, between=",", title="page_title"):
 def test_only_redirects_of_entities_are_read_wherever_blocks_end(tmp_path, monkeypatch, between):
     for size in range(330, 370):
         monkeypatch.setattr(sql_rows, "_BLOCK_BYTES", size)
-        assert read(tmp_path, between) == [("Q1", "Q70"), ("Q3", "Q90"), ("P5", "P50")] * 9
+        assert read(tmp_path, between) == [("Q1", "Q70"), ("Q3", "Q90"), ("P5", "P50"), ("L5", "L6")] * 9
 
 
 def test_a_missing_column_is_named(tmp_path):

@@ -10,6 +10,7 @@ import pytest
 
 from support import check_release
 from support.dumps import URI, item, item_snak, random_entities, snak, statement, term
+from support.lexemes import form, lexeme, sense
 from wikidata_parquet.format.datasets import SETS, Dataset
 from wikidata_parquet.format.ids import entity_ids
 from wikidata_parquet.settings import Settings
@@ -26,7 +27,7 @@ PLACE = {"latitude": 1.5, "longitude": 2.5, "altitude": None, "precision": 0.1, 
 
 def run(entities, ignore_fields=IGNORED):
     lines = [one if isinstance(one, bytes) else json.dumps(one).encode() for one in entities]
-    converter = Converter([Dataset(name, table) for name in SETS for table in TABLES], ignore_fields)
+    converter = Converter([Dataset(name, table) for name in SETS for table in (*TABLES, "lexemes")], ignore_fields)
     found, bad = {}, []
     for result in converter.convert(pa.array(lines, pa.binary()).view(pa.string())):
         if isinstance(result, BadLine):
@@ -216,7 +217,15 @@ def test_a_field_that_the_schema_lacks_is_named_and_can_be_ignored(path):
         (b'{"id":"Q1","x":' + b"[" * 10**6 + b"}", "is nested more than 64 deep"),
         ({"type": "item"}, "has no id"),
         (item("Q01"), "Q01 has no id"),
-        (item("L1", type="lexeme"), "L1 is of type 'lexeme'"),
+        (item("M1", type="mediainfo"), "M1 is of type 'mediainfo'"),
+        (item("L1"), "L1 has an id that does not fit its type"),
+        (lexeme("Q1"), "Q1 has an id that does not fit its type"),
+        (lexeme("L1") | {"labels": {}}, "L1 has a field the schema lacks: labels"),
+        (lexeme("L1") | {"lemmas": {"de": term("en", "x")}}, "under the key 'de' whose language is 'en'"),
+        (lexeme("L1", forms=[form("L2-F1")]), "L1 has a form whose id is not the lexeme's"),
+        (lexeme("L1", forms=[form("L1-S1")]), "L1 has a form whose id is not the lexeme's"),
+        (lexeme("L1", senses=[sense(None)]), "L1 has a sense whose id is not the lexeme's"),
+        (lexeme("L1", forms=[form("L1-F1"), form("L1-F1")]), "L1 has two forms with the same id"),
         (item("Q1", labels={"../up": term("../up", "x")}), "'../up' in its labels, which is no safe folder name"),
         (item("Q1", sitelinks={"": {"title": "x"}}), "no safe folder name"),
         (item("Q1", labels={"en": term("de", "x")}), "under the key 'en' whose language is 'de'"),
@@ -240,7 +249,7 @@ OTHER_KINDS = {
     "REST API": {"type": "item", "id": "Q1", "labels": {}, "statements": {}},
     "simplified entity": {"id": "Q1", "type": "item", "labels": {"en": "one"}},
     "in place of objects": {"id": "Q1", "claims": {"P31": ["Q5"]}},
-    "is a lexeme": {"id": "L1", "lemmas": {}},
+    "is a form or a sense": form("L1-F1"),
     "error response of the API ({'code': 'no-such-entity'": {"error": {"code": "no-such-entity"}, "servedby": "x"},
     "is no entity": {"id": "Q1", "match": {"text": "of a search"}},
     "marked as missing, but has content": item("Q1", missing=""),

@@ -58,7 +58,7 @@ def test_the_sample_from_dry_run_to_report(tmp_path):
     pages = {name.rpartition("/")[2]: zipfile.ZipFile(report).read(name) for name in zipfile.ZipFile(report).namelist()}
     assert b"<td>wikidata-scholar-claims</td>" in pages["tables.html"]
     front = re.search(r"workflow_desc = (.*)", pages["report.html"].decode())[1]
-    assert "Published sample: 326 entities" in front
+    assert "Published sample: 340 entities" in front
     assert b'metadata = {"Details' in pages["report.html"]  # without any, the report opens on the graph
     assert b"326 lines were read" in pages["quarantine.html"]
     assert pages["groups.html"].count(b"<rect") >= 3

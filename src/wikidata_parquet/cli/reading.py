@@ -14,6 +14,8 @@ from wikidata_parquet.cli import output
 from wikidata_parquet.cli.conditions import read_conditions
 from wikidata_parquet.cli.rows import write_rows
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.kinds import KINDS
+from wikidata_parquet.format.tables import tables_of
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.entities import entities_of, entity_tables
 from wikidata_parquet.reader.id_lists import read_ids
@@ -25,7 +27,7 @@ from wikidata_parquet.reader.subset import Conditions, matching
 from wikidata_parquet.reader.table import DEFAULT_COLUMNS, entity_table
 from wikidata_parquet.reader.text_lists import read_text, read_texts
 from wikidata_parquet.reader.verify import gaps
-from wikidata_parquet.wikibase.rebuild import SECTIONS, Json
+from wikidata_parquet.wikibase.rebuild import Json
 
 # So many of a subset's ids are chosen before their entities are read.
 BATCH_IDS = 1_000_000
@@ -168,7 +170,8 @@ def _unknown_in(catalog: Catalog, conditions: Conditions) -> list[str]:
 
 def _warn_if_partial(catalog: Catalog) -> None:
     selection = catalog.selection
-    if selection.languages or selection.sites or len(entity_tables(catalog)) <= len(SECTIONS):
+    lacks_tables = any(0 < len(entity_tables(catalog, [kind])) < len(tables_of(kind)) for kind in KINDS)
+    if selection.languages or selection.sites or lacks_tables:
         log.warning("%s has only some tables, languages or sites, so its entities are not whole.", catalog.location)
 
 

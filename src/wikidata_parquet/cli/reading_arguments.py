@@ -50,7 +50,8 @@ def add_commands(commands: "argparse._SubParsersAction[Any]") -> None:
         parser.add_argument("--set", choices=SETS, help="read only this set")
 
     verify = _add(commands, "verify", "print how a release differs from its manifests, and from its dump")
-    verify.add_argument("--source", type=Path, metavar="DUMP", help="a local dump to compare the entities with")
+    about_source = "a local dump, or a glob of them, to compare the entities with; repeat it for several"
+    verify.add_argument("--source", action="append", metavar="DUMP", help=about_source)
     verify.add_argument("--partial", action="store_true", help="accept a copy of only some repos, languages or sites")
     verify.add_argument("--every", type=int, default=1, metavar="N", help="compare only every Nth entity of the dump")
 

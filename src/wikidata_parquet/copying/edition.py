@@ -10,6 +10,8 @@ from msgspec.structs import replace
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import Selection
+from wikidata_parquet.format.ids import Ordinals, is_of_lexeme
+from wikidata_parquet.format.kinds import ITEM, LEXEME
 from wikidata_parquet.format.manifest import Counts, Edition
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.subset import Conditions
@@ -75,18 +77,30 @@ def _described(conditions: Conditions) -> list[str]:
     return [f"{name}={_json(value).decode()}" for name, value in given.items() if value != defaults[name]]
 
 
-def copy_counts(source: Catalog, selection: Selection, chosen: int | None) -> Counts:
-    """`chosen` is the number of entities that meet the conditions, if there are any. The others are `left_out`."""
+def with_kept_kinds(edition: Edition, ids: Ordinals | None) -> Edition:
+    """A subset without a lexeme has no tables of lexemes, like a build from a dump that has none."""
+    selection = edition.settings.selection
+    if "main" in selection.sets and (ids is None or is_of_lexeme(ids).any()):
+        return edition
+    if not selection.without(LEXEME).datasets:
+        raise UserError("only tables of lexemes are chosen, and no lexeme is, so there is nothing to copy.")
+    return replace(edition, settings=replace(edition.settings, selection=selection.without(LEXEME)))
+
+
+def copy_counts(source: Catalog, selection: Selection, ids: Ordinals | None) -> Counts:
+    """`ids` are those of the entities that meet the conditions, if there are any. The others are `left_out`."""
     counts = source.edition.counts
-    if chosen is None and selection.sets != source.selection.sets:
+    items, lexemes = counts.published_of(ITEM), counts.lexemes
+    if ids is not None:
+        lexemes = int(is_of_lexeme(ids).sum())
+        items = len(ids) - lexemes
+    elif selection.sets != source.selection.sets:
         if "entities" not in source.selection.tables:
             raise UserError(f"{source.location} has no table entities to count those of one set. Copy both sets.")
-        chosen = sum(
-            ref.part.rows for name in selection.sets for ref in source.parts(source.datasets("entities", name))
-        )
-    if chosen is None:
-        return counts
-    return replace(counts, published=chosen, left_out=counts.left_out + counts.published - chosen)
+        items = sum(ref.part.rows for name in selection.sets for ref in source.parts(source.datasets("entities", name)))
+    lexemes = lexemes if selection.has(LEXEME) else 0
+    left_out = counts.left_out + counts.published - items - lexemes
+    return replace(counts, published=items + lexemes, lexemes=lexemes, left_out=left_out)
 
 
 def _json(value: object) -> bytes:

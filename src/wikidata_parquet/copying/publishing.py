@@ -14,13 +14,14 @@ from typing import Any, NamedTuple, Unpack
 from msgspec.structs import asdict, replace
 
 from wikidata_parquet import files
-from wikidata_parquet.copying.edition import copy_counts, copy_edition
+from wikidata_parquet.copying.edition import copy_counts, copy_edition, with_kept_kinds
 from wikidata_parquet.copying.rows import KeptRows
 from wikidata_parquet.errors import DamageError, UserError
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.ids import Ordinals, ordinals
 from wikidata_parquet.format.manifest import Counts, Edition, Manifest, Part
 from wikidata_parquet.reader.catalog import Catalog
+from wikidata_parquet.reader.id_sets import owner_ids, union
 from wikidata_parquet.reader.parts import PartRef
 from wikidata_parquet.reader.progress import progress
 from wikidata_parquet.reader.release import ConditionArguments, Release, Some
@@ -88,7 +89,9 @@ def copy_release(
             if not manifests:
                 is_subset = edition.settings.subset != source.edition.settings.subset
                 ids = _chosen_ids(source, conditions, selection.sets, scratch) if is_subset else None
-                counts = copy_counts(source, selection, None if ids is None else len(ids))
+                edition = with_kept_kinds(edition, ids)
+                selection, store = edition.settings.selection, open_store(destination, edition, private, scratch)
+                counts = copy_counts(source, selection, ids)
                 manifests = _Copy(source, store, edition, KeptRows(source, selection, ids)).publish(counts, scratch)
             held_back = promote_if_newer(store.destination, manifests[0], promote)
     except DamageError as error:
@@ -148,6 +151,8 @@ def _published_before(store: Store, edition: Edition) -> list[Manifest]:
 
 def _chosen_ids(source: Catalog, conditions: Conditions, sets: Sequence[str], scratch: Path) -> Ordinals:
     """They are kept in a file, because a subset can have a hundred million."""
+    if conditions.ids is not None:  # a form or a sense is copied with its whole lexeme
+        conditions = dataclasses.replace(conditions, ids=union([owner_ids(conditions.ids)]))
     within = conditions if len(sets) > 1 else dataclasses.replace(conditions, set=sets[0])
     ids = map_ids(scratch / write_ids(scratch, "ids", map(ordinals, matching(source, within))).path)
     if not len(ids):

@@ -8,8 +8,8 @@ import pyarrow as pa
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import Dataset, Selection
 from wikidata_parquet.format.declaration import FromRedirects, MentionedRows
-from wikidata_parquet.format.ids import Ordinals, ordinals
-from wikidata_parquet.format.tables import CLAIMS, TABLES
+from wikidata_parquet.format.ids import Ordinals, ordinals, owners
+from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.parts import PartFile, PartRef, RowGroup, decoded
 from wikidata_parquet.reader.progress import progress
@@ -26,8 +26,8 @@ class KeptRows:
         """`ids` are those of a subset. With None, all entities are kept."""
         self._source, self._selection, self._ids = source, selection, ids
         self._untrue_columns = selection.empty_index_columns - source.selection.empty_index_columns
-        self._mentions: dict[str, Ordinals] = {}
-        self._unparsed: dict[str, int] = {}
+        self._mentions: dict[Dataset, Ordinals] = {}
+        self._unparsed: dict[Dataset, int] = {}
         for table in (TABLES[name] for name in selection.tables):
             origin = table.made_from
             if (
@@ -49,7 +49,8 @@ class KeptRows:
         table = dataset.declaration
         held: list[pa.RecordBatch] = []
         most_rows, count, size = table.row_group_rows or _ROW_GROUP_ROWS, 0, 0
-        for rows in self._statements(dataset.set) if table is CLAIMS else self._read(parts, self._ids_for(dataset)):
+        has_statements = table.entity_field == "claims"
+        for rows in self._statements(dataset) if has_statements else self._read(parts, self._ids_for(dataset)):
             if held and (count + len(rows) > most_rows or size + rows.nbytes > ROW_GROUP_BYTES):
                 yield Run(table, pa.concat_batches(held))
                 held, count, size = [], 0, 0
@@ -61,45 +62,48 @@ class KeptRows:
     def unparsed(self) -> int:
         """Counts the values in the copy's statements that are kept as JSON text."""
         in_source = self._source.edition.counts.unparsed
-        if not in_source or CLAIMS.name not in self._selection.tables:
+        kept, there = (_statement_datasets(one) for one in (self._selection, self._source.selection))
+        if not in_source or not kept:
             return 0
-        if self._ids is None and self._selection.sets == self._source.selection.sets:
+        if self._ids is None and kept == there:
             return in_source
-        for name in self._selection.sets:
-            self._survey(name)
-        return sum(self._unparsed.values())
+        for dataset in kept:
+            self._survey(dataset)
+        return sum(self._unparsed[dataset] for dataset in kept)
 
     def _ids_for(self, dataset: Dataset) -> Ordinals | None:
-        if self._ids is None or not isinstance(dataset.declaration.made_from, MentionedRows):
+        origin = dataset.declaration.made_from
+        if self._ids is None or not isinstance(origin, MentionedRows):
             return self._ids
-        self._survey(dataset.set)
-        return self._mentions[dataset.set]
+        statements = Dataset(dataset.set, origin.statements.name)
+        self._survey(statements)
+        return self._mentions[statements]
 
-    def _survey(self, set_name: str) -> None:
-        """Reads the kept statements of a set, unless they have been read for their own table."""
-        if set_name not in self._mentions:
-            for _ in self._statements(set_name):
+    def _survey(self, dataset: Dataset) -> None:
+        """Reads the kept statements of a dataset, unless they have been read for their own table."""
+        if dataset not in self._mentions:
+            for _ in self._statements(dataset):
                 pass
 
-    def _statements(self, set_name: str) -> Iterator[pa.RecordBatch]:
-        """Yields the kept statements of a set, and notes what they mention and how many values are unparsed."""
+    def _statements(self, dataset: Dataset) -> Iterator[pa.RecordBatch]:
+        """Yields the kept statements of a dataset, and notes what they mention and how many values are unparsed."""
         mentions, unparsed = IdCollector(), 0
-        for rows in self._read(self._source.parts(self._source.datasets(CLAIMS.name, set_name)), self._ids):
+        for rows in self._read(self._source.parts(self._source.datasets(dataset.table, dataset.set)), self._ids):
             unparsed += count_unparsed(rows)
             mentions.add(mentioned_ids(rows))
             yield rows
-        self._mentions[set_name], self._unparsed[set_name] = mentions.in_order(), unparsed
+        self._mentions[dataset], self._unparsed[dataset] = mentions.in_order(), unparsed
 
     def _read(self, parts: Sequence[PartRef], ids: Ordinals | None) -> Iterator[pa.RecordBatch]:
         """Yields the rows of these ids in their work form. Of a row group that has none, only the ids are read.
 
-        A redirect is kept with its target.
+        A redirect is kept with its target, and a form or a sense with its lexeme.
         """
 
         def may_hold(ref: PartRef, low: str, high: str) -> bool:
             if ids is None or not ref.is_in_id_order or TABLES[ref.table].made_from == FromRedirects():
                 return True
-            first, last = ordinals(pa.array([low, high]))
+            first, last = owners(ordinals(pa.array([low, high])))
             return bool(ids.searchsorted(first) < ids.searchsorted(last, "right"))
 
         def read(file: PartFile, group: RowGroup, _: object) -> pa.RecordBatch | None:
@@ -107,8 +111,8 @@ class KeptRows:
                 return None
             found = file.read(group, ["id"]).column(0)
             is_redirect = TABLES[file.ref.table].made_from == FromRedirects()
-            owners = file.read(group, ["target"]).column(0) if is_redirect else found
-            is_kept = np.ones(len(found), bool) if ids is None else contains(ids, ordinals(owners))
+            deciding = file.read(group, ["target"]).column(0) if is_redirect else found
+            is_kept = np.ones(len(found), bool) if ids is None else contains(ids, owners(ordinals(deciding)))
             if not is_kept.any():
                 return None
             names = file.ref.schema.names
@@ -121,3 +125,7 @@ class KeptRows:
         likely = [ref for ref in parts if may_hold(ref, *ref.id_range)]
         found = self._source.map_row_groups(progress("Choosing rows", len(likely), "files", likely), None, read)
         return (rows for rows in found if rows is not None)
+
+
+def _statement_datasets(selection: Selection) -> list[Dataset]:
+    return [dataset for dataset in selection.datasets if dataset.declaration.entity_field == "claims"]

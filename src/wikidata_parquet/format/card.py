@@ -9,9 +9,12 @@ import yaml
 
 from wikidata_parquet.format.datasets import ALL, SET_MEANINGS
 from wikidata_parquet.format.declaration import Table
+from wikidata_parquet.format.kinds import LEXEME, owner_id
 from wikidata_parquet.format.manifest import CARD, Manifest
 
 _LARGEST_KEYS = 10
+_NAMED_FILES = 5
+_LEXEMES = "Lexemes have tables of their own, apart from items and properties."
 _MUL = """
 ## `mul`
 
@@ -32,14 +35,14 @@ def card(manifest: Manifest, owner: str | None) -> str:
         title=title,
         notices=_notices(manifest),
         table=table.meaning,
-        set=SET_MEANINGS[manifest.set],
+        set=_LEXEMES if table.kind is LEXEME else SET_MEANINGS[manifest.set],
         figures=_figures(manifest, rows),
         columns=column_table(table, manifest.format_version),
         mul=_MUL if table.has_mul else "",
         examples=_examples(manifest, owner, default) if rows else "",
         other_repos=_other_repos(manifest, owner),
         release=manifest.release,
-        source=re.sub(r"[^\w .-]", "_", manifest.source.name),
+        source=_source_names(manifest),
     )
     metadata = yaml.dump(_metadata(manifest, title, sorted(rows), default), Dumper=yaml.CSafeDumper, sort_keys=False)
     return f"---\n{metadata}---\n{body}"
@@ -62,6 +65,12 @@ def _metadata(manifest: Manifest, title: str, keys: list[str], default: str) -> 
     # The Hub refuses language codes that are not ISO 639's, as many of Wikidata's are not.
     metadata = {"license": "cc0-1.0", "pretty_name": title, "language": ["multilingual"], "tags": ["wikidata"]}
     return {**metadata, **({"configs": configs} if configs else {"viewer": False})}
+
+
+def _source_names(manifest: Manifest) -> str:
+    names = [re.sub(r"[^\w .-]", "_", file.name) for file in manifest.source.files or [manifest.source]]
+    more = f" and {len(names) - _NAMED_FILES:,} more files" if len(names) > _NAMED_FILES else ""
+    return ", ".join(f"`{name}`" for name in names[:_NAMED_FILES]) + more
 
 
 def _notices(manifest: Manifest) -> str:
@@ -119,10 +128,18 @@ def _examples(manifest: Manifest, owner: str | None, key: str) -> str:
         value=re.sub(r"[^\w-]", "", part.first[0] or "") if part.first else part.min_id,
         dataset=f'"{repo}", "{key}", revision="{manifest.release}"' if owner else f'"../{name}", "{key}"',
     )
-    if any(dataset.declaration.entity_field == "labels" for dataset in manifest.settings.selection.datasets):
-        location = f"hf://{owner}/{manifest.settings.name}@{manifest.release}" if owner else ".."
-        examples += _template("card-label.md").substitute(location=location, id=part.min_id)
+    own = manifest.dataset.declaration
+    tables = [dataset.declaration for dataset in manifest.settings.selection.datasets]
+    if own.kind is LEXEME:
+        location = _location(manifest, owner)
+        examples += _template("card-lexeme.md").substitute(location=location, id=owner_id(part.min_id))
+    elif any(table.entity_field == "labels" for table in tables):
+        examples += _template("card-label.md").substitute(location=_location(manifest, owner), id=part.min_id)
     return examples
+
+
+def _location(manifest: Manifest, owner: str | None) -> str:
+    return f"hf://{owner}/{manifest.settings.name}@{manifest.release}" if owner else ".."
 
 
 def _template(name: str) -> Template:

@@ -1,11 +1,14 @@
 """A release has two sets of entities, and each set has its own tables. One table of one set is a dataset."""
 
 import re
+from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from wikidata_parquet.format.declaration import Table
+from wikidata_parquet.format.kinds import Kind
 from wikidata_parquet.format.tables import TABLES
 
 SetName = Literal["main", "scholarly"]
@@ -59,6 +62,16 @@ class Selection(Struct, frozen=True):
         """The key index leaves out tables that are not published, and those whose few chosen keys are quick to try."""
         left_out = (table for table in TABLES.values() if table.name not in self.tables or self.keys(table.key))
         return {table.key_index for table in left_out if table.key_index}
+
+    def has(self, kind: Kind) -> bool:
+        """Returns whether it holds anything of a kind of entity."""
+        return any(dataset.declaration.kind is kind for dataset in self.datasets)
+
+    def with_tables(self, names: Collection[str]) -> "Selection":
+        return replace(self, tables=tuple(name for name in TABLES if name in self.tables or name in names))
+
+    def without(self, kind: Kind) -> "Selection":
+        return replace(self, tables=tuple(name for name in self.tables if TABLES[name].kind is not kind))
 
     def keys(self, column: str | None) -> tuple[str, ...] | None:
         """Returns the chosen values of the column `language` or `site`."""

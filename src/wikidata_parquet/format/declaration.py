@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+from wikidata_parquet.format.kinds import ITEM, Kind, PartKind
+
 ColumnType: TypeAlias = "str | ListOf | StructOf"  # a string is Arrow's name of a type, or `timestamp`
 Encoding = Literal["DICTIONARY", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY", "DELTA_BINARY_PACKED"]
 
@@ -35,13 +37,19 @@ class Column:
     meaning: str
     encoding: Encoding = "DICTIONARY"
     since: int = 1  # the first release format that has the column
+    field: str | None = None  # of the JSON that it holds, in a table with a row for each entity or part
 
 
 @dataclass(frozen=True)
 class FromEntities:
-    """The rows come from one field of each entity's JSON. Without a field, there is one row for each entity."""
+    """The rows come from one field of the JSON of each entity of a kind, and of each of its parts.
+
+    Without a field, there is one row for each entity or, if `part` is given, for each such part.
+    """
 
     field: str | None = None
+    kind: Kind = ITEM
+    part: PartKind | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +92,8 @@ class Table:
     work_form: Literal["plain", "compact snaks"] = "plain"
     key_index: str | None = None  # the column of `entities` that lists each entity's keys in this table
     has_mul: bool = False  # whether the language `mul` stands in for others
+    label_column: str | None = None  # the list of terms that stands in for the label of a row's id
+    is_searched: bool = False  # whether `find` takes those terms for names
     size_share: float = 0.02  # of a whole release, for the forecast of disk space
     since: int = 1  # the first release format that has the table
     sets: tuple[str, ...] = ("main", "scholarly")  # the sets that have the table
@@ -97,6 +107,23 @@ class Table:
     def entity_field(self) -> str | None:
         """The field of an entity's JSON that this table holds."""
         return self.made_from.field if isinstance(self.made_from, FromEntities) else None
+
+    @property
+    def kind(self) -> Kind | None:
+        """The kind of entity whose JSON gives the rows. None for a table that is made anew."""
+        if isinstance(self.made_from, FromTable):
+            return self.made_from.table.kind
+        return self.made_from.kind if isinstance(self.made_from, FromEntities) else None
+
+    @property
+    def part(self) -> PartKind | None:
+        """The kind of part that this table has a row for each of."""
+        return self.made_from.part if isinstance(self.made_from, FromEntities) else None
+
+    @property
+    def lists_entities(self) -> bool:
+        """Whether it has one row for each entity of its kind, with the revision."""
+        return isinstance(self.made_from, FromEntities) and not self.entity_field and not self.part
 
     @property
     def is_made_anew(self) -> bool:

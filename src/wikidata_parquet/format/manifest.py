@@ -6,6 +6,7 @@ from msgspec import Struct
 from wikidata_parquet.errors import LaterVersionError
 from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.datasets import Dataset, Selection
+from wikidata_parquet.format.kinds import LEXEME, Kind
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
@@ -25,6 +26,12 @@ class Part(FileDigest, frozen=True, omit_defaults=True):
         return self.path.partition("/")[0]
 
 
+class SourceFile(Struct, frozen=True, kw_only=True):
+    name: str
+    bytes: int
+    fingerprint: str
+
+
 class SourceInfo(Struct, frozen=True, omit_defaults=True):
     """Identifies the source. It has no path, because manifests are published."""
 
@@ -33,7 +40,8 @@ class SourceInfo(Struct, frozen=True, omit_defaults=True):
     fingerprint: str
     date: str | None
     sample: bool
-    folder_date: str | None = None  # of the folder that held the dump, if that is earlier than `date`
+    earliest_date: str | None = None  # of any of its files or their folders, if that is earlier than `date`
+    files: tuple[SourceFile, ...] = ()  # if there are several
 
 
 class DataSettings(Struct, frozen=True):
@@ -60,6 +68,10 @@ class Counts(Struct, frozen=True):
     missing: int = 0  # lines that only say that an id has no entity; they are part of `left_out`
     unparsed: int = 0  # values of main snaks, qualifiers and references that are kept as JSON text
     superseded: int = 0  # lines whose id has a later or an equal copy; they are part of `left_out`
+    lexemes: int = 0  # they are part of `published`
+
+    def published_of(self, kind: Kind) -> int:
+        return self.lexemes if kind is LEXEME else self.published - self.lexemes
 
 
 class Update(Struct, frozen=True, kw_only=True):

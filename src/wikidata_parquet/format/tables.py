@@ -1,6 +1,7 @@
 """The tables of a release. Everything that is particular to a table is declared here, and nowhere else."""
 
 from dataclasses import replace
+from functools import partial
 
 from wikidata_parquet.format.declaration import (
     Column,
@@ -12,6 +13,7 @@ from wikidata_parquet.format.declaration import (
     StructOf,
     Table,
 )
+from wikidata_parquet.format.kinds import FORM, LEXEME, SENSE, Kind
 
 # Encodings were chosen by measuring real entities. A look-up reads a footer and a row group in each of several tables,
 # so their parts and row groups are limited to keep all that under 2 MB.
@@ -67,18 +69,25 @@ LINKS = Table(
     key_index="link_sites",
 )
 
-ENTITIES = Table(
-    name="entities",
-    meaning="One row for each item and property.",
-    columns=(
-        ID,
-        Column("type", "string", "`item` or `property`"),
-        Column("datatype", "string", "of a property's values"),
+_PAGE_COLUMNS = tuple(
+    replace(column, field=column.name)
+    for column in (
         Column("pageid", "int64", "of the entity's wiki page", "DELTA_BINARY_PACKED"),
         Column("ns", "int64", "that page's namespace"),
         Column("title", "string", "that page's title", "DELTA_BYTE_ARRAY"),
         Column("lastrevid", "int64", "that page's last revision", "DELTA_BINARY_PACKED"),
         Column("modified", "timestamp", "the time of that revision, in milliseconds and UTC", "DELTA_BINARY_PACKED"),
+    )
+)
+
+ENTITIES = Table(
+    name="entities",
+    meaning="One row for each item and property.",
+    columns=(
+        ID,
+        Column("type", "string", "`item` or `property`", field="type"),
+        Column("datatype", "string", "of a property's values", field="datatype"),
+        *_PAGE_COLUMNS,
         Column("statements", "int32", "how many the entity has in the source, whatever is published", since=2),
         Column("sitelinks", "int32", "how many the entity has in the source, whatever is published", since=2),
         *(
@@ -208,7 +217,75 @@ REDIRECTS = Table(
     optional=True,
 )
 
+# In the JSON, this is a map from each language to its term.
+TERMS = ListOf(StructOf({"language": "string", "value": "string"}))
+OWNER = Column("lexeme", "string", "the lexeme that it belongs to", "DELTA_BYTE_ARRAY")
+
+_lexeme_table = partial(Table, largest_part_mb=30, size_share=0.001, since=2, sets=("main",), optional=True)
+
+LEXEMES = _lexeme_table(
+    name="lexemes",
+    meaning="One row for each lexeme, which is a word or phrase of one language.",
+    columns=(
+        replace(ID, meaning="the lexeme, such as `L7`"),
+        Column("language", "string", "the item of its language, such as `Q1860` for English", field="language"),
+        Column("lexical_category", "string", "an item, such as `Q1084` for a noun", field="lexicalCategory"),
+        Column("lemmas", TERMS, "its dictionary form in each spelling: `language` and `value`", field="lemmas"),
+        *_PAGE_COLUMNS,
+    ),
+    made_from=FromEntities(kind=LEXEME),
+    label_column="lemmas",
+    is_searched=True,
+)
+
+FORMS = _lexeme_table(
+    name="forms",
+    meaning="One row for each form of a lexeme, such as a plural or a past tense.",
+    columns=(
+        replace(ID, meaning="the form, such as `L7-F1`"),
+        OWNER,
+        Column("representations", TERMS, "its text in each spelling: `language` and `value`", field="representations"),
+        Column(
+            "grammatical_features", ListOf("string"), "items such as `Q146786`, plural", field="grammaticalFeatures"
+        ),
+    ),
+    made_from=FromEntities(kind=LEXEME, part=FORM),
+    label_column="representations",
+    is_searched=True,
+)
+
+SENSES = _lexeme_table(
+    name="senses",
+    meaning="One row for each meaning of a lexeme.",
+    columns=(
+        replace(ID, meaning="the sense, such as `L7-S1`"),
+        OWNER,
+        Column("glosses", TERMS, "its short definition in each language: `language` and `value`", field="glosses"),
+    ),
+    made_from=FromEntities(kind=LEXEME, part=SENSE),
+    label_column="glosses",
+)
+
+LEXEME_CLAIMS = _lexeme_table(
+    name="lexeme_claims",
+    meaning="One row for each statement of a lexeme, form or sense, with its qualifiers and references.",
+    columns=(replace(CLAIMS.columns[0], meaning="the lexeme, form or sense"), *CLAIMS.columns[1:]),
+    made_from=FromEntities("claims", LEXEME),
+    statistics=CLAIMS.statistics,
+    row_group_rows=32_768,
+    work_form=CLAIMS.work_form,
+)
+
 TABLES = {
     table.name: table
-    for table in (LABELS, DESCRIPTIONS, ALIASES, LINKS, ENTITIES, CLAIMS, CLAIMS_LABELS, TRIPLES, REDIRECTS)
+    for table in (
+        *(LABELS, DESCRIPTIONS, ALIASES, LINKS, ENTITIES, CLAIMS, CLAIMS_LABELS, TRIPLES, REDIRECTS),
+        *(LEXEMES, FORMS, SENSES, LEXEME_CLAIMS),
+    )
 }
+
+
+def tables_of(kind: Kind) -> list[Table]:
+    """Returns the tables that together hold the JSON of a kind of entity. The one that lists them comes first."""
+    own = [table for table in TABLES.values() if isinstance(table.made_from, FromEntities) and table.kind is kind]
+    return sorted(own, key=lambda table: not table.lists_entities)

@@ -12,6 +12,7 @@ import pyarrow as pa
 from wikidata_parquet.errors import LaterVersionError, UserError, nearest
 from wikidata_parquet.format.datasets import SETS, Dataset
 from wikidata_parquet.format.declaration import FromRedirects, MentionedRows
+from wikidata_parquet.format.kinds import LEXEME, kind_of
 from wikidata_parquet.format.manifest import Manifest
 from wikidata_parquet.format.schemas import schema
 from wikidata_parquet.format.tables import TABLES
@@ -183,9 +184,10 @@ class Catalog:
             log.warning("%s", message)
 
     def absent(self, ids: Ids, chosen_set: str | None) -> Ids:
-        """Returns the ids that are not in the table `entities` or, where that is not there, in any other table."""
+        """Returns the ids that are not in `entities` or the tables of lexemes or, without `entities`, in any table."""
         if self.has("entities", chosen_set):
-            tables: Sequence[str] = ["entities"]
+            of_lexemes = (name for name in self.selection.tables if TABLES[name].kind is LEXEME)
+            tables: Sequence[str] = ["entities", *of_lexemes]
         else:
             by_id = [TABLES[name] for name in self.selection.tables if TABLES[name].order[0] == "id"]
             own = [table for table in by_id if not isinstance(table.made_from, MentionedRows | FromRedirects)]
@@ -203,7 +205,9 @@ class Catalog:
         where = f"the {chosen_set} set of {self.location}" if chosen_set else self.location
         more = f" and {len(ids) - 10:,} more" if len(ids) > 10 else ""
         gone = "deleted" if "redirects" in self.selection.tables else "deleted or merged into another"
-        reason = f"An id that was {gone} is not in a dump, nor is a lexeme."
+        reason = f"An id that was {gone} is not in a dump."
+        if not self.selection.has(LEXEME) and any(kind_of(id_) is LEXEME for id_ in ids):
+            reason += " This release has no lexemes."
         if not self.has("entities", chosen_set):
             reason += " Without the table entities, an entity is known only if it has rows in another table."
         return UnknownIdError(f"{where} has no {', '.join(ids[:10])}{more}. {reason}")

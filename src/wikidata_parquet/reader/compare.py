@@ -8,7 +8,7 @@ import hashlib
 import sqlite3
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -16,32 +16,36 @@ from pathlib import Path
 import msgspec
 import pyarrow as pa
 
+from wikidata_parquet.format.kinds import KINDS, LEXEME, Kind, kind_of
+from wikidata_parquet.format.tables import TABLES, tables_of
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.entities import WINDOW_IDS, entity_tables, rebuild
 from wikidata_parquet.reader.id_sets import id_set
-from wikidata_parquet.reader.normal_form import normal_form, selected, set_of
+from wikidata_parquet.reader.normal_form import count_rows, normal_form, selected, set_of
 from wikidata_parquet.reader.progress import log, progress
 from wikidata_parquet.reader.temporary import temporary_space
-from wikidata_parquet.sources.dump import Dump
 from wikidata_parquet.sources.lines import DumpLines
 from wikidata_parquet.sources.local_dump import LocalDump
+from wikidata_parquet.sources.paths import local_files
 from wikidata_parquet.sources.peek import check_start
 from wikidata_parquet.wikibase import rebuild as wikibase
-from wikidata_parquet.wikibase.line_kinds import is_missing
-from wikidata_parquet.wikibase.rebuild import SECTIONS, Json
+from wikidata_parquet.wikibase.line_kinds import by_kind, is_missing
+from wikidata_parquet.wikibase.rebuild import CONTENT_FIELDS, Json
 
-_FIELDS = (*SECTIONS.values(), "its own fields")
+_FIELDS = (*CONTENT_FIELDS, "its own fields")
 _encode = msgspec.json.Encoder(order="sorted").encode
 
 
-def pin_dump(path: Path) -> Dump:
-    dump = LocalDump.at(path)
-    with path.open("rb") as file:
-        check_start(file, dump.packing, dump.name)
-    return dump
+def pin_dumps(given: Sequence[str]) -> list[LocalDump]:
+    """Takes paths and globs."""
+    dumps = [LocalDump.at(path) for path in local_files(given, Path.cwd())]
+    for dump in dumps:
+        with dump.path.open("rb") as file:
+            check_start(file, dump.packing, dump.name)
+    return dumps
 
 
-def entity_differences(catalog: Catalog, path: Path, dump: Dump, every: int) -> Iterator[str]:
+def entity_differences(catalog: Catalog, dumps: list[LocalDump], every: int) -> Iterator[str]:
     with (
         temporary_space("a digest of each entity", ", or compare a sample with --every 1000"),
         tempfile.TemporaryDirectory(prefix="wikidata-verify-") as folder,
@@ -55,19 +59,20 @@ def entity_differences(catalog: Catalog, path: Path, dump: Dump, every: int) -> 
             CREATE TABLE unequal (line INTEGER PRIMARY KEY, digests BLOB);
             """
         )
-        yield from _Comparison(catalog, path, dump, every, database).differences()
+        yield from _Comparison(catalog, dumps, every, database).differences()
 
 
 class _Comparison:
-    def __init__(self, catalog: Catalog, path: Path, dump: Dump, every: int, database: sqlite3.Connection) -> None:
-        self._catalog, self._path, self._dump, self._every, self._database = catalog, path, dump, every, database
+    def __init__(self, catalog: Catalog, dumps: list[LocalDump], every: int, database: sqlite3.Connection) -> None:
+        self._catalog, self._dumps, self._every, self._database = catalog, dumps, every, database
         self._edition = catalog.edition
-        self._tables = entity_tables(catalog)
+        self._kinds: set[Kind] = set()  # that the dumps have
         self._rows: Counter[str] = Counter()  # by table, the rows that belong to entities of the dump
 
     def differences(self) -> Iterator[str]:
-        if self._dump.fingerprint != self._edition.source.fingerprint:
-            log.info("The release was built from %s, which is another file than this one.", self._edition.source.name)
+        built_from = self._edition.source.files or [self._edition.source]
+        if {dump.fingerprint for dump in self._dumps} != {file.fingerprint for file in built_from}:
+            log.info("The release was built from %s, which is not this.", ", ".join(file.name for file in built_from))
         if quarantined := self._edition.counts.quarantined:
             log.info("The build set %s lines aside in quarantine. Each is a difference.", f"{quarantined:,}")
         if self._edition.settings.subset:
@@ -84,12 +89,20 @@ class _Comparison:
         return islice(enumerate(self._all_lines(doing), 1), self._edition.counts.lines if is_trial else None)
 
     def _all_lines(self, doing: str) -> Iterator[bytes]:
-        with self._path.open("rb") as file, progress(doing, self._dump.bytes, "bytes") as bar:
-            source = DumpLines(file, self._dump.packing, 0, self._dump.bytes, self._edition.settings.excerpt)
-            for batch in source:
-                yield from (line.as_py() for line in batch.view(pa.binary()))
-                bar.update(file.tell() - bar.n)
-        self._dump.check_whole(source.coverage, self._edition.settings.excerpt)
+        for dump in self._dumps:
+            with dump.path.open("rb") as file, progress(doing, dump.bytes, "bytes") as bar:
+                source = DumpLines(file, dump.packing, 0, dump.bytes, self._edition.settings.excerpt)
+                for batch in source:
+                    self._kinds.update(kind for kind, _ in by_kind(batch))
+                    yield from (line.as_py() for line in batch.view(pa.binary()))
+                    bar.update(file.tell() - bar.n)
+            dump.check_whole(source.coverage, self._edition.settings.excerpt)
+
+    @property
+    def _passed_over(self) -> list[Kind]:
+        """Lexemes come in a dump of their own, so either kind can be compared without the other."""
+        published = [kind for kind in KINDS if self._edition.counts.published_of(kind)]
+        return [kind for kind in published if kind not in self._kinds] if self._kinds.intersection(published) else []
 
     def _read_dump(self) -> Iterator[str]:
         number = 0
@@ -102,6 +115,8 @@ class _Comparison:
                     continue
                 id_, set_name = str(entity["id"]), set_of(entity)
                 revision = min(int(entity.get("lastrevid") or 0), 2**63 - 1)
+                if kind_of(id_) is LEXEME and not self._catalog.selection.has(LEXEME):
+                    continue
                 digest = _digest(selected(entity, self._catalog.selection))
             except (msgspec.DecodeError, AttributeError, KeyError, TypeError, ValueError, RecursionError):
                 yield f"entity {number:,} of the dump: is malformed, and starts {line[:80].decode(errors='replace')!r}"
@@ -111,7 +126,9 @@ class _Comparison:
         knows_lines = not self._edition.settings.subset and not (
             self._edition.update and len(self._catalog.sets(None)) == 1
         )
-        if number != self._edition.counts.lines and knows_lines:
+        for kind in self._passed_over:
+            log.warning("The release's %s are not compared, because the dump has none. Name theirs too.", kind.name)
+        if number != self._edition.counts.lines and knows_lines and not self._passed_over:
             yield f"the dump has {number:,} entities, and the release was built from {self._edition.counts.lines:,}"
         self._database.execute("CREATE INDEX by_id ON dump (id)")
 
@@ -148,7 +165,7 @@ class _Comparison:
             if self._edition.settings.subset:
                 continue
             for id_, (line, *_) in window.items():
-                if "entities" in self._tables:
+                if tables_of(kind_of(id_))[0].name in self._catalog.selection.tables:
                     yield f"{id_}: is missing from the release"
                 else:  # the entity may simply have no rows in the tables that were built
                     self._note_unequal(line, wikibase.entity(id_, {}))
@@ -156,17 +173,15 @@ class _Comparison:
         log.info("%s of %s entities are exactly equal to their lines.", f"{equal:,}", f"{total:,}")
 
     def _count(self, entity: Json) -> None:
-        self._rows["entities"] += 1
-        for table, name in SECTIONS.items():
-            members = entity.get(name, {})
-            self._rows[table] += sum(map(len, members.values())) if table in ("aliases", "claims") else len(members)
+        for table in tables_of(kind_of(entity["id"])):
+            self._rows[table.name] += count_rows(entity, table)
 
     def _note_unequal(self, line: int, entity: Json) -> None:
         self._database.execute("INSERT INTO unequal VALUES (?, ?)", (line, b"".join(self._field_digests(entity))))
 
     def _field_digests(self, entity: Json) -> list[bytes]:
         normal = normal_form(entity, self._edition.settings.ignore_fields)
-        return [*(_digest(normal.pop(name, None)) for name in SECTIONS.values()), _digest(normal)]
+        return [*(_digest(normal.pop(name, None)) for name in CONTENT_FIELDS), _digest(normal)]
 
     def _compare_unequal(self) -> Iterator[str]:
         lines = self._lines("Reading the dump again, for the entities that are not exactly equal")
@@ -182,12 +197,12 @@ class _Comparison:
                 yield f"{entity['id']}: differs from the dump in {', '.join(differing)}"
 
     def _surplus(self) -> Iterator[str]:
-        for table in self._tables:
+        for table in entity_tables(self._catalog, (kind for kind in KINDS if kind not in self._passed_over)):
             parts = self._catalog.parts(self._catalog.datasets(table, None))
             if not (surplus := sum(ref.part.rows for ref in parts) - self._rows[table]):
                 continue
             yield f"{table}: {surplus:,} rows are repeated, or belong to no entity of the dump"
-            if table == "entities":
+            if TABLES[table].lists_entities:
                 for ids in self._catalog.map_row_groups(
                     parts, None, lambda file, group, _: file.read(group, ["id"])["id"]
                 ):

@@ -10,15 +10,17 @@ import polars as pl
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import SetName
+from wikidata_parquet.format.kinds import ITEM, KINDS, Kind
 from wikidata_parquet.format.manifest import Part
+from wikidata_parquet.format.tables import tables_of
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.entities import WINDOW_IDS, Keys, entity_tables, rebuild
-from wikidata_parquet.reader.id_sets import Ids, in_batches, string_array, union
+from wikidata_parquet.reader.id_sets import Ids, in_batches, of_kind, string_array, union
 from wikidata_parquet.reader.normal_form import normal_form
 from wikidata_parquet.reader.parts import PartFile, RowGroup
 from wikidata_parquet.reader.progress import log, progress
 from wikidata_parquet.storage.location import Location
-from wikidata_parquet.wikibase.rebuild import SECTIONS, Json
+from wikidata_parquet.wikibase.rebuild import CONTENT_FIELDS, Json, with_parts
 
 _REDIRECTS = "redirects"
 _ENTITY_COLUMNS = dict.fromkeys(("id", "change"), pl.String)
@@ -42,8 +44,13 @@ def changes(old: Catalog, new: Catalog, statements: bool, chosen_set: str | None
             f"{', '.join(new.selection.sets)}. Choose a set that both have, with --set."
         )
     for catalog in (old, new):
-        for table in ("entities", "claims") if statements else ("entities",):
-            catalog.datasets(table, chosen_set)
+        for table in (table for kind in _kinds(catalog) for table in tables_of(kind)):
+            if table.lists_entities or (statements and table.entity_field == "claims"):
+                catalog.datasets(table.name, chosen_set)
+        if _kinds(catalog) != KINDS and KINDS in (_kinds(old), _kinds(new)) and "main" in old.sets(chosen_set):
+            log.warning(
+                "%s has only %s, so the others count as added or removed.", catalog.location, _kinds(catalog)[0].name
+            )
         settings = catalog.edition.settings
         if settings.subset or settings.excerpt or settings.limit_chunks:
             log.warning("%s has only some entities, so one that it lacks may still be in Wikidata.", catalog.location)
@@ -51,6 +58,10 @@ def changes(old: Catalog, new: Catalog, statements: bool, chosen_set: str | None
     if statements:
         return chain([pl.DataFrame(schema=_STATEMENT_COLUMNS)], _statement_changes(old, new, chosen_set, entities))
     return chain([pl.DataFrame(schema=_ENTITY_COLUMNS)], entities)
+
+
+def _kinds(catalog: Catalog) -> tuple[Kind, ...]:
+    return tuple(filter(catalog.selection.has, KINDS)) or (ITEM,)
 
 
 def _entity_changes(old: Catalog, new: Catalog, chosen_set: str | None, with_unsure: bool) -> Iterator[pl.DataFrame]:
@@ -86,7 +97,9 @@ def _revisions(catalog: Catalog, set_name: str) -> Iterator[pl.DataFrame]:
         return pl.DataFrame(file.read(group, ["id", "lastrevid"])).with_columns(set=pl.lit(set_name))
 
     yield pl.DataFrame(schema={"id": pl.String, "lastrevid": pl.Int64, "set": pl.String})
-    yield from catalog.map_row_groups(catalog.parts(catalog.datasets("entities", set_name)), None, read)
+    for kind in reversed(_kinds(catalog)):  # L sorts before P and Q
+        parts = catalog.parts(catalog.datasets(tables_of(kind)[0].name, set_name))
+        yield from catalog.map_row_groups(parts, None, read)
 
 
 def _side_by_side(streams: list[Iterator[pl.DataFrame]]) -> Iterator[list[pl.DataFrame]]:
@@ -111,7 +124,8 @@ def _redirected(new: Catalog, ids: Ids) -> list[str]:
 def _changed_content(old: Catalog, new: Catalog, ids: Ids, chosen_set: str | None) -> list[str]:
     if not len(ids):
         return []
-    held = [(entity_tables(one), one.selection.languages, one.selection.sites) for one in (old, new)]
+    kinds = [kind for kind in KINDS if len(of_kind(ids, kind))]
+    held = [(entity_tables(one, kinds), one.selection.languages, one.selection.sites) for one in (old, new)]
     if held[0] != held[1] or held[0][0] == ["entities"]:
         raise UserError(
             f"{ids[0]} has no revision in {old.location} or in {new.location}, so its content must be compared. "
@@ -120,7 +134,7 @@ def _changed_content(old: Catalog, new: Catalog, ids: Ids, chosen_set: str | Non
         )
     if _files(old, chosen_set) == _files(new, chosen_set):
         return []
-    content = ("datatype", *SECTIONS.values())
+    content = ("datatype", "lexicalCategory", "language", *CONTENT_FIELDS)
     pairs = _pairs(old, new, ids, chosen_set, {})
     return [id_ for id_, before, after in pairs if any(before.get(name) != after.get(name) for name in content)]
 
@@ -148,11 +162,18 @@ def _statement_changes(
     rows = (
         (id_, *row)
         for ids in in_batches((string_array(some["id"]) for some in entities), WINDOW_IDS)
-        for id_, before, after in _pairs(old, new, ids, chosen_set, {"language": (), "site": ()})
+        for _, *pair in _pairs(old, new, ids, chosen_set, {"language": (), "site": ()})
+        for id_, before, after in _by_part(*pair)
         for row in _compare_statements(before, after)
     )
     while some := list(islice(rows, _FRAME_ROWS)):
         yield pl.DataFrame(some, _STATEMENT_COLUMNS, orient="row")
+
+
+def _by_part(before: Json, after: Json) -> Iterator[tuple[str, Json, Json]]:
+    """Pairs up an entity's two states, and then those of each of its forms and senses."""
+    old, new = ({one["id"]: one for one in with_parts(entity)} if entity else {} for entity in (before, after))
+    return ((id_, old.get(id_, {}), new.get(id_, {})) for id_ in sorted(old | new))
 
 
 def _compare_statements(before: Json, after: Json) -> Iterator[tuple[str, str, str | None]]:

@@ -11,13 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wikidata_parquet.format.datasets import Dataset
-from wikidata_parquet.format.tables import TABLES
+from wikidata_parquet.format.kinds import ITEM, KINDS, LEXEME, Kind, owner_id
+from wikidata_parquet.format.tables import TABLES, tables_of
 from wikidata_parquet.reader.catalog import Catalog
-from wikidata_parquet.reader.id_sets import Ids, union
+from wikidata_parquet.reader.id_sets import Ids, among, between, id_set, of_kind, owner_ids, union
 from wikidata_parquet.reader.languages import with_mul
-from wikidata_parquet.reader.parts import PartFile, PartRef, RowGroup
+from wikidata_parquet.reader.parts import PartFile, PartRef, RowGroup, decoded
 from wikidata_parquet.wikibase import rebuild as wikibase
-from wikidata_parquet.wikibase.rebuild import SECTIONS, Json
+from wikidata_parquet.wikibase.rebuild import Json
 
 # Terms and links lie in thousands of files, so they are read for a window of ids at a time. Statements are streamed.
 WINDOW_IDS = 50_000
@@ -27,8 +28,9 @@ _PYTHON_ROWS = 512
 Keys = Mapping[str, Collection[str] | None]  # the chosen ones, for `language` and `site`
 
 
-def entity_tables(catalog: Catalog) -> list[str]:
-    return [table for table in ("entities", *SECTIONS) if table in catalog.selection.tables]
+def entity_tables(catalog: Catalog, kinds: Iterable[Kind] = KINDS) -> list[str]:
+    """Returns those of the release's tables that hold the JSON of these kinds of entity."""
+    return [table.name for kind in kinds for table in tables_of(kind) if table.name in catalog.selection.tables]
 
 
 def entities_of(
@@ -58,10 +60,40 @@ def entities_of(
 
 def rebuild(catalog: Catalog, ids: Ids, chosen_set: str | None, keys: Keys) -> Iterator[tuple[str, Json]]:
     """Yields the name of the set and the entity, in id order, for each of the ids that the release has."""
-    for table in entity_tables(catalog) or ["entities"]:
+    for table in entity_tables(catalog, [ITEM]) if entity_tables(catalog) else ["entities"]:
         catalog.datasets(table, chosen_set)
-    streams = [_SetReader(catalog, name, keys).entities(ids) for name in catalog.sets(chosen_set)]
+    streams = [_SetReader(catalog, name, keys).entities(of_kind(ids, ITEM)) for name in catalog.sets(chosen_set)]
+    if len(of_lexemes := of_kind(ids, LEXEME)):
+        datasets = [one for table in entity_tables(catalog, [LEXEME]) for one in catalog.datasets(table, chosen_set)]
+        streams.append(_lexemes_and_parts(catalog, datasets, of_lexemes))
     return heapq.merge(*streams, key=lambda pair: pair[1]["id"])
+
+
+def _lexemes_and_parts(catalog: Catalog, datasets: list[Dataset], ids: Ids) -> Iterator[tuple[str, Json]]:
+    """Builds each lexeme that is asked for, or of which a form or sense is, and yields what was asked for."""
+    owners = id_set(pl.Series(owner_ids(ids)))
+    tables = {dataset.table: _owned_rows(catalog, catalog.parts([dataset]), owners) for dataset in datasets}
+    asked = groupby((id_.as_py() for id_ in ids), owner_id)
+    for lexeme in _assemble(tables, list(tables)):
+        wanted = next(some for owner, some in asked if owner == lexeme["id"])
+        by_id = {one["id"]: one for one in wikibase.with_parts(lexeme)}
+        yield from ((datasets[0].set, by_id[id_]) for id_ in wanted if id_ in by_id)
+
+
+def _owned_rows(catalog: Catalog, parts: list[PartRef], owners: Ids) -> Iterator[pa.RecordBatch | None]:
+    """Yields the rows of these entities and of their parts, in id order."""
+
+    def owners_between(low: str, high: str) -> Ids:
+        return between(owners, owner_id(low), high)
+
+    def read(file: PartFile, group: RowGroup, _: object) -> pa.RecordBatch | None:
+        if not len(some := owners_between(group.low, group.high)):
+            return None
+        ids = decoded(file.read(group, ["id"]).column(0))
+        owned = union([ids.filter(among(owner_ids(ids), some))])
+        return file.find(group, owned, file.ref.schema.names[1:]) if len(owned) else None
+
+    return catalog.map_row_groups([ref for ref in parts if len(owners_between(*ref.id_range))], None, read)
 
 
 class _TooManyRowsError(Exception):
@@ -85,7 +117,7 @@ class _Budget:
 class _SetReader:
     def __init__(self, catalog: Catalog, set_name: str, keys: Keys) -> None:
         self._catalog, self._set, self._keys = catalog, set_name, keys
-        self._tables = entity_tables(catalog)
+        self._tables = entity_tables(catalog, [ITEM])
 
     def _parts(self, table: str) -> list[PartRef]:
         return self._catalog.parts([Dataset(self._set, table)], self._keys.get(TABLES[table].key or ""))
@@ -99,7 +131,7 @@ class _SetReader:
             window = ids[:size]
             budget = _Budget(WINDOW_BYTES if len(window) > 1 else math.inf)
             try:
-                yield from self._assemble(self._read(window, budget))
+                yield from ((self._set, one) for one in _assemble(self._read(window, budget), self._tables))
             except _TooManyRowsError:
                 size = len(window) // 2
                 continue
@@ -126,13 +158,15 @@ class _SetReader:
             tables[table] = _in_order(budget.hold(self._find(table, ids)))
         return tables
 
-    def _assemble(self, tables: dict[str, Iterable[pa.RecordBatch | None]]) -> Iterator[tuple[str, Json]]:
-        streams = [_by_entity(table, pieces) for table, pieces in tables.items()]
-        for id_, found in groupby(heapq.merge(*streams, key=itemgetter(0)), itemgetter(0)):
-            rows: dict[str, list[Json]] = {table: [] for table in self._tables}
-            for _, table, some in found:
-                rows[table] += some
-            yield self._set, wikibase.entity(id_, rows)
+
+def _assemble(tables: Mapping[str, Iterable[pa.RecordBatch | None]], names: list[str]) -> Iterator[Json]:
+    """Builds entities from rows in id order. `names` are all the tables that could have rows of them."""
+    streams = [_by_entity(table, pieces) for table, pieces in tables.items()]
+    for id_, found in groupby(heapq.merge(*streams, key=itemgetter(0)), itemgetter(0)):
+        rows: dict[str, list[Json]] = {table: [] for table in names}
+        for _, table, some in found:
+            rows[table] += some
+        yield wikibase.entity(id_, rows)
 
 
 def _in_order(pieces: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
@@ -163,4 +197,4 @@ def _slices(rows: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
 def _by_entity(table: str, pieces: Iterable[pa.RecordBatch | None]) -> Iterator[tuple[str, str, list[Json]]]:
     batches = (batch for piece in pieces if piece is not None for batch in _slices(piece))
     rows = (row for batch in batches for row in batch.to_pylist())
-    return ((id_, table, list(some)) for id_, some in groupby(rows, itemgetter("id")))
+    return ((owner_id(id_), table, list(some)) for id_, some in groupby(rows, itemgetter("id")))

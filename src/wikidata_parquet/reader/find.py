@@ -1,4 +1,4 @@
-"""Finds entities by a name, the title or URL of a wiki page, or an external identifier.
+"""Finds entities by a name, a lemma or form, the title or URL of a wiki page, or an external identifier.
 
 Each query is turned into the spellings that it can stand for. For a large batch of queries, all spellings of one kind
 are then searched for in a single pass over a table.
@@ -14,11 +14,14 @@ import polars as pl
 import pyarrow as pa
 
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.kinds import ITEM
+from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader import details
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.id_lists import ID, ID_PREFIX, id_in, parse_property
 from wikidata_parquet.reader.id_sets import Ids, among, id_set, string_array, without
 from wikidata_parquet.reader.labels import label_sources
+from wikidata_parquet.reader.lexeme_terms import each_term
 from wikidata_parquet.reader.parts import PartFile, PartRef, RowGroup, decoded
 from wikidata_parquet.reader.progress import progress
 from wikidata_parquet.reader.sites import WIKI_URL, page_at
@@ -142,10 +145,12 @@ class _Finder:
         datasets = label_sources(self._catalog, self._set)
         if "aliases" in self._catalog.selection.tables:
             datasets += self._catalog.datasets("aliases", self._set)
-        else:
+        elif self._catalog.selection.has(ITEM):
             self._catalog.warn_once(f"{self._catalog.location} has no aliases, so only labels are searched.")
         spellings = _with_unescaped(texts).with_columns(_spaced(TEXT))
-        return _joined([self._in_any_case(spellings, self._catalog.parts(datasets, self._chain), "value")])
+        parts = self._catalog.parts((one for one in datasets if one.declaration.key), self._chain)
+        parts += self._catalog.parts(one for one in datasets if one.declaration.is_searched)
+        return _joined([self._in_any_case(spellings, parts, "value")])
 
     def _in_any_case(self, spellings: pl.DataFrame, parts: Sequence[PartRef], column: str) -> pl.DataFrame:
         """Joins the spellings with the rows of a table in id order, which has to be read in full."""
@@ -153,13 +158,16 @@ class _Finder:
         keys = id_set(spellings["key"])
 
         def search(file: PartFile, group: RowGroup, _: None) -> pl.DataFrame | None:
-            rows = pl.DataFrame({column: decoded(file.read(group, [column]).column(0))})
+            if terms := TABLES[file.ref.table].label_column:
+                rows = each_term(file.read(group, ["id", terms]), self._chain).select(column, "id")
+            else:
+                rows = pl.DataFrame({column: decoded(file.read(group, [column]).column(0))})
             rows = rows.with_columns(key=_folded(pl.col(column)))
             is_match = pl.Series(among(string_array(rows["key"]), keys))
             if not is_match.any():
                 return None
-            ids = pl.Series(file.read(group, ["id"]).column(0))
-            return rows.with_columns(id=ids, set=pl.lit(file.ref.set)).filter(is_match)
+            ids = rows["id"] if terms else pl.Series(file.read(group, ["id"]).column(0))
+            return rows.select(column, "key", id=ids, set=pl.lit(file.ref.set)).filter(is_match)
 
         results = self._catalog.map_row_groups(parts if len(keys) else [], None, search)
         found = [rows for rows in progress("Searching", None, "row groups", results) if rows is not None]

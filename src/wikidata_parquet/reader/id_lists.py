@@ -14,7 +14,7 @@ from wikidata_parquet.reader.text_lists import read_content, source_name
 
 # These two are also read by Polars.
 ID_PREFIX = r"(?:(?:https?://)?[\w.]*wikidata\.org/(?:entity/|wiki/(?:\w+:)?(?:EntityData/)?|prop/(?:direct/)?)|wdt?:)"
-ID = r"[QPL][1-9][0-9]*"
+ID = r"(?:L[1-9][0-9]*-[FS]|[QPL])[1-9][0-9]*"
 
 _WRITTEN = re.compile(rf"""["']?<?{ID_PREFIX}?({ID})(?:\.json|/|[#?]\S*)?>?["']?""", re.IGNORECASE | re.ASCII)
 _BETWEEN_WORDS = re.compile(r"[\s,;|]+")

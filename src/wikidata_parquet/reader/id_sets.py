@@ -12,6 +12,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wikidata_parquet.format.kinds import LEXEME, LEXEME_LETTER, Kind
+
 Ids: TypeAlias = pa.Array  # strings, sorted and distinct
 
 LAST_TEXT = chr(0x10FFFF)  # sorts after any real text
@@ -56,6 +58,19 @@ def slice_between(ids: pa.Array, low: str, high: str) -> slice:
 
 def between(ids: Ids, low: str, high: str) -> Ids:
     return ids if len(ids) == 1 and low <= ids[0].as_py() <= high else ids[slice_between(ids, low, high)]
+
+
+def of_kind(ids: Ids, kind: Kind) -> Ids:
+    """Returns the ids of this kind of entity, and those of its parts."""
+    lexemes = slice_between(ids, LEXEME_LETTER, LEXEME_LETTER + LAST_TEXT)
+    if kind is LEXEME:
+        return ids[lexemes]
+    return pa.concat_arrays([ids[: lexemes.start], ids[lexemes.stop :]]) if lexemes.start < lexemes.stop else ids
+
+
+def owner_ids(ids: pa.Array) -> pa.Array:
+    """Returns the ids with that of its lexeme in place of each form's and sense's."""
+    return string_array(pl.Series(ids).str.replace("-.*", ""))
 
 
 def in_batches(pieces: Iterable[Ids], size: int) -> Iterator[Ids]:

@@ -7,21 +7,25 @@ import pyarrow as pa
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import SETS, Dataset
+from wikidata_parquet.format.kinds import ITEM, LEXEME
 from wikidata_parquet.format.schemas import schema as table_schema
 from wikidata_parquet.format.tables import LABELS
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.id_lists import ID, ID_PREFIX
-from wikidata_parquet.reader.id_sets import id_set, without
+from wikidata_parquet.reader.id_sets import id_set, of_kind, without
+from wikidata_parquet.reader.lexeme_terms import best_terms, term_datasets
 from wikidata_parquet.reader.value_types import entities_only
 
 
 def label_sources(catalog: Catalog, chosen_set: str | None) -> list[Dataset]:
     """Returns the datasets to take labels from. `claims_labels` is used if the release lacks the labels of a set."""
-    tables = catalog.selection.tables
+    tables, of_lexemes = catalog.selection.tables, term_datasets(catalog, chosen_set)
+    if of_lexemes and not catalog.selection.has(ITEM) and "claims_labels" not in tables:
+        return of_lexemes
     own = catalog.datasets("labels", chosen_set) if "labels" in tables or "claims_labels" not in tables else []
     if "claims_labels" in tables and (not own or (chosen_set is None and len(own) < len(SETS))):
-        return own + catalog.datasets("claims_labels", chosen_set)
-    return own
+        own += catalog.datasets("claims_labels", chosen_set)
+    return own + of_lexemes
 
 
 def best_labels(catalog: Catalog, ids: pl.Series, chain: Sequence[str], sources: Sequence[Dataset]) -> pl.DataFrame:
@@ -36,7 +40,8 @@ def best_labels(catalog: Catalog, ids: pl.Series, chain: Sequence[str], sources:
 
 
 def _own_labels(catalog: Catalog, ids: pl.Series, chain: Sequence[str], sources: Sequence[Dataset]) -> pl.DataFrame:
-    remaining = id_set(ids)
+    asked = id_set(ids)
+    remaining = of_kind(asked, ITEM)
     built_with = catalog.selection.languages
     found = [pl.DataFrame(pa.Table.from_batches([], table_schema(LABELS)))]
     passed_over = []
@@ -48,6 +53,9 @@ def _own_labels(catalog: Catalog, ids: pl.Series, chain: Sequence[str], sources:
             rows = pl.DataFrame(pa.Table.from_batches(list(pieces), table_schema(LABELS))).filter(pl.col("value") != "")
             remaining = without(remaining, id_set(rows["id"]))
             found.append(rows)
+    for dataset in sources:
+        if dataset.declaration.label_column:
+            found += best_terms(catalog, dataset, of_kind(asked, LEXEME), chain)
     if passed_over:
         catalog.warn_once(
             f"{catalog.location} was built without {', '.join(passed_over)}, where some of these ids may have a better "

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
+from wikidata_parquet.format.kinds import LEXEME
 from wikidata_parquet.reader.catalog import Catalog
 
 MUL = "mul"
@@ -34,9 +35,14 @@ def _codes(typed: str) -> list[str]:
     return [code, _NEW_CODES[code]] if code in _NEW_CODES else [code]
 
 
+def _is_known(catalog: Catalog, code: str) -> bool:
+    """Manifests do not list the languages of lexemes' terms, so a release that has no others takes any code."""
+    return code in catalog.keys["language"] or (not catalog.keys["language"] and catalog.selection.has(LEXEME))
+
+
 def known_codes(catalog: Catalog, typed: str) -> list[str]:
     """Returns the codes under which the release keeps one language. It is an error if there are none."""
-    codes = [code for code in _codes(typed) if code in catalog.keys["language"] or code == MUL]
+    codes = [code for code in _codes(typed) if _is_known(catalog, code) or code == MUL]
     if not codes:
         raise catalog.unknown_key("language", _codes(typed)[-1])
     return codes
@@ -60,7 +66,7 @@ def language_chain(catalog: Catalog, asked: Sequence[str] | None, fallback: bool
         codes = _codes(typed)
         its_fallbacks = _fallbacks().get(codes[0], [])
         its_base = _codes(codes[0].partition("-")[0])
-        if available.isdisjoint([*codes, *its_fallbacks, *its_base]):
+        if available.isdisjoint([*codes, *its_fallbacks, *its_base]) and not _is_known(catalog, codes[0]):
             raise catalog.unknown_key("language", codes[-1])
         named += codes
         fallbacks += its_fallbacks

@@ -9,18 +9,22 @@ from datetime import datetime
 from typing import Any
 
 from wikidata_parquet.format.datasets import Selection
-from wikidata_parquet.format.tables import TABLES
-from wikidata_parquet.wikibase.rebuild import ENTITY_TYPES, SECTIONS, Json
+from wikidata_parquet.format.declaration import Table
+from wikidata_parquet.format.kinds import KINDS, LEXEME, kind_of, part_number
+from wikidata_parquet.format.tables import tables_of
+from wikidata_parquet.wikibase.rebuild import ENTITY_TYPES, Json, with_parts
 from wikidata_parquet.wikibase.rows import scholarly_classes
+from wikidata_parquet.wikibase.shape import SHAPES, map_paths
 from wikidata_parquet.wikibase.snaks import ENTITY_PREFIX
 
 _LETTERS = {kind: letter for letter, kind in ENTITY_TYPES.items()}
-# The paths of the maps whose keys are data, not field names. In `ignore_fields`, a star stands for such a key.
-_MAPS = (*SECTIONS.values(), "claims.*.qualifiers", "claims.*.references.snaks")
+_MAPS = {path for kind in KINDS for path in map_paths(SHAPES[kind])}
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
 
 def set_of(entity: Json) -> str:
+    if kind_of(entity["id"]) is LEXEME:
+        return "main"
     statements = (entity.get("claims") or {}).get("P31") or []
     values = (one["mainsnak"].get("datavalue") or {} for one in statements if one.get("rank") != "deprecated")
     classes = [_value_id(value.get("value")) for value in values if "error" not in value]
@@ -29,20 +33,44 @@ def set_of(entity: Json) -> str:
 
 def selected(entity: Json, selection: Selection) -> Json:
     """Returns the part of an entity that a release with this selection should have."""
-    if "entities" not in selection.tables:
-        entity = {name: value for name, value in entity.items() if name in ("type", "id", *SECTIONS.values())}
-    for table, name in SECTIONS.items():
-        keys = selection.keys(TABLES[table].key)
-        if table not in selection.tables:
-            entity.pop(name, None)
-        elif keys and entity.get(name):
-            entity[name] = {key: value for key, value in entity[name].items() if key in keys}
+    tables = tables_of(kind_of(entity["id"]))
+    for table in tables:
+        field, keys = table.entity_field, selection.keys(table.key)
+        if table.name not in selection.tables:
+            fields = {field, *(column.field for column in table.columns)} - {"type"}
+            for record in _records_in(entity, table):
+                for name in record.keys() & fields:
+                    del record[name]
+        elif field and keys and entity.get(field):
+            entity[field] = {key: value for key, value in entity[field].items() if key in keys}
+    for table in tables:
+        if table.part and table.name not in selection.tables:  # such a part is known only by its statements
+            entity[table.part.field] = [one for one in _records_in(entity, table) if one.get("claims")]
     return entity
+
+
+def _records_in(entity: Json, table: Table) -> list[Json]:
+    """Returns those of an entity and its parts that give a table its rows."""
+    if table.part:
+        return entity.get(table.part.field) or []
+    return with_parts(entity) if table.entity_field else [entity]
+
+
+def count_rows(entity: Json, table: Table) -> int:
+    """Returns how many rows an entity that was rebuilt has in one of its tables."""
+    records = _records_in(entity, table)
+    if not table.entity_field:
+        return len(records)
+    members = (member for record in records for member in record.get(table.entity_field, {}).values())
+    return sum(len(member) if isinstance(member, list) else 1 for member in members)
 
 
 def normal_form(entity: Json, ignore_fields: Collection[str]) -> Json:
     normal: Json = _normal(entity, "", frozenset(ignore_fields))
     normal.setdefault("type", ENTITY_TYPES.get(entity["id"][:1]))
+    for part in kind_of(entity["id"]).parts:
+        with suppress(*_MALFORMED, IndexError):
+            normal[part.field].sort(key=lambda one: part_number(one["id"]))
     with suppress(*_MALFORMED):
         normal["modified"] = datetime.fromisoformat(normal["modified"]).timestamp()
     return normal
@@ -70,7 +98,7 @@ def _filled(members: Json) -> Json:
 
 
 def _restyle(record: Json, path: str) -> None:
-    if path == "claims.*." and record.get("type") in ("statement", "claim"):
+    if path.endswith("claims.*.") and record.get("type") in ("statement", "claim"):
         del record["type"]
     for name in ("qualifiers", "snaks"):
         order = record.pop(f"{name}-order", [])

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from decimal import Decimal
 from math import isnan
-from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
 
 import polars as pl
@@ -15,7 +14,7 @@ from wikidata_parquet.format.datasets import SetName
 from wikidata_parquet.format.manifest import Manifest
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.catalog import Catalog
-from wikidata_parquet.reader.compare import entity_differences, pin_dump
+from wikidata_parquet.reader.compare import entity_differences, pin_dumps
 from wikidata_parquet.reader.entities import entities_of
 from wikidata_parquet.reader.find import find
 from wikidata_parquet.reader.id_lists import parse_ids
@@ -26,6 +25,7 @@ from wikidata_parquet.reader.scan import scan_languages, scan_parts
 from wikidata_parquet.reader.subset import Conditions, matching
 from wikidata_parquet.reader.table import DEFAULT_COLUMNS, entity_table
 from wikidata_parquet.reader.verify import file_differences
+from wikidata_parquet.storage.location import Location
 from wikidata_parquet.wikibase.rebuild import Json
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ class Release:
     def get(
         self, id: str, *, languages: Some | None = None, sites: Some | None = None, set: SetName | None = None
     ) -> Json:
-        """Returns an entity as parsed Wikibase JSON. Raises UnknownIdError if the release does not have it."""
+        """Returns an entity, form or sense as parsed Wikibase JSON. Raises UnknownIdError if the release lacks it."""
         (entity,) = self.entities([id], languages=languages, sites=sites, set=set)
         return entity
 
@@ -138,6 +138,7 @@ class Release:
         """Returns `id`, `label` and `language` for each id, in their order, and null where there is no label.
 
         A label is the first that exists in: the languages, their fallback and base languages, `mul`, `en`.
+        A lexeme has its lemma, a form its text and a sense its gloss, which last of all may be in any language.
         The default is English, or the languages of a release that was built without English.
         """
         sources = label_sources(self._catalog, set)
@@ -189,8 +190,8 @@ class Release:
     ) -> pl.DataFrame:
         """Returns `query`, `id`, `label`, `description` and `sitelinks` for each match, most sitelinks first.
 
-        A query is a name or the URL of a wiki page; with `site` a title, and with `property` an identifier.
-        One that matches nothing has a row whose id is null.
+        A query is a name, a lemma or form, or the URL of a wiki page; with `site` a title, and with `property` an
+        identifier. One that matches nothing has a row whose id is null.
         """
         chain = language_chain(self._catalog, _listed(languages), fallback)
         # A column of a frame has None or NaN where it is empty. Those must not be looked up as the names None and nan.
@@ -259,18 +260,19 @@ class Release:
         return pl.concat(list(sql.query(self._catalog, query, parameters, chain, set)) or [pl.DataFrame()])
 
     def differences(
-        self, source: str | os.PathLike[str] | None = None, *, every: int = 1, partial: bool = False
+        self, source: Location | Iterable[Location] | None = None, *, every: int = 1, partial: bool = False
     ) -> Iterator[str]:
-        """Yields how the files differ from the manifests and, given a dump, the entities from every `every`th line.
+        """Yields how the files differ from the manifests and, given dumps, the entities from every `every`th line.
 
         With `partial`, the repos, languages and sites that a copy lacks altogether are no differences.
         """
         if every < 1:
             raise UserError("`every` must be 1 or more.")
-        dump = None if source is None else pin_dump(Path(source))
+        given = [source] if isinstance(source, str | os.PathLike) else source or ()
+        dumps = pin_dumps([os.fspath(one) for one in given])
         yield from file_differences(self._catalog, partial)
-        if source is not None and dump is not None:
-            yield from entity_differences(self._catalog, Path(source), dump, every)
+        if dumps:
+            yield from entity_differences(self._catalog, dumps, every)
 
 
 def _listed(some: Value | Iterable[Value] | None) -> list[str] | None:

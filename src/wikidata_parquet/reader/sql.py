@@ -10,10 +10,12 @@ import polars as pl
 import pyarrow as pa
 
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader import engine
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.labels import label_sources
+from wikidata_parquet.reader.lexeme_terms import takes_any_language
 from wikidata_parquet.reader.parts import PartRef
 from wikidata_parquet.reader.sql_files import ReleaseFiles
 from wikidata_parquet.reader.statements import available_statement_datasets
@@ -32,7 +34,8 @@ _SETTINGS = """
 # list makes DuckDB pass the ids to the scan, which then skips row groups. A plain WHERE would read the whole language.
 _TERM_MACRO = """
     CREATE VIEW internal.{name}s AS
-    SELECT id AS _id, value AS _text, list_position({chain}, language) AS _choice FROM ({rows}) WHERE value <> '';
+    SELECT id AS _id, value AS _text, coalesce(list_position({chain}, lower(language)), 1000 + place) AS _choice
+    FROM ({rows}) WHERE value <> '';
 
     CREATE MACRO {name}(entity) AS (
         SELECT arg_min(_text, _choice) FROM (SELECT unnest([entity]) AS _asked) JOIN internal.{name}s ON _id = _asked
@@ -89,12 +92,12 @@ def connect(catalog: Catalog, chain: Sequence[str], chosen_set: str | None) -> d
         both_sets = " UNION ALL BY NAME ".join(f"({views.rows(one.table, catalog.parts([one]))})" for one in datasets)
         database.execute(_CLASS_MACROS.format(both_sets=both_sets, counts=_COUNTS_FOR_CLASSES))
 
-    languages = f"{_literal([code for code in chain if code in catalog.keys['language']])}::VARCHAR[]"
+    languages = f"{_literal(list(chain))}::VARCHAR[]"
     with suppress(UserError):  # `query` explains what is lacking, if the macro is used.
-        rows = views.rows("labels", catalog.parts(label_sources(catalog, None), chain))
+        rows = views.terms("labels", label_sources(catalog, None), chain)
         database.execute(_TERM_MACRO.format(name="label", chain=languages, rows=rows))
     if catalog.has("descriptions", None):
-        rows = views.rows("descriptions", catalog.parts(catalog.datasets("descriptions", None), chain))
+        rows = views.terms("descriptions", catalog.datasets("descriptions", None), chain)
         database.execute(_TERM_MACRO.format(name="description", chain=languages, rows=rows))
     return database
 
@@ -116,6 +119,18 @@ class _Views:
             step = -(-len(of_set) // _MOST_BRANCHES)
             branches += [self._branch(table, of_set[start : start + step]) for start in range(0, len(of_set), step)]
         return " UNION ALL ".join(branches) or f"SELECT * FROM {self._scan(table, [])}"
+
+    def terms(self, table: str, datasets: Sequence[Dataset], chain: Sequence[str]) -> str:
+        """Selects `id`, `language` and `value`, and the `place` of a lexeme's term in its list."""
+        by_language = self._catalog.parts((one for one in datasets if one.declaration.key), chain)
+        selects = [f"SELECT *, 0 AS place FROM ({self.rows(table, by_language)})"]
+        only = "" if takes_any_language(chain) else f" WHERE lower(term.language) IN {_literal(list(chain))}"
+        for dataset in datasets:
+            if column := dataset.declaration.label_column:
+                rows = self.rows(dataset.table, self._catalog.parts([dataset]))
+                each = f"SELECT id, unnest({column}) AS term, generate_subscripts({column}, 1) AS place FROM ({rows})"
+                selects.append(f"SELECT id, term.language, term.value, place FROM ({each}){only}")
+        return " UNION ALL ".join(selects)
 
     def _branch(self, table: str, parts: Sequence[PartRef]) -> str:
         first, last = parts[0].part, parts[-1].part

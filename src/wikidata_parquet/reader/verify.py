@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from wikidata_parquet.format.datasets import ALL, SETS, Dataset
+from wikidata_parquet.format.kinds import KINDS
 from wikidata_parquet.format.manifest import CARD, MANIFEST, Manifest, Part
-from wikidata_parquet.format.tables import TABLES
+from wikidata_parquet.format.tables import TABLES, tables_of
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.parts import UNREADABLE, PartRef
 from wikidata_parquet.reader.progress import log, progress
@@ -82,10 +83,12 @@ def _files_beside_repos(catalog: Catalog) -> Iterator[Path]:
 
 def _release_faults(catalog: Catalog) -> Iterator[str]:
     yield from (f"{path}: is in no repo of the release" for path in _files_beside_repos(catalog))
-    if "entities" in catalog.selection.tables and catalog.has("entities", None):
-        rows = sum(ref.part.rows for ref in catalog.parts(catalog.datasets("entities", None)))
-        if rows != (published := catalog.edition.counts.published):
-            yield f"{catalog.location}: has {rows:,} entities, and its manifests say that {published:,} were published"
+    for kind in KINDS:
+        table = tables_of(kind)[0].name
+        if table in catalog.selection.tables and catalog.has(table, None):
+            rows = sum(ref.part.rows for ref in catalog.parts(catalog.datasets(table, None)))
+            if rows != (count := catalog.edition.counts.published_of(kind)):
+                yield f"{catalog.location}: has {rows:,} {table}, and its manifests say that {count:,} were published"
 
 
 def _manifest_faults(manifest: Manifest, first: Manifest) -> Iterator[str]:

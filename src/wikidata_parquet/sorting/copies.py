@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.datasets import SETS
-from wikidata_parquet.format.ids import Ordinals
+from wikidata_parquet.format.ids import Ordinals, owners
 from wikidata_parquet.sorting import id_files
 from wikidata_parquet.sorting.id_files import in_id_order, write_ids
 from wikidata_parquet.wikibase.removals import DELETED, UNKNOWN, WEAKEST
@@ -47,9 +47,9 @@ def revision_numbers(revisions: pa.Array) -> Ordinals:
 
 
 def add_to_digests(copies: Copies, ids: Ordinals, hashes: NDArray[np.uint64]) -> None:
-    """Adds the hashes of some rows, which have these ids, to the copies of one batch."""
+    """Adds the hashes of some rows, which have these ids, to the copies of their entities in one batch."""
     starts = np.flatnonzero(np.diff(ids, prepend=0))
-    np.add.at(copies["digest"], copies["id"].searchsorted(ids[starts]), np.add.reduceat(hashes, starts))
+    np.add.at(copies["digest"], copies["id"].searchsorted(owners(ids[starts])), np.add.reduceat(hashes, starts))
 
 
 class CopyWriter:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from wikidata_parquet.format.declaration import Table
-from wikidata_parquet.format.ids import Ordinals
+from wikidata_parquet.format.ids import Ordinals, owners
 from wikidata_parquet.sorting.checksum import RunningTally
 from wikidata_parquet.sorting.copies import UNRANKED, Copies
 from wikidata_parquet.sorting.id_files import IdCollector, contains
@@ -36,7 +36,7 @@ class RowChoice:
 
     def from_source(self, run: Run) -> Run:
         """Returns those of a work file's rows that are published, without their copy numbers."""
-        ids, rows = run.ids, run.rows.drop_columns(COPY_COLUMN)
+        ids, rows = owners(run.ids), run.rows.drop_columns(COPY_COLUMN)
         is_withheld = contains(self.verdicts["id"], ids)
         if is_withheld.any():
             winners = self.verdicts["copy"][self.verdicts["id"].searchsorted(ids[is_withheld])]
@@ -63,7 +63,8 @@ class RowChoice:
     def from_base(self, run: Run) -> tuple[Run, NDArray[np.bool_]]:
         """Returns rows of the base's own part with their final datatypes, and which of them are dropped."""
         self.base_rows += len(run.rows)
-        is_dropped = np.ones(len(run.rows), bool) if self.table.is_made_anew else contains(self.replaced, run.ids)
+        is_anew = self.table.is_made_anew
+        is_dropped = np.ones(len(run.rows), bool) if is_anew else contains(self.replaced, owners(run.ids))
         return Run(self.table, with_datatypes(run.rows, self.datatypes)), is_dropped
 
     def note(self, run: Run) -> Run:

@@ -1,6 +1,6 @@
 """Turns a day's revisions, and the deletion log, into lines in the style of a dump and ids that are gone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from io import SEEK_END
 from pathlib import Path
@@ -10,15 +10,19 @@ import msgspec
 import pyarrow as pa
 
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.kinds import Kind, kind_of
 from wikidata_parquet.sources.api import Api, Json
 from wikidata_parquet.sources.bzip2 import unpack_bzip2
 from wikidata_parquet.sources.changes import START_AFRESH, end_of
 from wikidata_parquet.sources.revisions import NAMESPACES, LastRevisions, Revision, entity_id
 from wikidata_parquet.sources.source import ChunkLines, in_batches
 from wikidata_parquet.wikibase.convert import BadLine
+from wikidata_parquet.wikibase.rebuild import with_parts
 from wikidata_parquet.wikibase.removals import DELETED, Removals
+from wikidata_parquet.wikibase.shape import SHAPES, Map
 
-_MAPS = ("labels", "descriptions", "aliases", "claims", "sitelinks")
+_MAPS = {name for shape in SHAPES.values() for name, field in shape.fields.items() if isinstance(field, Map)}
+_ONLY_STORED = ("nextFormId", "nextSenseId")
 # Beyond this, the file is wrong as a whole, and the API should not be made to replace it.
 _MOST_DAMAGED = 1000
 
@@ -28,13 +32,14 @@ _parse = msgspec.json.Decoder(Json, float_hook=msgspec.Raw).decode
 
 def dump_line(entity: Json) -> bytes:
     """Returns stored JSON, or the API's, in one form: that of a dump, less the datatypes of snaks."""
-    for name in _MAPS:
-        if entity.get(name) == []:
-            entity[name] = {}
+    for name in _ONLY_STORED:
+        entity.pop(name, None)
     with suppress(AttributeError, KeyError, TypeError):  # the converter says what is wrong with such an entity
-        for statements in entity["claims"].values():
-            for statement in statements:
-                _restyle(statement)
+        for record in with_parts(entity):
+            record |= {name: {} for name in _MAPS.intersection(record) if record[name] == []}
+            for statements in (record.get("claims") or {}).values():
+                for statement in statements:
+                    _restyle(statement)
     return msgspec.json.encode(entity)
 
 
@@ -54,8 +59,8 @@ def _snaks(by_property: Json | None) -> list[Json]:
 
 
 class _ChangeLines(ChunkLines):
-    def __init__(self, api: Api) -> None:
-        self._api = api
+    def __init__(self, api: Api, kinds: Sequence[Kind]) -> None:
+        self._api, self._kinds = api, kinds
         self._gone: list[tuple[str, int, str | None]] = []  # id, revision, target
         self._bad: list[BadLine] = []
 
@@ -87,8 +92,8 @@ class _ChangeLines(ChunkLines):
 class DayLines(_ChangeLines):
     """`first_day` is earlier than `day` if there are days without a folder, which this file must make up for."""
 
-    def __init__(self, path: Path, day: str, first_day: str, api: Api) -> None:
-        super().__init__(api)
+    def __init__(self, path: Path, day: str, first_day: str, api: Api, kinds: Sequence[Kind]) -> None:
+        super().__init__(api, kinds)
         self._path, self._day, self._first_day = path, day, first_day
         self._damaged: dict[str, Revision] = {}
 
@@ -109,7 +114,7 @@ class DayLines(_ChangeLines):
         with self._path.open("rb") as file:
             revisions = LastRevisions(piece.text for piece in unpack_bzip2(file, 0, file.seek(0, SEEK_END)))
             try:
-                yield from revisions
+                yield from (revision for revision in revisions if kind_of(revision.id) in self._kinds)
             except (ExpatError, KeyError, ValueError, UserError) as error:
                 cause = "its bzip2 is cut short or corrupt" if isinstance(error, UserError) else repr(error)
                 raise UserError(f"the changes of {self._day} cannot be read ({cause}). {START_AFRESH}") from error
@@ -142,13 +147,13 @@ class DayLines(_ChangeLines):
 class LogLines(_ChangeLines):
     """The entities that were deleted or restored between two times. The last entry for each one decides."""
 
-    def __init__(self, api: Api, start: str, end: str, last_revision: int) -> None:
-        super().__init__(api)
+    def __init__(self, api: Api, kinds: Sequence[Kind], start: str, end: str, last_revision: int) -> None:
+        super().__init__(api, kinds)
         self._start, self._end, self._last_revision = start, end, last_revision
 
     def _lines(self) -> Iterator[bytes]:
         actions = {}
-        for namespace in NAMESPACES:
+        for namespace in (number for kind in self._kinds for number in NAMESPACES[kind]):
             for entry in self._api.deletion_log(namespace, self._start, self._end):
                 id_ = entity_id(namespace, entry.get("title", ""))
                 if id_ and entry.get("action") in ("delete", "restore"):

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 
 from msgspec import Struct
 
+from wikidata_parquet.format.kinds import ITEM, KINDS, LEXEME
 from wikidata_parquet.sources.listed_file import ListedFile
 from wikidata_parquet.sources.source import Access, ChunkLines, S, Source
 
@@ -66,11 +67,14 @@ class DailyChanges(Source, frozen=True, kw_only=True, tag="changes"):
         from wikidata_parquet.sources.api import Api
         from wikidata_parquet.sources.change_lines import DayLines, LogLines
 
+        # The few lexemes that changed would make a misleading table, so a base without lexemes gets none.
+        kinds = KINDS if access.settings.selection.has(LEXEME) else (ITEM,)
         if chunk == len(self.days):
-            return nullcontext(LogLines(Api(access), end_of(self.after, 0), end_of(self.last_day), self.last_revision))
+            start, end = end_of(self.after, 0), end_of(self.last_day)
+            return nullcontext(LogLines(Api(access), kinds, start, end, self.last_revision))
         own, before = self.days[chunk], self.days[chunk - 1].day if chunk else self.after
         path = own.file.checked_path(access.downloaded(chunk))
-        return nullcontext(DayLines(path, own.day, add_days(before, 1), Api(access)))
+        return nullcontext(DayLines(path, own.day, add_days(before, 1), Api(access), kinds))
 
     def moved_to(self, found: S) -> S | None:
         return found if found.fingerprint == self.fingerprint else None

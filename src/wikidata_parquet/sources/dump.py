@@ -14,7 +14,7 @@ from wikidata_parquet.sources.packing import Packing
 from wikidata_parquet.sources.source import Access, ChunkLines, Coverage, S, Source
 from wikidata_parquet.sources.units import READ_BYTES, CutShortError, corrupt_source
 
-_OFFICIAL_NAME = re.compile(r"(wikidata-\d{8}|latest)-all\.json(\.gz|\.bz2)?")
+_OFFICIAL_NAME = re.compile(r"(wikidata-\d{8}|latest)-(all|lexemes)\.json(\.gz|\.bz2)?")
 # A chunk of the first size is worth starting a process for, and one of the second takes up to 20 s.
 _CHUNK_BYTES = {"bz2": (2e6, 64e6), "gz": (4e6, 64e6), "plain": (32e6, 512e6)}
 # A whole release is about as large as the dump is as bzip2.
@@ -51,6 +51,10 @@ class Dump(Source, frozen=True, kw_only=True):
     def release_ratio(self) -> float:
         return _RELEASE_RATIOS[self.packing]
 
+    @property
+    def promises_lexemes(self) -> bool:
+        return is_named_lexemes(self.name)
+
     def check_start(self, access: Access) -> None:
         from wikidata_parquet.sources.peek import check_start
 
@@ -78,6 +82,7 @@ class Dump(Source, frozen=True, kw_only=True):
                 opened=before.opened or found.opened,
                 closed=before.closed if found.closed is None else found.closed,
                 cut=before.cut or found.cut,
+                follows_excerpt=before.follows_excerpt,
             )
         if chunk == self.chunks - 1:
             self.check_whole(read, excerpt)
@@ -119,6 +124,10 @@ class Dump(Source, frozen=True, kw_only=True):
     def chunk_crc(self, chunk: int, access: Access) -> int:
         with self.open(access) as file:
             return crc_of(file, self.span(chunk))
+
+
+def is_named_lexemes(file_name: str) -> bool:
+    return "lexemes" in file_name.lower()
 
 
 def hash_spots(size: int, read: Callable[[range], bytes]) -> str:

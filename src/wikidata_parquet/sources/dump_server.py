@@ -1,7 +1,7 @@
 """Wikimedia's dump server and its mirrors: how to ask them, and how to find a finished dump there."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from importlib.metadata import version
 from urllib.parse import unquote
@@ -19,8 +19,8 @@ WIKIMEDIA_DOMAINS = ("wikimedia.org", "wikidata.org")
 
 # A file is dated when its run begins, which can be some days after its folder was.
 _FOLDER_LEAD = timedelta(days=7)
-_MOVING_LINK = re.compile(r"latest-all\.json\.(bz2|gz)")
-_DATED_NAME = re.compile(r"wikidata-(\d{8})-all\.json\.(bz2|gz)")
+_MOVING_LINK = re.compile(r"latest-(?P<content>all|lexemes)\.json\.(?P<suffix>bz2|gz)")
+_DATED_NAME = re.compile(r"wikidata-(?P<date>\d{8})-(?P<content>all|lexemes)\.json\.(?P<suffix>bz2|gz)")
 _SET_CONTACT = "Set `contact` to your e-mail address or a URL, as in --config contact=you@example.org."
 
 
@@ -55,17 +55,37 @@ def open_client(contact: str | None) -> httpx2.Client:
     )
 
 
-def find_dump(source: str, dumps_url: str, contact: str | None, begun_with: str = "") -> RemoteDump:
-    """`source` is a URL, a date or `latest`. A build that has begun gives its file's name, and gets that file again."""
+class NoDumpError(UserError):
+    """The server answers, but has no such finished dump."""
+
+
+def find_dump(
+    source: str, dumps_url: str, contact: str | None, begun_with: Sequence[str] = (), content: str = "all"
+) -> RemoteDump:
+    """`source` is a URL, a date or `latest`. A build that has begun gives its files' names, and gets its file again.
+
+    `content` is the word in the file's name that says what it holds: `all` for items and properties, or `lexemes`.
+    """
     base, _, name = source.rpartition("/")
     link = _MOVING_LINK.fullmatch(name)
     with open_client(contact) as client:
         if base and not link:
             return _describe(client, source, None)
-        date, suffixes = source if source.isdecimal() else None, (link[1],) if link else ("bz2", "gz")
-        if begun := _DATED_NAME.fullmatch(begun_with):
-            date, suffixes = date or begun[1], (begun[2],)
-        return _describe(client, *_search(client, base or dumps_url, date, suffixes))
+        date = source if source.isdecimal() else None
+        content, suffixes = (link["content"], [link["suffix"]]) if link else (content, ["bz2", "gz"])
+        for begun in filter(None, map(_DATED_NAME.fullmatch, begun_with)):
+            if begun["content"] == content:
+                date, suffixes = date or begun["date"], [begun["suffix"]]
+        endings = [f"{content}.json.{suffix}" for suffix in suffixes]
+        return _describe(client, *_search(client, base or dumps_url, date, endings))
+
+
+def find_lexeme_dump(dumps_url: str, contact: str | None, begun_with: Sequence[str] = ()) -> RemoteDump | None:
+    """Returns the newest finished dump of lexemes, or the one that a build began with. None if the server lacks it."""
+    try:
+        return find_dump("latest", dumps_url, contact, begun_with, "lexemes")
+    except NoDumpError:
+        return None
 
 
 def read_range(client: httpx2.Client, url: str, span: range) -> httpx2.Response:
@@ -109,7 +129,7 @@ def _describe(client: httpx2.Client, url: str, checksum: str | None) -> RemoteDu
     )
 
 
-def _search(client: httpx2.Client, base: str, date: str | None, suffixes: tuple[str, ...]) -> tuple[str, str]:
+def _search(client: httpx2.Client, base: str, date: str | None, endings: Sequence[str]) -> tuple[str, str]:
     """Returns the URL and checksum of the newest finished dump, or of the one whose folder or file has this date."""
     base = base.rstrip("/")
     folders = sorted(
@@ -118,21 +138,19 @@ def _search(client: httpx2.Client, base: str, date: str | None, suffixes: tuple[
     earliest = date and f"{datetime.strptime(date, '%Y%m%d') - _FOLDER_LEAD:%Y%m%d}"
     for folder in folders:
         if not (date and earliest) or earliest <= folder <= date:
-            for name, checksum in _finished(client, f"{base}/{folder}/", suffixes):
+            for name, checksum in _finished(client, f"{base}/{folder}/", endings):
                 if date in (None, folder) or date in name:
                     return f"{base}/{folder}/{name}", checksum
-    raise UserError(
+    raise NoDumpError(
         f"{base} has no finished JSON dump{f' of {date}' if date else ''}. "
         f"Its folders are: {', '.join(folders[:20]) or 'none'}. Check `source` and `dumps_url`."
     )
 
 
-def _finished(client: httpx2.Client, folder: str, suffixes: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+def _finished(client: httpx2.Client, folder: str, endings: Sequence[str]) -> Iterator[tuple[str, str]]:
     """A file is listed while it is being written, and gets its line in the checksum files when it is whole."""
     names = sorted(read_links(client, folder), reverse=True)
-    dumps = [
-        name for suffix in suffixes for name in names if re.fullmatch(rf"wikidata-\d{{8}}-all\.json\.{suffix}", name)
-    ]
+    dumps = [name for end in endings for name in names if _DATED_NAME.fullmatch(name) and name.endswith(f"-{end}")]
     checksums = checksums_in(names if dumps else [], lambda name: read_text(client, folder + name))
     return ((name, checksums[name]) for name in dumps if name in checksums)
 

@@ -17,6 +17,7 @@ from wikidata_parquet.settings import pipe_error
 from wikidata_parquet.sources import sample
 from wikidata_parquet.sources.dump import Dump, crc_of, hash_spots
 from wikidata_parquet.sources.packing import packing_of
+from wikidata_parquet.sources.paths import is_unmatched_glob
 from wikidata_parquet.sources.source import Access, Source, real_path, stored_path
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,8 @@ class LocalDump(Dump, frozen=True, kw_only=True, tag="dump"):
 
     @classmethod
     def at(cls, path: Path) -> Self:
+        if is_unmatched_glob(path):
+            raise UserError(f"the source {path} matches no file.")
         try:
             # Opening a named pipe would wait for a writer, so this comes first.
             if path.is_fifo() or path.is_char_device() or path.is_socket() or str(path) == "-":
@@ -103,6 +106,10 @@ class Sample(Dump, frozen=True, kw_only=True, tag="sample"):
 
     def in_chunks(self, chunk_bytes: int | None, cores: int) -> Self:
         return replace(self, chunk_bytes=chunk_bytes or math.ceil(self.bytes / _SAMPLE_CHUNKS))
+
+    @property
+    def promises_lexemes(self) -> bool:
+        return True
 
     def check_start(self, access: Access) -> None:
         files.write_bytes(access.folder / self.name, sample.sample_dump())

@@ -27,7 +27,6 @@ _WRONG_KINDS = {
     rb"(?s).{257}ustar": "is a tar archive. Take the dump out of it",
     _OPENING + rb"(?:@prefix|@base|<http|PREFIX |_:)": "is RDF. Use the JSON dump, whose name ends in all.json.bz2",
     _OPENING + rb"<": "is XML or HTML. Use the JSON dump, whose name ends in all.json.bz2",
-    _FIRST_TYPE + b'"lexeme"': "holds lexemes. Use the dump of items and properties",
     _FIRST_TYPE + b'"mediainfo"': "holds MediaInfo entities. Use the dump of items and properties",
     rb"[^{]{0,64}[\0-\x08]": "is not text. If it is packed, unpack it first: only gzip and bzip2 are read",
 }

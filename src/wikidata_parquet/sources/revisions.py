@@ -1,4 +1,4 @@
-"""Reads MediaWiki's XML as a stream, and gives the last revision of each item and property."""
+"""Reads MediaWiki's XML as a stream, and gives the last revision of each entity."""
 
 import hashlib
 import re
@@ -6,13 +6,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from xml.parsers.expat import ParserCreate
 
+from wikidata_parquet.format.kinds import ITEM, LEXEME
+
 # The titles of entities, by namespace.
-_TITLES = {0: re.compile(r"(Q[1-9][0-9]*)"), 120: re.compile(r"Property:(P[1-9][0-9]*)")}
-NAMESPACES = tuple(_TITLES)
+_TITLES = {
+    0: re.compile(r"(Q[1-9][0-9]*)"),
+    120: re.compile(r"Property:(P[1-9][0-9]*)"),
+    146: re.compile(r"Lexeme:(L[1-9][0-9]*)"),
+}
+NAMESPACES = {ITEM: (0, 120), LEXEME: (146,)}
 
 
 def entity_id(namespace: int, title: str) -> str | None:
-    """Returns the id of the item or property that a page holds, if it holds one."""
+    """Returns the id of the entity that a page holds, if it holds one."""
     found = namespace in _TITLES and _TITLES[namespace].fullmatch(title)
     return found[1] if found else None
 

@@ -1,4 +1,4 @@
-"""The built-in sample: a small, made-up dump with every kind of value.
+"""The built-in sample: a small, made-up dump with every kind of entity and of value.
 
 A few ids and names are those of real entities, so that the tables look familiar. Nothing in it is a fact.
 """
@@ -7,7 +7,7 @@ import bz2
 import hashlib
 import json
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 NAME = "sample.json.bz2"
@@ -33,7 +33,23 @@ _PROPERTIES = {
     "P1082": ("population", "quantity"),
     "P1476": ("title", "monolingualtext"),
     "P2048": ("height", "quantity"),
+    "P5137": ("item for this sense", "wikibase-item"),
+    "P5972": ("translation", "wikibase-sense"),
 }
+_ENGLISH, _GERMAN, _NOUN, _VERB = "Q1860", "Q188", "Q1084", "Q24905"
+_SINGULAR, _PLURAL, _PRESENT, _PAST = "Q110786", "Q146786", "Q192613", "Q1994301"
+_GRAMMAR = {
+    _ENGLISH: "English",
+    _GERMAN: "German",
+    _NOUN: "noun",
+    _VERB: "verb",
+    _SINGULAR: "singular",
+    _PLURAL: "plural",
+    _PRESENT: "present tense",
+    _PAST: "past tense",
+}
+_LANGUAGE_ITEMS = {"en": _ENGLISH, "de": _GERMAN}
+_PAGES = {"Q": (0, ""), "P": (120, "Property:"), "L": (146, "Lexeme:")}  # namespaces, and what titles start with
 
 
 def sample_dump() -> bytes:
@@ -49,6 +65,9 @@ def sample_entities() -> Iterator[Json]:
         yield _entity(id_, {"en": label}) | {"type": "property", "datatype": datatype}
     for number in range(_GENERATED):
         yield (_article if number % 3 == 0 else _town)(number, f"Q{900_000_000 + number}")
+    for id_, label in _GRAMMAR.items():
+        yield _entity(id_, {"en": label})
+    yield from _words()
 
 
 def _familiar() -> Iterator[Json]:
@@ -90,6 +109,41 @@ def _familiar() -> Iterator[Json]:
     yield _entity("Q13442814", {"en": "scholarly article", "fr": "article scientifique"})
 
 
+def _words() -> Iterator[Json]:
+    city, gloss = _item("P5137", "Q515"), "a large settlement"
+    yield _lexeme("L1", "en", _NOUN, {"city": [_SINGULAR], "cities": [_PLURAL]}, gloss, city)
+    yield _lexeme("L2", "de", _NOUN, {"Stadt": [_SINGULAR], "Städte": [_PLURAL]}, gloss, city)
+    to_german, gloss = _snak("P5972", "wikibase-entityid", {"entity-type": "sense", "id": "L4-S1"}), "to move on foot"
+    yield _lexeme("L3", "en", _VERB, {"walk": [_PRESENT], "walked": [_PAST]}, gloss, to_german)
+    yield _lexeme("L4", "de", _VERB, {"gehen": [_PRESENT, _PLURAL], "ging": [_PAST, _SINGULAR]}, gloss)
+
+
+def _lexeme(id_: str, language: str, category: str, forms: dict[str, list[str]], gloss: str, *snaks: Json) -> Json:
+    """`forms` has the grammatical features of each form. The first is the lemma. The snaks are of the one sense."""
+    sense = f"{id_}-S1"
+    return {
+        "type": "lexeme",
+        "id": id_,
+        "lemmas": {language: _term(language, next(iter(forms)))},
+        "lexicalCategory": category,
+        "language": _LANGUAGE_ITEMS[language],
+        "claims": {},
+        "forms": [
+            {
+                "id": f"{id_}-F{number}",
+                "representations": {language: _term(language, text)},
+                "grammaticalFeatures": features,
+                "claims": {},
+            }
+            for number, (text, features) in enumerate(forms.items(), 1)
+        ],
+        "senses": [
+            {"id": sense, "glosses": {"en": _term("en", gloss)}, "claims": _claims(sense, map(_statement, snaks))}
+        ],
+        **_page_fields(id_),
+    }
+
+
 def _town(number: int, id_: str) -> Json:
     return _entity(
         id_,
@@ -121,24 +175,30 @@ def _entity(
     aliases: dict[str, list[str]] | None = None,
     links: dict[str, str] | None = None,
 ) -> Json:
-    claims: dict[str, list[Json]] = {}
-    for position, statement in enumerate(statements):
-        statement_id = f"{id_}${uuid.uuid5(uuid.NAMESPACE_URL, f'{id_}/{position}')}"
-        claims.setdefault(statement["mainsnak"]["property"], []).append(statement | {"id": statement_id})
     return {
         "type": "item",
         "id": id_,
         "labels": {language: _term(language, label) for language, label in labels.items()},
         "descriptions": {"en": _term("en", _NOTICE)},
         "aliases": {key: [_term(key, alias) for alias in names] for key, names in (aliases or {}).items()},
-        "claims": claims,
+        "claims": _claims(id_, statements),
         "sitelinks": {site: {"site": site, "title": title, "badges": []} for site, title in (links or {}).items()},
-        "pageid": int(id_[1:]),
-        "ns": 120 if id_[0] == "P" else 0,
-        "title": f"Property:{id_}" if id_[0] == "P" else id_,
-        "lastrevid": 1,
-        "modified": "2000-01-01T00:00:00Z",
+        **_page_fields(id_),
     }
+
+
+def _claims(id_: str, statements: Iterable[Json]) -> dict[str, list[Json]]:
+    claims: dict[str, list[Json]] = {}
+    for position, statement in enumerate(statements):
+        statement_id = f"{id_}${uuid.uuid5(uuid.NAMESPACE_URL, f'{id_}/{position}')}"
+        claims.setdefault(statement["mainsnak"]["property"], []).append(statement | {"id": statement_id})
+    return claims
+
+
+def _page_fields(id_: str) -> Json:
+    namespace, prefix = _PAGES[id_[0]]
+    page = {"pageid": int(id_[1:]), "ns": namespace, "title": prefix + id_}
+    return page | {"lastrevid": 1, "modified": "2000-01-01T00:00:00Z"}
 
 
 def _term(language: str, value: str) -> Json:

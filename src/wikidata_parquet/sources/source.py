@@ -8,12 +8,12 @@ import fcntl
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import quote, unquote_to_bytes
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.settings import Settings
@@ -39,11 +39,12 @@ class Coverage(Struct, frozen=True, kw_only=True):
     opened: bool = False  # whether the file's text starts with `[`
     closed: bool | None = None  # whether the text that was read ends in `]`; None if there was no text
     cut: bool = False  # whether the file ends within a line, a bzip2 block or a gzip member
+    follows_excerpt: bool = False  # whether an earlier file of the source was an excerpt
 
     @property
     def is_excerpt(self) -> bool:
-        """Whether a file that was read to its end is only the start of a dump."""
-        return self.cut or (self.opened and not self.closed)
+        """Whether a file that was read to its end is only the start of a dump, or an earlier file was."""
+        return self.cut or (self.opened and not self.closed) or self.follows_excerpt
 
 
 class ChunkLines:
@@ -90,6 +91,10 @@ class Access:
     # Yields a range of a release's entities, given its location and build id. Sources may not import the reader.
     read_base: Callable[[str, str, range], Iterator[dict[str, Any]]] | None = None
     first_chunk: int = 0  # the number that the source's chunk 0 has in the build
+
+    def for_any_keys(self) -> "Access":
+        """Returns this without the chosen languages and sites, to check a file that need not have them."""
+        return replace(self, settings=structs.replace(self.settings, languages=None, sites=None))
 
     def downloaded(self, chunk: int) -> Path:
         return download_path(self.folder, self.first_chunk + chunk)
@@ -155,6 +160,11 @@ class Source(Struct, frozen=True, kw_only=True):
     @property
     def lacks_datatypes(self) -> bool:
         """Whether its snaks come without datatypes, which must then be taken from the release's properties."""
+        return False
+
+    @property
+    def promises_lexemes(self) -> bool:
+        """Whether it is known to have lexemes before it is read. Any dump may turn out to have some."""
         return False
 
     def offset(self, chunk: int) -> int:

@@ -17,8 +17,8 @@ _ROWS_AT_ONCE = 500_000
 
 _ANY_VALUE = r"(?:'(?:[^'\\]|\\.)*'|[^,'()]*)"
 # Quotes within a string are escaped, so text that only looks like a row never matches this.
-_ENTITY_TITLE = r"'(?P<title>[QP][1-9][0-9]*)'"
-_PAGE_ID, _NAMESPACE = r"(?P<page>[0-9]+)", r"(?:0|120)"
+_ENTITY_TITLE = r"'(?P<title>[QPL][1-9][0-9]*)'"
+_PAGE_ID, _NAMESPACE = r"(?P<page>[0-9]+)", r"(?:0|120|146)"
 _PAGES = {"page_id": _PAGE_ID, "page_namespace": _NAMESPACE, "page_title": _ENTITY_TITLE, "page_is_redirect": "1"}
 _TARGETS = {"rd_from": _PAGE_ID, "rd_namespace": _NAMESPACE, "rd_title": _ENTITY_TITLE}
 

@@ -41,10 +41,19 @@ class HubStore(Store):
 
     def check_access(self) -> None:
         writable_account(self._owner)
-        for main in pin([self._quick_repos[name] for name in self._selected], "main"):
+        self._check_repos(self._selected)
+        self._check_branches()
+
+    def _check_repos(self, names: Sequence[str]) -> None:
+        for main in pin([self._quick_repos[name] for name in names], "main"):
             refuse_users_own(main)
             self._check_visibility(main.hub)
-        self._check_branches()
+
+    def add_repos(self, repos: Sequence[str]) -> None:
+        self._check_repos(repos)
+        for name in repos:
+            self._repos[name].create(self._private)
+            self._prepare_to_write(name)
 
     def _check_branches(self) -> None:
         """Ask all repos of the name: two builds of different tables must not share a release's tag either."""

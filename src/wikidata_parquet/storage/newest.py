@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from wikidata_parquet.format.datasets import Selection
+from wikidata_parquet.format.kinds import ITEM, LEXEME
 from wikidata_parquet.format.manifest import Manifest
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.storage.destination import Destination
@@ -59,7 +60,9 @@ def reason_to_hold_back(new: Manifest, current: Manifest, by_date: bool = True) 
         return f"its dump is of {new.source.date}, and that of {current.release} is of {current.source.date}"
     if lacking := _lacking(new.settings.selection, current.settings.selection):
         return f"it lacks {lacking}, which {current.release} has"
-    entities, before = new.counts.published, current.counts.published
+    # Not every source gives lexemes, so they count only between releases that have nothing else.
+    kind = ITEM if new.counts.published_of(ITEM) or current.counts.published_of(ITEM) else LEXEME
+    entities, before = new.counts.published_of(kind), current.counts.published_of(kind)
     if entities * 100 < before * _LEAST_PERCENT:
         return f"it has less than {_LEAST_PERCENT}% of the entities of {current.release} ({entities:,} of {before:,})"
     # Without a date, only growth tells a later dump from a large excerpt or an older copy.

@@ -43,6 +43,9 @@ class Store(ABC):
             )
         self.begin()
 
+    def add_repos(self, repos: Sequence[str]) -> None:  # noqa: B027, as a folder needs no preparing
+        """Check and create repos that the build turns out to need after it has begun."""
+
     def send(self, repo: str, local: Local, scope: str = "") -> None:
         """Store local files. `scope` names the work that must be done again if one of them is lost."""
         for file, path in local.items():

@@ -7,11 +7,12 @@ import msgspec
 import pyarrow as pa
 
 from wikidata_parquet.format.datasets import Dataset
+from wikidata_parquet.format.kinds import KINDS, Kind
 from wikidata_parquet.wikibase.decode import Decoder
-from wikidata_parquet.wikibase.line_kinds import Removal, as_removal
+from wikidata_parquet.wikibase.line_kinds import Removal, as_removal, by_kind
 from wikidata_parquet.wikibase.repair import repair
 from wikidata_parquet.wikibase.rows import EntityRows, entity_rows
-from wikidata_parquet.wikibase.shape import BadEntityError, MissingEntityError
+from wikidata_parquet.wikibase.shape import SHAPES, BadEntityError, MissingEntityError
 
 # Below this, repairing every line costs less than looking further for the odd one.
 _REPAIR_BYTES = 1_000_000
@@ -34,25 +35,29 @@ class Converter:
         self._has_base = has_base
         self._wanted = wanted
         self._ignore_fields = ignore_fields
-        self._decoder = Decoder(ignore_fields)
+        self._decoders = {kind: Decoder(SHAPES[kind], ignore_fields) for kind in KINDS}
         self.missing = 0  # lines so far that only say that an id has no entity
         self.removals: list[Removal] = []  # those of them that remove something; the caller takes them out
 
     def convert(self, lines: pa.Array) -> Iterator[EntityRows | BadLine]:
         """Every line ends up in exactly one of the results, or is counted in `missing`."""
+        for kind, some in by_kind(lines):
+            yield from self._convert(kind, some)
+
+    def _convert(self, kind: Kind, lines: pa.Array) -> Iterator[EntityRows | BadLine]:
         if len(lines) > 1 and lines.nbytes > _REPAIR_BYTES:
             try:
-                yield from self._rows(lines)
+                yield from self._rows(kind, lines)
             except BadEntityError:
                 step = -(-len(lines) // _SPLIT)
                 for start in range(0, len(lines), step):
-                    yield from self.convert(lines[start : start + step])
+                    yield from self._convert(kind, lines[start : start + step])
         elif len(lines):
-            yield from self._convert_few(lines)
+            yield from self._convert_few(kind, lines)
 
-    def _convert_few(self, lines: pa.Array) -> Iterator[EntityRows | BadLine]:
+    def _convert_few(self, kind: Kind, lines: pa.Array) -> Iterator[EntityRows | BadLine]:
         try:
-            yield from self._rows(lines)
+            yield from self._rows(kind, lines)
         except BadEntityError:
             repaired = []
             for line in lines.view(pa.binary()).to_pylist():
@@ -61,26 +66,26 @@ class Converter:
                     self.missing += 1
                     continue
                 try:
-                    repaired.append((line, repair(line, self._ignore_fields)))
+                    repaired.append((line, repair(line, kind, self._ignore_fields)))
                 except MissingEntityError:
                     self.missing += 1
                 except BadEntityError as error:
                     yield _blame(line, error)
-            yield from self._convert_repaired(repaired)
+            yield from self._convert_repaired(kind, repaired)
 
-    def _convert_repaired(self, pairs: list[tuple[bytes, bytes]]) -> Iterator[EntityRows | BadLine]:
+    def _convert_repaired(self, kind: Kind, pairs: list[tuple[bytes, bytes]]) -> Iterator[EntityRows | BadLine]:
         try:
             if pairs:
-                yield from self._rows(pa.array([repaired for _, repaired in pairs], pa.string()))
+                yield from self._rows(kind, pa.array([repaired for _, repaired in pairs], pa.string()))
         except BadEntityError as error:
             if len(pairs) == 1:
                 yield _blame(pairs[0][0], error)
             else:
-                yield from self._convert_repaired(pairs[: len(pairs) // 2])
-                yield from self._convert_repaired(pairs[len(pairs) // 2 :])
+                yield from self._convert_repaired(kind, pairs[: len(pairs) // 2])
+                yield from self._convert_repaired(kind, pairs[len(pairs) // 2 :])
 
-    def _rows(self, lines: pa.Array) -> list[EntityRows]:
-        return entity_rows(self._decoder.decode(lines), self._wanted)
+    def _rows(self, kind: Kind, lines: pa.Array) -> list[EntityRows]:
+        return entity_rows(kind, self._decoders[kind].decode(lines), self._wanted)
 
 
 def _blame(line: bytes, error: BadEntityError) -> BadLine:
@@ -88,6 +93,6 @@ def _blame(line: bytes, error: BadEntityError) -> BadLine:
         name = msgspec.json.decode(line, type=_Named).id[:40]
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         name = ""
-    if not name.isalnum():
+    if not name.replace("-", "").isalnum():
         name = f"the line that starts {line[:80].decode(errors='replace')!r}"
     return BadLine(line, f"{name} {error}")

@@ -10,7 +10,7 @@ import polars_genson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wikidata_parquet.wikibase.shape import ENTITY, BadEntityError, List, Map, Record, Shape, ignored_at
+from wikidata_parquet.wikibase.shape import BadEntityError, List, Map, Record, Shape, ignored_at, map_paths
 
 # When a line does not fit, genson infers another schema from all of them, slowly and silently. This row is valid
 # JSON, so the declared route takes it, but not valid NDJSON, so inference fails on it at once.
@@ -19,13 +19,15 @@ _TRIPWIRE = "{\n}"
 # genson misses the nearest double for some long numbers. Quoted, their digits reach Arrow's exact parser.
 _FRACTION = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][-+]?[0-9]+)?|[eE][-+]?[0-9]+)"
 _COORDINATE = rf'(itude"|cision")\s*:\s*({_FRACTION})'  # the ends of the names are found six times faster
-# For years, PHP wrote an empty map as a list. Neither pattern can match within a string, where quotes are escaped.
-_EMPTY_MAP = r'("(?:labels|descriptions|aliases|claims|sitelinks|qualifiers|snaks)")\s*:\s*\[\s*\]'
 
 
 class Decoder:
-    def __init__(self, ignore_fields: Collection[str]) -> None:
-        self._schema = json.dumps(_avro(ENTITY, "", ignore_fields))
+    def __init__(self, shape: Record, ignore_fields: Collection[str]) -> None:
+        self._schema = json.dumps(_avro(shape, "", ignore_fields))
+        # For years, PHP wrote an empty map as a list. Neither this pattern nor the one for coordinates can match
+        # within a string, where quotes are escaped.
+        maps = "|".join(dict.fromkeys(path.rpartition(".")[2] for path in map_paths(shape)))
+        self._empty_map = rf'("(?:{maps})")\s*:\s*\[\s*\]'
         self._maps_are_lists = False
         # genson reads only files. This one stays in the page cache, and has no name to leave behind.
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
@@ -38,12 +40,15 @@ class Decoder:
             raise BadEntityError("is not UTF-8") from error
         text = _quote_coordinates(pl.Series(lines))
         try:
-            return self._decode(_mend_empty_maps(text) if self._maps_are_lists else text)
+            return self._decode(self._mend_empty_maps(text) if self._maps_are_lists else text)
         except BadEntityError:
-            if self._maps_are_lists or not text.str.contains(_EMPTY_MAP).any():
+            if self._maps_are_lists or not text.str.contains(self._empty_map).any():
                 raise
         self._maps_are_lists = True  # where one line has them, most will
-        return self._decode(_mend_empty_maps(text))
+        return self._decode(self._mend_empty_maps(text))
+
+    def _mend_empty_maps(self, text: pl.Series) -> pl.Series:
+        return text.str.replace_all(self._empty_map, "${1}:{}")
 
     def _decode(self, text: pl.Series) -> pa.StructArray:
         lines = text.to_arrow(compat_level=pl.CompatLevel.newest())
@@ -82,10 +87,6 @@ class Decoder:
 def _quote_coordinates(text: pl.Series) -> pl.Series:
     located = text.str.contains('"latitude"', literal=True).arg_true()
     return text.scatter(located, text.gather(located).str.replace_all(_COORDINATE, '${1}:"${2}"'))
-
-
-def _mend_empty_maps(text: pl.Series) -> pl.Series:
-    return text.str.replace_all(_EMPTY_MAP, "${1}:{}")
 
 
 def _avro(shape: Shape, path: str, ignore_fields: Collection[str]) -> Any:

@@ -6,13 +6,18 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from wikidata_parquet.format.tables import TABLES
+from wikidata_parquet.format.declaration import ColumnType
+from wikidata_parquet.format.kinds import KINDS, Kind, PartKind, kind_of, part_number
+from wikidata_parquet.format.tables import TABLES, TERMS
+from wikidata_parquet.wikibase.shape import SHAPES
 from wikidata_parquet.wikibase.snaks import ENTITY_PREFIX
 
 Json = dict[str, Any]
 
-# The tables that hold part of an entity, besides `entities`, and the field that each becomes.
-SECTIONS = {name: table.entity_field for name, table in TABLES.items() if table.entity_field}
+# The fields that hold an entity's terms, statements, sitelinks and parts, and not a single value.
+CONTENT_FIELDS = tuple(
+    dict.fromkeys(name for kind in KINDS for name, shape in SHAPES[kind].fields.items() if not isinstance(shape, str))
+)
 ENTITY_TYPES = {"Q": "item", "P": "property", "L": "lexeme", "M": "mediainfo"}
 
 
@@ -21,16 +26,54 @@ _UNNUMBERED = {r"L[0-9]+-F[0-9]+": "form", r"L[0-9]+-S[0-9]+": "sense", r"E[0-9]
 
 
 def entity(id_: str, rows: Mapping[str, list[Json]]) -> Json:
-    """Builds an entity from its rows, by table. A table without rows gives an empty map, and an absent one no field."""
-    own = next(iter(rows.get("entities", ())), {})
-    kind = own.get("type") or ENTITY_TYPES.get(id_[0])
-    built = {"type": kind, "datatype": own.get("datatype"), "id": id_}
-    by_field = {field: rows[table] for table, field in SECTIONS.items() if table in rows}
-    for field, build in _BUILDERS.items():
-        if field in by_field and (by_field[field] or (field, kind) != ("sitelinks", "property")):
-            built[field] = build(by_field[field])
-    built |= {name: own.get(name) for name in ("pageid", "ns", "title", "lastrevid")}
-    return _without_nulls(built | {"modified": _timestamp(own.get("modified"))})
+    """Builds an entity from its rows and those of its parts, by table.
+
+    A table without rows gives an empty map or list, and an absent table no field.
+    """
+    kind = kind_of(id_)
+    rows_by_id = _by_id(id_, rows) if kind.parts else {id_: rows}
+    built = {"type": ENTITY_TYPES.get(id_[0])} | _fields(id_, rows_by_id[id_])
+    if built["type"] == "property" and not built.get("sitelinks"):
+        built.pop("sitelinks", None)
+    for part in kind.parts:
+        ids = sorted((one for one in rows_by_id if one.startswith(f"{id_}-{part.letter}")), key=part_number)
+        if ids or any(TABLES[table].part is part for table in rows):
+            built[part.field] = [_in_order(part, _fields(one, rows_by_id[one])) for one in ids]
+    return _in_order(kind, built)
+
+
+def with_parts(entity: Json) -> list[Json]:
+    """Returns an entity, and then its forms and senses."""
+    return [entity, *(one for part in kind_of(entity["id"]).parts for one in entity.get(part.field) or ())]
+
+
+def _by_id(owner: str, rows: Mapping[str, list[Json]]) -> dict[str, Mapping[str, list[Json]]]:
+    """Deals out the rows of each table among an entity and its parts."""
+    grouped = {table: _grouped((row["id"], row) for row in some) for table, some in rows.items()}
+    ids = {owner}.union(*grouped.values())
+    return {id_: {table: by_id.get(id_, []) for table, by_id in grouped.items()} for id_ in ids}
+
+
+def _fields(id_: str, rows: Mapping[str, list[Json]]) -> Json:
+    built: Json = {"id": id_}
+    for table, some in rows.items():
+        if field := TABLES[table].entity_field:
+            built[field] = _BUILDERS[field](some)
+        elif some:
+            for column in TABLES[table].columns:
+                if column.field and (value := some[0][column.name]) is not None:
+                    built[column.field] = _as_field(value, column.type)
+    return built
+
+
+def _as_field(value: Any, column_type: ColumnType) -> Any:
+    if column_type is TERMS:
+        return _terms(value)
+    return _timestamp(value) if column_type == "timestamp" else value
+
+
+def _in_order(kind: Kind | PartKind, fields: Json) -> Json:
+    return {name: fields[name] for name in SHAPES[kind].fields if fields.get(name) is not None}
 
 
 def _without_nulls(record: Json) -> Json:
@@ -44,9 +87,7 @@ def _grouped(pairs: Iterable[tuple[str, Json]]) -> dict[str, list[Json]]:
     return groups
 
 
-def _timestamp(milliseconds: int | None) -> str | None:
-    if milliseconds is None:
-        return None
+def _timestamp(milliseconds: int) -> str:
     return (datetime(1970, 1, 1) + timedelta(milliseconds=milliseconds)).isoformat() + "Z"
 
 
@@ -66,7 +107,6 @@ def _claims(rows: list[Json]) -> Json:
     return _grouped((row["property"] or "", _statement(row)) for row in rows)
 
 
-# The fields are in the order of a dump.
 _BUILDERS = {"labels": _terms, "descriptions": _terms, "aliases": _aliases, "claims": _claims, "sitelinks": _sitelinks}
 
 

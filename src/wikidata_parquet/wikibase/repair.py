@@ -6,12 +6,13 @@ from typing import Any
 
 import msgspec
 
+from wikidata_parquet.format.kinds import Kind
 from wikidata_parquet.wikibase.line_kinds import is_missing, other_kind
 from wikidata_parquet.wikibase.shape import (
     DATAVALUE,
-    ENTITY,
     EXTRA,
     NUMBER,
+    SHAPES,
     VALUE_FIELDS,
     WRITTEN,
     BadEntityError,
@@ -32,7 +33,7 @@ _EXPECTED = {"string": "a string", "long": "a 64-bit integer"}
 _parse = msgspec.json.Decoder(float_hook=msgspec.Raw).decode
 
 
-def repair(line: bytes, ignore_fields: Collection[str]) -> bytes:
+def repair(line: bytes, kind: Kind, ignore_fields: Collection[str]) -> bytes:
     try:
         entity = _parse(line)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -48,9 +49,9 @@ def repair(line: bytes, ignore_fields: Collection[str]) -> bytes:
     _check_depth(entity)
     if is_missing(entity):
         raise MissingEntityError
-    if kind := other_kind(entity):
-        raise BadEntityError(kind)
-    return msgspec.json.encode(_fit(entity, ENTITY, "", ignore_fields))
+    if other := other_kind(entity, kind):
+        raise BadEntityError(other)
+    return msgspec.json.encode(_fit(entity, SHAPES[kind], "", ignore_fields))
 
 
 def _check_depth(entity: dict[str, Any]) -> None:

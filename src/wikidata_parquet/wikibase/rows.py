@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from wikidata_parquet.format.datasets import SAFE_KEY, SETS, Dataset
-from wikidata_parquet.format.declaration import FromEntities, FromTable, Table
-from wikidata_parquet.format.ids import Ordinals, is_entity_id, ordinals
-from wikidata_parquet.format.schemas import schema
-from wikidata_parquet.format.tables import TABLES
+from wikidata_parquet.format.declaration import Column, FromTable, ListOf, Table
+from wikidata_parquet.format.ids import PART_NUMBER, Ordinals, is_entity_id, is_of_lexeme, ordinals
+from wikidata_parquet.format.kinds import ITEM, LEXEME, Kind, PartKind
+from wikidata_parquet.format.schemas import arrow_type, schema
+from wikidata_parquet.format.tables import OWNER, TABLES, TERMS
 from wikidata_parquet.wikibase.compact_snaks import compact_column_names
 from wikidata_parquet.wikibase.nested import Indices, elements_of, equals, map_of_lists, require_among, require_same
 from wikidata_parquet.wikibase.shape import BadEntityError
@@ -30,28 +31,31 @@ class EntityRows:
     ids: dict[str, Ordinals]  # of the entities, by set
     revisions: dict[str, pa.Array]  # of those entities
     datatypes: dict[int, str]  # of the properties, by ordinal
-    rows: dict[Dataset, pa.RecordBatch]
+    rows: dict[Dataset, pa.RecordBatch]  # of the wanted datasets that hold this kind of entity
 
 
-def entity_rows(entities: pa.StructArray, wanted: Collection[Dataset]) -> list[EntityRows]:
+def entity_rows(kind: Kind, entities: pa.StructArray, wanted: Collection[Dataset]) -> list[EntityRows]:
     """Returns batches in which no id occurs twice. Raises BadEntityError if an entity needs repair, or is bad."""
     if is_entity_id(entities.field("id")).false_count:
-        raise BadEntityError("has no id such as Q42 or P31")
+        raise BadEntityError("has no id such as Q42, P31 or L7")
     ids = ordinals(entities.field("id"))
+    if (is_of_lexeme(ids) != (kind is LEXEME)).any():
+        raise BadEntityError("has an id that does not fit its type: only those of lexemes start with L")
     order = ids.argsort(kind="stable")
     earlier = np.arange(len(ids)) - ids[order].searchsorted(ids[order])  # copies of the same id
     batches = [entities.take(order[earlier == count]) for count in np.unique(earlier)] if earlier.any() else [entities]
-    return [_distinct_entity_rows(some, wanted) for some in batches]
+    return [_distinct_entity_rows(kind, some, wanted) for some in batches]
 
 
-def _distinct_entity_rows(entities: pa.StructArray, wanted: Collection[Dataset]) -> EntityRows:
-    batch, datatypes = _Batch(entities), entities.field("datatype")
+def _distinct_entity_rows(kind: Kind, entities: pa.StructArray, wanted: Collection[Dataset]) -> EntityRows:
+    batch = _Batch(kind, entities)
+    datatypes = entities.field("datatype") if "datatype" in entities.type.names else pa.nulls(len(entities))
     typed = batch.ids[np.asarray(datatypes.is_valid())]
     return EntityRows(
         ids={name: batch.ids[batch.is_in_set(name)] for name in SETS},
         revisions={name: entities.field("lastrevid").filter(batch.is_in_set(name)) for name in SETS},
         datatypes=dict(zip(typed.tolist(), datatypes.drop_null().to_pylist(), strict=True)),
-        rows={dataset: batch.rows(dataset.declaration, dataset.set) for dataset in wanted},
+        rows={one: batch.rows(one.declaration, one.set) for one in wanted if one.declaration.kind is kind},
     )
 
 
@@ -61,13 +65,38 @@ def scholarly_classes() -> list[str]:
     return [line.split("\t")[0] for line in lines]
 
 
+class _Records:
+    """The entities of a batch, or all their parts of one kind."""
+
+    def __init__(self, records: pa.StructArray, entity_numbers: Indices) -> None:
+        self.records, self.entity_numbers = records, entity_numbers
+        self.ids = ordinals(records.field("id"))
+        self.statements = Statements(records.field("claims"))
+
+
+def _parts(entities: pa.StructArray, part: PartKind) -> _Records:
+    lists = elements_of(entities.field(part.field))
+    ids, parents = lists.elements.field("id"), lists.parents()
+    is_well_formed = pc.match_substring_regex(ids, rf"^[^-]+-{part.letter}{PART_NUMBER}$").fill_null(False)
+    if is_well_formed.false_count or not _owner_ids(ids).equals(entities.field("id").take(parents)):
+        raise BadEntityError(f"has a {part.name} whose id is not the lexeme's followed by one such as -{part.letter}1")
+    parts = _Records(lists.elements, parents)
+    if not np.diff(np.sort(parts.ids)).all():
+        raise BadEntityError(f"has two {part.field} with the same id")
+    return parts
+
+
+def _owner_ids(part_ids: pa.Array) -> pa.Array:
+    return pc.list_element(pc.split_pattern(part_ids, "-"), 0)
+
+
 class _Batch:
-    def __init__(self, entities: pa.StructArray) -> None:
-        require_among(entities.field("type"), ["item", "property"], "is not an item or a property")
-        self._entities = entities
-        self._statements = Statements(entities.field("claims"))
-        self.ids = ordinals(entities.field("id"))
-        self._is_scholarly = self._find_scholarly()
+    def __init__(self, kind: Kind, entities: pa.StructArray) -> None:
+        require_among(entities.field("type"), list(kind.types), f"has the fields of {kind.name}, and another type")
+        own = _Records(entities, np.arange(len(entities)))
+        self._records = {None: own} | {part: _parts(entities, part) for part in kind.parts}
+        self.ids = own.ids
+        self._is_scholarly = _find_scholarly(own) if kind is ITEM else np.zeros(len(entities), bool)
         self._of_both_sets: dict[Table, tuple[Indices, pa.RecordBatch]] = {}
         self._of_one_set: dict[tuple[Table, str], pa.RecordBatch] = {}
 
@@ -88,38 +117,72 @@ class _Batch:
     def _rows_of_both_sets(self, table: Table) -> tuple[Indices, pa.RecordBatch]:
         """Returns the number of each row's entity, and the rows."""
         if table not in self._of_both_sets:
-            match table.made_from:
-                case FromEntities(None):
-                    owners, columns = np.arange(len(self.ids)), self._own_columns(table)
-                case FromEntities("claims"):
-                    owners, columns = self._statements.owners, self._statements.columns()
-                case _:
-                    owners, columns = _keyed_columns(self._entities, table)
-            self._of_both_sets[table] = owners, pa.record_batch({"id": self.ids[owners], **columns})
+            sources = self._records.values() if table.entity_field else [self._records[table.part]]
+            numbers, rows = zip(*(_rows_from(records, table) for records in sources), strict=True)
+            self._of_both_sets[table] = np.concatenate(numbers), rows[0] if len(rows) == 1 else pa.concat_batches(rows)
         return self._of_both_sets[table]
 
-    def _find_scholarly(self) -> NDArray[np.bool_]:
-        statements = self._statements
-        states_class = equals(statements.main_snaks.field("property"), "P31") & ~equals(statements.ranks, "deprecated")
-        is_class = pc.is_in(statements.main_snaks.field("value").filter(states_class), pa.array(scholarly_classes()))
-        is_scholarly = np.zeros(len(self.ids), bool)
-        is_scholarly[statements.owners[states_class][np.asarray(is_class)]] = True
-        return is_scholarly
 
-    def _own_columns(self, table: Table) -> Columns:
-        entities = self._entities
-        columns = {name: entities.field(name) for name in ("type", "datatype", "pageid", "ns", "title", "lastrevid")}
+def _rows_from(source: _Records, table: Table) -> tuple[Indices, pa.RecordBatch]:
+    """Returns the number of each row's entity, and the rows."""
+    match table.entity_field:
+        case None:
+            places, columns = np.arange(len(source.ids)), _own_columns(source.records, table)
+        case "claims":
+            places, columns = source.statements.owners, source.statements.columns()
+        case _:
+            places, columns = _keyed_columns(source.records, table)
+    return source.entity_numbers[places], pa.record_batch({"id": source.ids[places], **columns})
+
+
+def _find_scholarly(items: _Records) -> NDArray[np.bool_]:
+    statements = items.statements
+    states_class = equals(statements.main_snaks.field("property"), "P31") & ~equals(statements.ranks, "deprecated")
+    is_class = pc.is_in(statements.main_snaks.field("value").filter(states_class), pa.array(scholarly_classes()))
+    is_scholarly = np.zeros(len(items.ids), bool)
+    is_scholarly[statements.owners[states_class][np.asarray(is_class)]] = True
+    return is_scholarly
+
+
+def _own_columns(records: pa.StructArray, table: Table) -> Columns:
+    """Returns the columns of a table that has one row for each record."""
+    return {
+        column.name: _as_column(records.field(column.field), column) if column.field else _derived(records, column)
+        for column in table.columns[1:]
+    }
+
+
+def _as_column(values: pa.Array, column: Column) -> pa.Array:
+    if column.type == TERMS:
+        entries = elements_of(values)
+        keys, terms = entries.elements.field("key"), entries.elements.field("value")
+        require_same(keys, terms.field("language"), "language")
+        return entries.as_lists(pa.StructArray.from_arrays([keys, terms.field("value")], ["language", "value"]))
+    if column.type == "timestamp":
         try:
-            columns["modified"] = entities.field("modified").cast(schema(table).field("modified").type)
+            return values.cast(arrow_type(column.type))
         except pa.ArrowInvalid as error:
-            raise BadEntityError("has a `modified` that is no time such as 2026-09-28T12:00:00Z") from error
-        columns["statements"] = map_of_lists(entities.field("claims")).lengths()
-        columns["sitelinks"] = elements_of(entities.field("sitelinks")).lengths()
-        for keyed in TABLES.values():
-            if keyed.key_index:
-                entries = elements_of(entities.field(keyed.entity_field))
-                columns[keyed.key_index] = pc.binary_join(entries.as_lists(entries.elements.field("key")), " ")
-        return columns
+            raise BadEntityError(f"has a `{column.field}` that is no time such as 2026-09-28T12:00:00Z") from error
+    return _without_null_lists(values) if isinstance(column.type, ListOf) else values
+
+
+def _derived(records: pa.StructArray, column: Column) -> pa.Array:
+    """Works out a column that is no field of the JSON."""
+    if column is OWNER:
+        return _owner_ids(records.field("id"))
+    if column.name == "statements":
+        return map_of_lists(records.field("claims")).lengths()
+    if column.name == "sitelinks":
+        return elements_of(records.field("sitelinks")).lengths()
+    (keyed,) = (table for table in TABLES.values() if table.key_index == column.name)
+    entries = elements_of(records.field(keyed.entity_field))
+    return pc.binary_join(entries.as_lists(entries.elements.field("key")), " ")
+
+
+def _without_null_lists(column: pa.Array) -> pa.Array:
+    """A list that the source lacks becomes an empty one."""
+    lists = elements_of(column)
+    return lists.as_lists(lists.elements)
 
 
 def _keyed_columns(entities: pa.StructArray, table: Table) -> tuple[Indices, Columns]:
@@ -138,9 +201,8 @@ def _keyed_columns(entities: pa.StructArray, table: Table) -> tuple[Indices, Col
     require_same(keys, records.field(table.key), table.key)
     columns = {name: records.field(name) for name in table.column_names[1:]} | {table.key: encoded}
     for field in schema(table):
-        if pa.types.is_list(field.type):  # a list that the source lacks becomes an empty one
-            lists = elements_of(columns[field.name])
-            columns[field.name] = lists.as_lists(lists.elements)
+        if pa.types.is_list(field.type):
+            columns[field.name] = _without_null_lists(columns[field.name])
     return owners, columns
 
 

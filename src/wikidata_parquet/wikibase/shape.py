@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from wikidata_parquet.format.kinds import FORM, ITEM, LEXEME, SENSE, Kind, PartKind
+
 Shape: TypeAlias = "Literal['string', 'long', 'double'] | Record | Map | List"
 
 
@@ -79,28 +81,47 @@ STATEMENT = Record(
     }
 )
 TERM = Record({"language": "string", "value": "string"})
-ENTITY = Record(
-    {
-        "type": "string",
-        "datatype": "string",
-        "id": "string",
-        "labels": Map(TERM),
-        "descriptions": Map(TERM),
-        "aliases": Map(List(TERM)),
-        "claims": Map(List(STATEMENT)),
-        "sitelinks": Map(Record({"site": "string", "title": "string", "badges": List("string")})),
-        "pageid": "long",
-        "ns": "long",
-        "title": "string",
-        "lastrevid": "long",
-        "modified": "string",
-    }
-)
+_CLAIMS = Map(List(STATEMENT))
+_PAGE: dict[str, Shape] = {"pageid": "long", "ns": "long", "title": "string", "lastrevid": "long", "modified": "string"}
+_FORM = Record({"id": "string", "representations": Map(TERM), "grammaticalFeatures": List("string"), "claims": _CLAIMS})
+_SENSE = Record({"id": "string", "glosses": Map(TERM), "claims": _CLAIMS})
+
+# The fields are in the order of a dump.
+SHAPES: dict[Kind | PartKind, Record] = {
+    ITEM: Record(
+        {
+            "type": "string",
+            "datatype": "string",
+            "id": "string",
+            "labels": Map(TERM),
+            "descriptions": Map(TERM),
+            "aliases": Map(List(TERM)),
+            "claims": _CLAIMS,
+            "sitelinks": Map(Record({"site": "string", "title": "string", "badges": List("string")})),
+            **_PAGE,
+        }
+    ),
+    LEXEME: Record(
+        {
+            "type": "string",
+            "id": "string",
+            "lemmas": Map(TERM),
+            "lexicalCategory": "string",
+            "language": "string",
+            "claims": _CLAIMS,
+            FORM.field: List(_FORM),
+            SENSE.field: List(_SENSE),
+            **_PAGE,
+        }
+    ),
+    FORM: _FORM,
+    SENSE: _SENSE,
+}
 
 
 # These fields mark a line as something other than an entity. Ignoring them would publish that line as if it were one.
 FALLBACK_FIELDS = ("for-language", "source-language")
-_MARKS_OF_OTHER_LINES = ("missing", "redirect", "statements", "lemmas")
+_MARKS_OF_OTHER_LINES = ("missing", "redirect", "statements")
 
 
 def ignored_at(path: str, ignore_fields: Collection[str]) -> set[str]:
@@ -110,17 +131,22 @@ def ignored_at(path: str, ignore_fields: Collection[str]) -> set[str]:
     return names.difference(FALLBACK_FIELDS if path else _MARKS_OF_OTHER_LINES)
 
 
-def declared_paths(shape: Shape = ENTITY, path: str = "") -> Iterator[str]:
-    """Yields the path of each field that the tables hold, down to a snak's datavalue."""
+def declared_fields(shape: Shape, path: str = "") -> Iterator[tuple[str, Shape]]:
+    """Yields the path and the shape of each field that the tables hold, down to a snak's datavalue."""
     match shape:
         case Record(fields) if shape is not DATAVALUE:
             for name, field in fields.items():
-                yield path + name
-                yield from declared_paths(field, f"{path}{name}.")
+                yield path + name, field
+                yield from declared_fields(field, f"{path}{name}.")
         case Map(values):
-            yield from declared_paths(values, f"{path}*.")
+            yield from declared_fields(values, f"{path}*.")
         case List(items):
-            yield from declared_paths(items, path)
+            yield from declared_fields(items, path)
+
+
+def map_paths(shape: Shape) -> list[str]:
+    """Returns the paths of the maps, whose keys are data and not field names. In a path, a star stands for a key."""
+    return [path for path, field in declared_fields(shape) if isinstance(field, Map)]
 
 
 def unknown_field(path: str) -> BadEntityError:

@@ -13,8 +13,9 @@ from msgspec.structs import asdict, replace
 from wikidata_parquet.errors import NothingNewError, UserError
 from wikidata_parquet.format.datasets import SETS, Selection
 from wikidata_parquet.format.declaration import MentionedRows
+from wikidata_parquet.format.kinds import KINDS
 from wikidata_parquet.format.manifest import FORMAT_VERSION, DataSettings, Manifest
-from wikidata_parquet.format.tables import CLAIMS, ENTITIES, LINKS, TABLES
+from wikidata_parquet.format.tables import CLAIMS, ENTITIES, LINKS, TABLES, tables_of
 from wikidata_parquet.settings import SAFE_NAME, Settings
 from wikidata_parquet.sources.changes import DailyChanges, add_days
 from wikidata_parquet.sources.source import find_path
@@ -76,7 +77,7 @@ def changes_since(base: Base, settings: Settings, launched_in: Path) -> DailyCha
     source, update = base.manifest.source, base.manifest.update
     date = str(source.date)
     # A dump takes days, so it may lack any change from the day before it began.
-    after = update.last_day if update and update.last_day else add_days(source.folder_date or date, -2)
+    after = update.last_day if update and update.last_day else add_days(source.earliest_date or date, -2)
     changes = find_changes(settings, launched_in, after)
     # Without `release`, changes up to the dump's own day would get the name of the base.
     if changes and (changes.last_day > date or (changes.last_day == date and settings.release)):
@@ -106,8 +107,10 @@ def _problems(base: Base, takes_changes: bool) -> Iterator[str]:
     tables = set(selection.tables)
     if unknown := tables - TABLES.keys():
         yield f"it has the table {min(unknown)}, which only a later version of wikidata-parquet knows"
-    if ENTITIES.name not in tables:
-        yield f"it lacks the table {ENTITIES.name}, which has each entity's revision"
+    for kind in KINDS:
+        listing = tables_of(kind)[0]
+        if listing.name not in tables and (selection.has(kind) or not listing.optional):
+            yield f"it lacks the table {listing.name}, which has each entity's revision"
     for name in selection.tables:
         if isinstance(origin := TABLES[name].made_from, MentionedRows):
             needed = {origin.table.name, origin.statements.name}
@@ -165,10 +168,12 @@ def spell(value: object) -> str:
 
 
 def check_revisions(location: str) -> None:
-    """Refuses a base in which an entity has no revision. This reads one column of `entities`."""
+    """Refuses a base in which an entity has no revision. This reads one column of `entities` and `lexemes`."""
     import polars as pl
 
-    unknown = _open(location).scan(ENTITIES.name).select(pl.col("lastrevid").null_count()).collect().item()
+    release = _open(location)
+    listings = [release.scan(name) for name in release.tables if TABLES[name].lists_entities]
+    unknown = sum(rows.select(pl.col("lastrevid").null_count()).collect().item() for rows in listings)
     if unknown:
         problem = f"{unknown:,} of its entities have no revision (`lastrevid`), as when it is from the Parquet mirror"
         raise _cannot_update(location, problem)

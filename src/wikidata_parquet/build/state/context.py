@@ -17,7 +17,7 @@ from wikidata_parquet.build.state.base_parts import BaseParts
 from wikidata_parquet.build.state.records import WORK_FORMAT, Group, Merged, PartsPlan, Plan, Published, Round
 from wikidata_parquet.build.state.work import WORK, Job, Work
 from wikidata_parquet.errors import DamageError, LaterVersionError, UserError
-from wikidata_parquet.format.datasets import SETS, Dataset
+from wikidata_parquet.format.datasets import SETS, Dataset, Selection
 from wikidata_parquet.format.declaration import FromRedirects, MentionedRows
 from wikidata_parquet.settings import Settings
 from wikidata_parquet.sources.source import Access, Source
@@ -36,6 +36,7 @@ class Build:
     cores: int
     plan: Plan
     begins_again: bool = False  # the work folder holds unfinished work of an earlier version, which the run discards
+    final_selection: Selection | None = None  # for `plan_parts`, which settles it
 
     @cached_property
     def work(self) -> Work:
@@ -66,8 +67,17 @@ class Build:
         return [one.group for one in self.rounds() if one.group][number]
 
     @cached_property
+    def selection(self) -> Selection:
+        """What the release holds. Until all of the source has been read, this is what it may come to hold."""
+        if self.final_selection:
+            return self.final_selection
+        if self.is_done(Job("plan_parts")):
+            return self.parts_plan().settings.selection
+        return self.plan.edition.settings.selection.with_tables(self.plan.possible_tables)
+
+    @cached_property
     def published(self) -> list[Dataset]:
-        return self.plan.edition.settings.selection.datasets
+        return self.selection.datasets
 
     def inputs_of(self, dataset: Dataset) -> list[Dataset]:
         """Returns the datasets from whose group files a published one is sorted."""
@@ -120,9 +130,12 @@ class Build:
     def _kept(self) -> FolderStore:
         return FolderStore(self.work.kept, self.plan.edition)
 
+    def sends_groups(self, dataset: Dataset) -> bool:
+        """The destination takes the groups only of those datasets that it was prepared for at the start."""
+        return self.plan.group_store != "local" and dataset in self.plan.edition.settings.selection.datasets
+
     def group_store(self, dataset: Dataset) -> Store:
-        is_local = self.plan.group_store == "local" or dataset not in self.published
-        return self._kept if is_local else self.destination
+        return self.destination if self.sends_groups(dataset) else self._kept
 
     def is_done(self, job: Job) -> bool:
         return self.work.is_done(job)

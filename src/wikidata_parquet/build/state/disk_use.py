@@ -50,8 +50,7 @@ class Projection:
     @property
     def sent(self) -> list[Dataset]:
         """The datasets whose group files go to the destination."""
-        build = self.build
-        return [] if build.plan.group_store == "local" else [one for one in build.grouped if one in build.published]
+        return [one for one in self.build.grouped if self.build.sends_groups(one)]
 
     @property
     def kept(self) -> list[Dataset]:

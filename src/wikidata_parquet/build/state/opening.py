@@ -18,8 +18,10 @@ from wikidata_parquet.errors import NothingNewError, UserError
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.settings import Settings, release_name
 from wikidata_parquet.sources.changes import DailyChanges
-from wikidata_parquet.sources.choice import find_source, local_path
-from wikidata_parquet.sources.combined import Combined, SingleSource, part_of
+from wikidata_parquet.sources.choice import find_source, places_of
+from wikidata_parquet.sources.combined import Combined, SingleSource, dump_files, part_of
+from wikidata_parquet.sources.dump_list import leading_name
+from wikidata_parquet.sources.paths import is_unmatched_glob
 from wikidata_parquet.sources.redirect_tables import RedirectTables, find_redirect_tables
 from wikidata_parquet.url_secrets import printable
 
@@ -33,10 +35,12 @@ def open_build(
     """
     if settings.source == "sample" and settings.group_min_gb == Settings().group_min_gb:
         settings = replace(settings, group_min_gb=1e-9, group_target_count=3)
-    local = None if is_job else local_path(settings.source, launched_in)
+    places = [] if is_job else places_of(settings.sources, launched_in)
+    local = [place for place in places if isinstance(place, Path)]
     found, base = None, None
-    if local:
-        release = release_name(settings, local.resolve().name if local.is_dir() else local.name)
+    if local and local == places and not any(map(is_unmatched_glob, local)):
+        names = [path.resolve().name if path.is_dir() else path.name for path in local]
+        release = release_name(settings, leading_name(names))
     elif (has_query and not is_job) or not (release := _release_begun_with(settings, launched_in, is_job)):
         base = open_base(settings, launched_in) if settings.takes_changes else None
         found = _changes_to_take(base, settings, launched_in) if base else find_source(settings, launched_in)
@@ -77,8 +81,8 @@ def open_build(
     if is_other_file and settings.source_moves and not settings.release and build.is_done(Job("promote")):
         return build  # the server now has the same date in another packing, which is nothing new
     if is_other_file or (not found and _must_find_source(build, local)):
-        found = find_source(settings, launched_in, build.plan.source.name)
-    return _with_source(build, found) if found else build
+        found = find_source(settings, launched_in, [file.name for file in dump_files(build.plan.source)])
+    return _with_source(_with_lexeme_dump(build), found) if found else build
 
 
 def reopen(work: Work) -> Build:
@@ -129,9 +133,9 @@ def _is_other_update(settings: Settings, plan: Plan, launched_in: Path, is_job: 
     return False
 
 
-def _must_find_source(build: Build, local: Path | None) -> bool:
-    if local:  # it may be deleted once all of it has been read
-        return local.exists() or not build.is_done(Job("plan_parts"))
+def _must_find_source(build: Build, local: list[Path]) -> bool:
+    if local:  # they may be deleted once all of them have been read
+        return all(path.exists() for path in local) or not build.is_done(Job("plan_parts"))
     return build.settings.dumps_url != build.plan.dumps_url and not build.is_done(Job("promote"))
 
 
@@ -140,7 +144,7 @@ def _with_source(build: Build, found: SingleSource) -> Build:
     moved = build.plan.source.moved_to(found)
     with explaining_damage(build.release):
         if not moved or build.source_was_edited(moved):
-            raise _refusal(build, f"`source` ({build.settings.source}) is not what it was")
+            raise _refusal(build, f"`source` ({build.settings.source_text}) is not what it was")
     if build.is_done(Job("promote")):
         return build
     settings = build.settings
@@ -152,6 +156,22 @@ def _with_source(build: Build, found: SingleSource) -> Build:
         other_inputs=settings.other_inputs,
     )
     return dataclasses.replace(build, plan=plan)
+
+
+def _with_lexeme_dump(build: Build) -> Build:
+    """When `dumps_url` changes, the lexemes come from there too, if it has the very file that the build began with."""
+    settings, plan = build.settings, build.plan
+    if settings.dumps_url == plan.dumps_url or not isinstance(plan.source, Combined) or build.is_done(Job("promote")):
+        return build
+    from wikidata_parquet.sources.dump_server import find_lexeme_dump
+
+    source = plan.source
+    for planned in source.parts:
+        if planned is not source.main and planned.promises_lexemes:
+            found = find_lexeme_dump(settings.dumps_url, settings.contact, [planned.name])
+            if moved := found and planned.moved_to(found):
+                source = source.with_part(moved, planned)
+    return dataclasses.replace(build, plan=replace(plan, source=source))
 
 
 def _with_changes(build: Build, found: SingleSource | None, launched_in: Path) -> Build:
@@ -190,14 +210,14 @@ def _is_released(build: Build) -> bool:
 def _begun_again(earlier: Build, launched_in: Path) -> Build:
     """Plans an earlier version's unfinished build anew, provided that its source is still there."""
     try:
-        found = find_source(earlier.settings, launched_in, earlier.plan.source.name)
+        found = find_source(earlier.settings, launched_in, [earlier.plan.source.name])
     except UserError as error:
         raise UserError(
             f"the release {earlier.release} was begun by an earlier version, so it must begin again from its source. "
             f"But {error} Put the source back, or finish the build with that version."
         ) from error
     if not earlier.plan.source.moved_to(found):
-        raise _refusal(earlier, f"`source` ({earlier.settings.source}) is not what it was")
+        raise _refusal(earlier, f"`source` ({earlier.settings.source_text}) is not what it was")
     plan = new_plan(earlier.settings, earlier.release, found, None, earlier.cores, new_build_id(), launched_in)
     return dataclasses.replace(earlier, settings=_as_planned(earlier.settings, plan), plan=plan, begins_again=True)
 

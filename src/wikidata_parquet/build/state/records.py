@@ -73,6 +73,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     base: str = ""  # the release whose parts are further input: a real folder, or hf://OWNER/NAME@TAG
 
     lacks_redirects: bool = False  # the SQL tables were looked for, and the server has none
+    lacks_lexemes: bool = False  # the same, for the dump of lexemes
+    possible_tables: tuple[str, ...] = ()  # those that join the selection if the source turns out to have lexemes
 
     @property
     def is_on_hub(self) -> bool:

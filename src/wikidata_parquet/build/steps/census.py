@@ -13,8 +13,8 @@ from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.records import Findings, Merged
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import SETS, Dataset
-from wikidata_parquet.format.declaration import FromEntities, FromRedirects
-from wikidata_parquet.format.ids import PER_LETTER, entity_id, entity_ids, ordinals
+from wikidata_parquet.format.declaration import FromRedirects
+from wikidata_parquet.format.ids import PER_LETTER, entity_id, entity_ids, is_of_lexeme, ordinals
 from wikidata_parquet.sorting.copies import (
     COPY,
     GONE,
@@ -42,6 +42,7 @@ DatatypesByCopy = dict[tuple[int, int], str]  # by a property's ordinal, and the
 class Census:
     entities: Counter[str] = field(default_factory=Counter)  # that have won, by set
     from_base: int = 0  # of those
+    lexemes: int = 0  # of those
     superseded: int = 0  # lines whose entity has lost
     unranked: int = 0  # lines whose entity goes to quarantine
     redirects: list[Copies] = field(default_factory=list)
@@ -58,7 +59,7 @@ def take_census(build: Build, groups: list[Merged], folder: Path) -> tuple[Censu
     datatypes = {(id_, copy): datatype for merged in groups for id_, copy, datatype in merged.datatypes}
     of_base = []
     for dataset in build.published:
-        if dataset.declaration.made_from in (FromEntities(), FromRedirects()):
+        if dataset.declaration.lists_entities or dataset.declaration.made_from == FromRedirects():
             build.base.fetch(dataset)
             for number, part in enumerate(build.base.parts(dataset)):
                 copies = _base_copies(dataset, build.base.folder(dataset) / part.path, datatypes)
@@ -108,8 +109,11 @@ def _base_copies(dataset: Dataset, part: Path, datatypes: DatatypesByCopy) -> It
             rows = file.read(number)
             yield new_copies(ordinals(rows["id"]), WEAKEST, IN_BASE, ordinals(rows["target"]))
             continue
-        rows = file.read(number, ("id", "datatype", "lastrevid"))
+        columns = tuple(name for name in ("id", "datatype", "lastrevid") if name in dataset.declaration.column_names)
+        rows = file.read(number, columns)
         yield new_copies(ordinals(rows["id"]), revision_numbers(rows["lastrevid"]), IN_BASE, SETS.index(dataset.set))
+        if "datatype" not in columns:
+            continue
         typed = rows.filter(pc.is_valid(rows["datatype"]))
         for id_, datatype in zip(ordinals(typed["id"]).tolist(), typed["datatype"].to_pylist(), strict=True):
             datatypes[id_, IN_BASE] = datatype
@@ -137,6 +141,7 @@ def _count(census: Census, ranking: Ranking) -> None:
     states = ranking.winners["state"]
     census.entities.update({name: int((states == number).sum()) for number, name in enumerate(SETS)})
     census.from_base += int((states < GONE).sum()) - lines(ranking.winners)
+    census.lexemes += int(((states < GONE) & is_of_lexeme(ranking.winners["id"])).sum())
     census.superseded += lines(ranking.losers)
     census.unranked += lines(ranking.unranked)
     census.redirects.append(ranking.winners[states > GONE])

@@ -44,8 +44,8 @@ class ChunkConversion:
             for dataset in build.grouped
             if isinstance(origin := dataset.declaration.made_from, MentionedRows)
         }
-        self._converted = [dataset for dataset in build.grouped if dataset not in self._brought]
-        self._converter = Converter(self._converted, build.settings.ignore_fields, build.has_base)
+        converted = [dataset for dataset in build.grouped if dataset not in self._brought]
+        self._converter = Converter(converted, build.settings.ignore_fields, build.has_base)
         self._counts = LineCounts(ignore_fields=frozenset(build.settings.ignore_fields))
         self._copy_numbers = count(first_copy_number(chunk))
         self.datatypes: list[PropertyType] = []
@@ -85,7 +85,7 @@ class ChunkConversion:
         }
         for dataset in self._brought:
             self._add_brought_rows(dataset, entities.ids[dataset.set])
-        for dataset in self._converted:
+        for dataset in list(entities.rows):
             add_to_digests(copies[dataset.set], *self._add_rows(dataset, entities.rows.pop(dataset), number))
         for of_set in copies.values():
             self.copies.add(of_set)

@@ -17,13 +17,13 @@ from wikidata_parquet.storage.store import HUB
 def plan_chunks(build: Build) -> Plan:
     _check_destination(build)
     check_space(build, build.plan.opening)
-    build.plan.source.check_start(build.access)
+    _check_source(build, build.work.root)
     if base := base_location(build.plan):
         check_revisions(base)
         if not build.plan.base:  # the reader, which converts it, does not check hashes
             check_files(base)
     build.destination.begin()
-    _warn_of_no_redirects(build)
+    _warn_of_what_is_lacking(build)
     log.info("%d chunks, %d bytes", build.plan.chunks, build.plan.source_bytes)
     return build.plan
 
@@ -35,11 +35,23 @@ def check_without_writing(build: Build) -> None:
     if (base := base_location(build.plan)) and not base.startswith(HUB):
         check_revisions(base)
     with tempfile.TemporaryDirectory() as folder:
-        build.plan.source.check_start(Access(build.settings, Path(folder)))
-    _warn_of_no_redirects(build)
+        _check_source(build, Path(folder))
+    _warn_of_what_is_lacking(build)
 
 
-def _warn_of_no_redirects(build: Build) -> None:
+def _check_source(build: Build, folder: Path) -> None:
+    """The few entities that are put into a base need not have all its languages and sites."""
+    access = Access(build.settings, folder)
+    build.plan.source.check_start(access.for_any_keys() if build.has_base else access)
+
+
+def _warn_of_what_is_lacking(build: Build) -> None:
+    if build.plan.lacks_lexemes:
+        log.warning(
+            "%s has no finished dump of lexemes, so this release will have no lexemes. "
+            "To have them, give the paths or URLs of both dumps as a list in `source`.",
+            build.plan.dumps_url,
+        )
     if build.plan.lacks_redirects:
         log.warning(
             "The server of %s has no finished `page` and `redirect` tables, so this release will have no redirects. "

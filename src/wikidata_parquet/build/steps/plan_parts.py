@@ -1,6 +1,7 @@
 """Plans finalise: which datasets form each wave, the tasks that sort them, and the counts that they must come to."""
 
-from collections import defaultdict
+import dataclasses
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import msgspec
@@ -19,6 +20,7 @@ from wikidata_parquet.build.steps.redirects import write_redirects
 from wikidata_parquet.errors import DamageError, UserError
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.declaration import FromRedirects
+from wikidata_parquet.format.kinds import LEXEME
 from wikidata_parquet.format.manifest import Counts, DataSettings
 from wikidata_parquet.sorting.ranges import StoredFile, whole_part
 from wikidata_parquet.sorting.records import CENSUS, SortRange, Tally
@@ -29,7 +31,7 @@ StoredFiles = dict[Dataset, list[StoredFile]]
 
 def plan_parts(build: Build) -> PartsPlan:
     if build.source_was_edited(build.plan.source):
-        raise DamageError(f"the source {build.settings.source} was edited while it was being read")
+        raise DamageError(f"the source {build.settings.source_text} was edited while it was being read")
     groups = build.merged_groups()
     stored: StoredFiles = defaultdict(list)
     tallies: dict[Dataset, Tally] = defaultdict(Tally)
@@ -46,9 +48,10 @@ def plan_parts(build: Build) -> PartsPlan:
     with files.fresh_folder(build.work.tasks) as folder:
         census, findings = take_census(build, groups, folder)
         files.write_record(folder / FINDINGS_FILE, findings)
+        build = _with_final_selection(build, census)
         for dataset in build.published:
             if dataset.declaration.made_from == FromRedirects():
-                table = write_redirects(dataset, census.redirects, folder)
+                table = write_redirects(dataset, census.redirects, build.selection.has(LEXEME), folder)
                 stored[dataset] = [StoredFile(dataset, CENSUS, file) for file in table.files]
                 tallies[dataset] = table.tally
         for datasets in _waves(build, stored):
@@ -83,6 +86,21 @@ def _is_scattered(build: Build, one: SortRange) -> bool:
     return one.dataset.declaration.order == ("id",) and not one.base and one.bytes > 2 * build.settings.part_mb * 1e6
 
 
+def _with_final_selection(build: Build, census: Census) -> Build:
+    """Only now is it known whether the source has lexemes. Without any, the release does not get their tables."""
+    planned = build.plan.edition.settings.selection
+    final = build.selection if census.lexemes else build.selection.without(LEXEME)
+    if not final.datasets:
+        raise UserError("there is nothing to publish: `tables` has only tables of lexemes, and the source has none.")
+    if planned.has(LEXEME) and not census.lexemes:
+        log.warning("The source has no lexemes, so the release goes without their tables.")
+    if census.lexemes and not final.has(LEXEME):
+        log.warning("%s lexemes are left out, because none of their tables is chosen.", f"{census.lexemes:,}")
+    if late := set(final.datasets) - set(planned.datasets):
+        build.destination.add_repos(sorted(map(build.repo, late)))
+    return dataclasses.replace(build, final_selection=final)
+
+
 def _input_files(build: Build, dataset: Dataset, stored: StoredFiles) -> list[StoredFile]:
     """Returns a dataset's group files, and the base's parts of the other datasets that it is made from."""
     sources = build.inputs_of(dataset)
@@ -100,6 +118,7 @@ def _data_settings(build: Build, lines: LineCounts) -> DataSettings:
     has_partial_base = bool(build.plan.edition.update) and build.plan.edition.settings.excerpt
     return msgspec.structs.replace(
         build.settings.data_settings,
+        selection=build.selection,
         ignore_fields=tuple(sorted(lines.ignore_fields)),
         excerpt=build.settings.excerpt or is_cut or has_partial_base,
         subset=build.plan.edition.settings.subset,
@@ -108,7 +127,9 @@ def _data_settings(build: Build, lines: LineCounts) -> DataSettings:
 
 def _counts(build: Build, lines: LineCounts, census: Census) -> Counts:
     entities = census.entities
-    published = sum(entities[name] for name in build.settings.selection.sets)
+    lexemes = census.lexemes if build.selection.has(LEXEME) else 0
+    items = entities - Counter(main=census.lexemes)
+    published = sum(items[name] for name in build.selection.sets) + lexemes
     quarantined = lines.quarantined + census.unranked
     if not lines.lines and not entities.total():
         raise UserError("there is nothing to publish: the source holds no whole entity. Give a longer one.")
@@ -131,6 +152,7 @@ def _counts(build: Build, lines: LineCounts, census: Census) -> Counts:
         missing=missing,
         unparsed=lines.unparsed,
         superseded=superseded,
+        lexemes=lexemes,
     )
 
 

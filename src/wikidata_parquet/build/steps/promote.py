@@ -5,7 +5,8 @@ from msgspec.structs import replace
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.records import Promoted
 from wikidata_parquet.errors import DamageError
-from wikidata_parquet.format.declaration import FromEntities
+from wikidata_parquet.format.kinds import KINDS
+from wikidata_parquet.format.tables import tables_of
 from wikidata_parquet.storage.publishing import publish_release
 
 
@@ -20,11 +21,10 @@ def promote(build: Build) -> Promoted:
     receipts = {repo: some for wave in waves for repo, some in wave.receipts.items()}
     if counts.lines != counts.published + counts.quarantined + counts.left_out:
         raise DamageError("the entities do not add up to the lines of the source")
-    entities = [one.counts.rows for one in manifests if one.dataset.declaration.made_from == FromEntities()]
-    if entities and sum(entities) != counts.published:
-        raise DamageError(
-            f"the entities do not add up: {counts.published:,} were chosen, and {sum(entities):,} written"
-        )
+    for kind in KINDS:
+        listing = [one.counts.rows for one in manifests if one.dataset.declaration is tables_of(kind)[0]]
+        if listing and sum(listing) != (chosen := counts.published_of(kind)):
+            raise DamageError(f"the entities do not add up: {chosen:,} were chosen, and {sum(listing):,} written")
     store = build.destination
     held_back = publish_release(store, manifests, receipts, build.work.metadata_files, build.settings.promote)
     parts = [part for manifest in manifests for part in manifest.files]

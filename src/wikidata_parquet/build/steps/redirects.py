@@ -7,14 +7,16 @@ import pyarrow as pa
 
 from wikidata_parquet.build.state.records import GroupTable
 from wikidata_parquet.format.datasets import ALL, Dataset
-from wikidata_parquet.format.ids import Ordinals, entity_ids
+from wikidata_parquet.format.ids import Ordinals, entity_ids, is_of_lexeme
 from wikidata_parquet.sorting.chunk_writer import ChunkWriter
 from wikidata_parquet.sorting.copies import Copies
 from wikidata_parquet.sorting.id_files import contains
 from wikidata_parquet.sorting.records import GroupFile, Tally
 
 
-def write_redirects(dataset: Dataset, redirects: list[Copies], folder: Path) -> GroupTable:
+def write_redirects(dataset: Dataset, redirects: list[Copies], with_lexemes: bool, folder: Path) -> GroupTable:
+    if not with_lexemes:
+        redirects = [some[~is_of_lexeme(some["id"])] for some in redirects]
     ids, targets = (np.concatenate([some[name] for some in redirects]) for name in ("id", "state"))
     ids, targets = follow_chains(ids, targets)
     writer = ChunkWriter(folder)
