@@ -13,8 +13,10 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import chdir, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+from snakemake.cli import parse_config
 
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.opening import reopen
@@ -22,6 +24,7 @@ from wikidata_parquet.build.state.records import Promoted, Usage
 from wikidata_parquet.build.state.space import project
 from wikidata_parquet.build.state.work import Job, begun_releases
 from wikidata_parquet.build.watch.status import Watcher
+from wikidata_parquet.settings import parse_settings
 
 # What a DuckDB user would write: one file with a column of JSON for each part of an entity, neither typed nor sorted.
 DUCKDB = """
@@ -144,7 +147,8 @@ def main() -> None:
         build = measure([*run, "--config", f"source={dump}", *options.config], folder)
         whole("build", build, yardstick)
         with chdir(folder):
-            built = reopen(begun_releases()[0])
+            settings = parse_settings({"source": str(dump)} | parse_config(options.config))
+            built = replace(reopen(begun_releases()[0]), settings=settings, cores=options.cores)
             faults = by_rule(build, Watcher(built).usages(), yardstick) + compare_disk(build, built)
             promoted = built.read(Job("promote"), Promoted)
         print(

@@ -21,7 +21,7 @@ checkpoint plan_parts:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=800,
+        mem_mb=1000,
     params:
         build=encoded_build,
     script:

@@ -241,6 +241,6 @@ def test_blank_lines_take_no_more_memory_than_their_text():
 
 def test_an_endless_line_is_refused_without_being_read_to_its_end():
     file = io.BytesIO(gzip.compress(b"x" * 10**7, 1) * 100)
-    with pytest.raises(UserError, match="longer than 256 MB"):
+    with pytest.raises(UserError, match="longer than 128 MB"):
         list(DumpLines(file, "gz", 0, len(file.getvalue())))
     assert file.tell() < len(file.getvalue()) / 3

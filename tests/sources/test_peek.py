@@ -63,7 +63,7 @@ def test_a_pipe_is_named_without_being_opened(tmp_path, source):
 def test_a_line_over_the_limit_is_refused_before_any_chunk(tmp_path):
     (tmp_path / "dump.json").write_bytes(bz2.compress(b'[\n{"id":"') + bz2.compress(b"x" * 10**7) * 30)
     ended = []
-    with pytest.raises(JobError, match="longer than 256 MB"):
+    with pytest.raises(JobError, match="longer than 128 MB"):
         build(tmp_path, ended.append, source="dump.json")
     assert not ended
 

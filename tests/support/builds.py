@@ -24,7 +24,7 @@ from wikidata_parquet.build.state.schedule import Schedule
 from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.build.steps import lean
 from wikidata_parquet.settings import Settings, parse_settings
-from wikidata_parquet.sorting import chunk_writer, id_files, merging, range_sorter, runs, spill, tasks
+from wikidata_parquet.sorting import chunk_writer, concatenation, id_files, merging, range_sorter, runs, spill, tasks
 from wikidata_parquet.sources import lines
 
 ROOT = Path(__file__).parents[2]
@@ -130,6 +130,9 @@ def shrink_buffers(monkeypatch, rng):
         (tasks, "_TASK_SECONDS", [(0.005, 0.005), (2, 90)]),
         (id_files, "WINDOW", [20]),
         (id_files, "_SAMPLE_EVERY", [3]),
+        (concatenation, "MOST_OPEN_FILES", [2, 64]),
+        (runs, "SMALL_ROWS", [5, 5000]),
+        (spill, "SMALL_ROWS", [5, 5000]),
     ]:
         monkeypatch.setattr(module, name, rng.choice(sizes))
 

@@ -13,7 +13,7 @@ from wikidata_parquet.sources.packing import Packing
 from wikidata_parquet.sources.units import CutShortError, Piece
 from wikidata_parquet.sources.unpack import unpack
 
-MAX_LINE_BYTES = 256_000_000
+MAX_LINE_BYTES = 128_000_000  # such a line of several entities takes 0.9 GB to convert
 ONE_A_LINE = "Put each entity on a line of its own: jq -c 'arrays[], objects | (.entities // [.])[]'"
 
 

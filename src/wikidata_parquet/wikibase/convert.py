@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.kinds import KINDS, Kind
@@ -17,6 +18,8 @@ from wikidata_parquet.wikibase.shape import SHAPES, BadEntityError, MissingEntit
 # Below this, repairing every line costs less than looking further for the odd one.
 _REPAIR_BYTES = 1_000_000
 _SPLIT = 6
+# Converting an entity takes up to 25 times its size in memory. The largest real ones are under 10 MB.
+MAX_ENTITY_BYTES = 32_000_000
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class Converter:
 
     def convert(self, lines: pa.Array) -> Iterator[EntityRows | BadLine]:
         """Every line ends up in exactly one of the results, or is counted in `missing`."""
+        if lines.nbytes > MAX_ENTITY_BYTES:
+            is_huge = pc.greater(pc.binary_length(lines), MAX_ENTITY_BYTES)
+            for line in lines.filter(is_huge).view(pa.binary()).to_pylist():
+                yield _blame(line, BadEntityError(f"is larger than {MAX_ENTITY_BYTES // 10**6} MB"))
+            lines = lines.filter(pc.invert(is_huge))
         for kind, some in by_kind(lines):
             yield from self._convert(kind, some)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.waves import plan_waves, wave_inputs
 from wikidata_parquet.format.datasets import Dataset
-from wikidata_parquet.sorting.sizes import SPILL_RATIO, published_ratio, range_bytes
+from wikidata_parquet.sorting.sizes import SPILL_RATIO, largest_range_bytes, published_ratio
 
 # A wave has a range and a half for each core, or more, so at most this share of it is being sorted at once.
 _SORTED_AT_ONCE = 2 / 3
@@ -84,7 +84,9 @@ class Projection:
             fetched = self.grouped(reads - kept) if build.plan.is_on_hub else 0
             fetched += build.base.bytes({*wave, *reads}) if build.base.is_on_hub else 0
             published += parts
-            work = self.grouped(kept) + fetched + self._spilled(wave)
+            # Once the sorting has ended, pieces are joined into one part at a time.
+            joined = max(min(self.published([one]), one.declaration.part_bytes(build.settings.part_mb)) for one in wave)
+            work = self.grouped(kept) + fetched + max(self._spilled(wave), joined)
             destination = self.grouped(sent) + published
             yield DiskUse(work + parts, destination, work + destination)
             kept -= reads
@@ -103,5 +105,5 @@ class Projection:
             if table.order != ("id",) or dataset in self.scattered:
                 in_large_ranges += size * growth
             else:
-                in_one_range = max(in_one_range, range_bytes(table, build.settings.part_mb) * growth)
+                in_one_range = max(in_one_range, largest_range_bytes(table, build.settings.part_mb) * growth)
         return min(in_all_ranges * _SORTED_AT_ONCE, in_large_ranges + build.cores * in_one_range)

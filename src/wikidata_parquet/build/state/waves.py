@@ -21,7 +21,7 @@ def plan_waves(
     """
 
     def size(datasets: list[Dataset]) -> float:
-        sources = wave_inputs(build, datasets)
+        sources = [source for dataset in datasets for source in build.inputs_of(dataset)]
         return build.base.bytes({*datasets, *sources}) + sum(in_groups.get(source, 0) for source in sources)
 
     def needs_mentions(datasets: list[Dataset]) -> bool:

@@ -14,7 +14,7 @@ from wikidata_parquet.build.state.records import Findings, Merged
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import SETS, Dataset
 from wikidata_parquet.format.declaration import FromRedirects
-from wikidata_parquet.format.ids import PER_LETTER, entity_id, entity_ids, is_of_lexeme, ordinals
+from wikidata_parquet.format.ids import PER_LETTER, Ordinals, entity_id, entity_ids, is_of_lexeme, ordinals
 from wikidata_parquet.sorting.copies import (
     COPY,
     GONE,
@@ -45,7 +45,7 @@ class Census:
     lexemes: int = 0  # of those
     superseded: int = 0  # lines whose entity has lost
     unranked: int = 0  # lines whose entity goes to quarantine
-    redirects: list[Copies] = field(default_factory=list)
+    redirects: list[tuple[Ordinals, Ordinals]] = field(default_factory=list)  # ids and their targets
     properties: list[tuple[int, int, int]] = field(default_factory=list)  # the id, copy and state of each winner
 
 
@@ -144,7 +144,7 @@ def _count(census: Census, ranking: Ranking) -> None:
     census.lexemes += int(((states < GONE) & is_of_lexeme(ranking.winners["id"])).sum())
     census.superseded += lines(ranking.losers)
     census.unranked += lines(ranking.unranked)
-    census.redirects.append(ranking.winners[states > GONE])
+    census.redirects.append((ranking.winners["id"][states > GONE], states[states > GONE]))
     properties = ranking.winners[ranking.winners["id"] // PER_LETTER == ord("P")]
     census.properties += properties[["id", "copy", "state"]].tolist()
 

@@ -22,8 +22,9 @@ from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.declaration import FromRedirects
 from wikidata_parquet.format.kinds import LEXEME
 from wikidata_parquet.format.manifest import Counts, DataSettings
-from wikidata_parquet.sorting.ranges import StoredFile, whole_part
+from wikidata_parquet.sorting.ranges import MOST_READ, StoredFile, whole_part
 from wikidata_parquet.sorting.records import CENSUS, SortRange, Tally
+from wikidata_parquet.sorting.sizes import largest_range_bytes
 from wikidata_parquet.sorting.tasks import plan_tasks
 
 StoredFiles = dict[Dataset, list[StoredFile]]
@@ -83,7 +84,8 @@ def plan_parts(build: Build) -> PartsPlan:
 
 def _is_scattered(build: Build, one: SortRange) -> bool:
     """Returns whether a range is larger than the forecast of disk space has assumed, as the source is in no order."""
-    return one.dataset.declaration.order == ("id",) and not one.base and one.bytes > 2 * build.settings.part_mb * 1e6
+    table = one.dataset.declaration
+    return table.order == ("id",) and one.bytes > MOST_READ * largest_range_bytes(table, build.settings.part_mb)
 
 
 def _with_final_selection(build: Build, census: Census) -> Build:

@@ -9,18 +9,22 @@ from wikidata_parquet.build.state.records import GroupTable
 from wikidata_parquet.format.datasets import ALL, Dataset
 from wikidata_parquet.format.ids import Ordinals, entity_ids, is_of_lexeme
 from wikidata_parquet.sorting.chunk_writer import ChunkWriter
-from wikidata_parquet.sorting.copies import Copies
 from wikidata_parquet.sorting.id_files import contains
 from wikidata_parquet.sorting.records import GroupFile, Tally
+from wikidata_parquet.sorting.runs import ROW_GROUP_ROWS
 
 
-def write_redirects(dataset: Dataset, redirects: list[Copies], with_lexemes: bool, folder: Path) -> GroupTable:
+def write_redirects(
+    dataset: Dataset, redirects: list[tuple[Ordinals, Ordinals]], with_lexemes: bool, folder: Path
+) -> GroupTable:
+    ids, targets = map(np.concatenate, zip(*redirects, strict=True))
     if not with_lexemes:
-        redirects = [some[~is_of_lexeme(some["id"])] for some in redirects]
-    ids, targets = (np.concatenate([some[name] for some in redirects]) for name in ("id", "state"))
+        ids, targets = ids[~is_of_lexeme(ids)], targets[~is_of_lexeme(ids)]
     ids, targets = follow_chains(ids, targets)
     writer = ChunkWriter(folder)
-    writer.add(dataset, pa.record_batch({"id": ids, "target": entity_ids(targets)}), copy=0)
+    for start in range(0, len(ids), ROW_GROUP_ROWS):
+        some = slice(start, start + ROW_GROUP_ROWS)
+        writer.add(dataset, pa.record_batch({"id": ids[some], "target": entity_ids(targets[some])}), copy=0)
     for file, slices in writer.close().items():
         stored = GroupFile(file.path, file.bytes, file.sha256, ALL, [piece.span for piece in slices])
         return GroupTable(dataset, file.tally, [stored])
