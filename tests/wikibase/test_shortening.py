@@ -1,0 +1,60 @@
+"""A build of some sets or tables has the rows that a build of all has in them."""
+
+import json
+import random
+
+import pyarrow as pa
+import pytest
+
+from support.dumps import item, item_snak, random_entities, snak, statement
+from wikidata_parquet.format.datasets import SETS, Dataset
+from wikidata_parquet.wikibase.convert import BadLine, Converter
+from wikidata_parquet.wikibase.shortening import Shortener
+
+ARTICLE = "Q13442814"
+OLD_VALUE = {"entity-type": "item", "numeric-id": 13442814}
+OTHER = statement(snak("P356", "string", "10.1000/1"))
+ALL = [Dataset(name, table) for name in SETS for table in ("labels", "entities", "claims", "triples")]
+
+
+def lines_of(entities):
+    return pa.array([json.dumps(one) for one in entities])
+
+
+def rows(entities, wanted):
+    found = {dataset: [] for dataset in wanted}
+    for result in Converter(wanted, ()).convert(lines_of(entities)):
+        assert not isinstance(result, BadLine), result
+        for dataset, some in result.rows.items():
+            found[dataset] += some.to_pylist()
+    return found
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        item("Q900001", statement(item_snak("P31", ARTICLE)), OTHER),
+        item("Q900001", statement(item_snak("P31", ARTICLE), rank="deprecated"), OTHER),
+        item(
+            "Q900001",
+            statement(snak("P31", "wikibase-entityid", OLD_VALUE)),
+            OTHER,
+        ),
+    ],
+    ids=["an article", "only looks like one", "does not look like one"],
+)
+@pytest.mark.parametrize("set_name", SETS)
+@pytest.mark.parametrize("table", ["labels", "entities", "claims", "triples"])
+def test_a_choice_changes_no_row(odd, set_name, table):
+    entities = [*random_entities(random.Random(0), 20), odd]
+    wanted = list({Dataset(set_name, table), *(Dataset(name, "labels") for name in SETS)})
+    of_all = rows(entities, ALL)
+    assert rows(entities, wanted) == {dataset: of_all[dataset] for dataset in wanted}
+
+
+def test_only_the_classes_stay_and_only_in_the_named_set():
+    article, other = item("Q1", statement(item_snak("P31", ARTICLE)), OTHER), item("Q2", OTHER)
+    lines, is_shortened = Shortener(["scholarly"]).shorten(lines_of([article, other, {"id": "Q3", "missing": ""}]))
+    assert is_shortened == [True, False, False]
+    assert json.loads(lines[0].as_py()) == article | {"claims": {"P31": article["claims"]["P31"]}}
+    assert json.loads(lines[1].as_py()) == other
