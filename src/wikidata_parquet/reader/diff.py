@@ -135,8 +135,13 @@ def _changed_content(old: Catalog, new: Catalog, ids: Ids, chosen_set: str | Non
     if _files(old, chosen_set) == _files(new, chosen_set):
         return []
     content = ("datatype", "lexicalCategory", "language", *CONTENT_FIELDS)
-    pairs = _pairs(old, new, ids, chosen_set, {})
+    unequal = (one for one in _pairs(old, new, ids, chosen_set, {}) if one[1] != one[2])
+    pairs = ((id_, _normal(before), _normal(after)) for id_, before, after in unequal)
     return [id_ for id_, before, after in pairs if any(before.get(name) != after.get(name) for name in content)]
+
+
+def _normal(entity: Json) -> Json:
+    return entity and normal_form(entity, ())
 
 
 def _files(catalog: Catalog, chosen_set: str | None) -> list[Part]:
@@ -146,10 +151,10 @@ def _files(catalog: Catalog, chosen_set: str | None) -> list[Part]:
 def _pairs(
     old: Catalog, new: Catalog, ids: Ids, chosen_set: str | None, keys: Keys
 ) -> Iterator[tuple[str, Json, Json]]:
-    """Yields each id with its old and its new entity, without differences of style. A missing entity is empty."""
+    """Yields each id with its old and its new entity. A missing entity is empty."""
 
     def entities(side: int, catalog: Catalog) -> Iterator[tuple[str, int, Json]]:
-        return ((one["id"], side, normal_form(one, ())) for _, one in rebuild(catalog, ids, chosen_set, keys))
+        return ((one["id"], side, one) for _, one in rebuild(catalog, ids, chosen_set, keys))
 
     for id_, found in groupby(heapq.merge(entities(0, old), entities(1, new)), lambda one: one[0]):
         by_side = {side: entity for _, side, entity in found}
@@ -178,16 +183,21 @@ def _by_part(before: Json, after: Json) -> Iterator[tuple[str, Json, Json]]:
 
 def _compare_statements(before: Json, after: Json) -> Iterator[tuple[str, str, str | None]]:
     """Statements are matched by their ids, whatever their order. One without an id can only be removed or added."""
-    old, new = _statements(before), _statements(after)
+    old, new = _statements(before, unless_in=after), _statements(after, unless_in=before)
     gone, come = old - new, new - old
     changed = {id_ for _, id_, _ in gone if id_} & {id_ for _, id_, _ in come}
     yield from (("removed", property_, id_) for property_, id_, _ in gone.elements() if id_ not in changed)
     yield from (("changed" if id_ in changed else "added", property_, id_) for property_, id_, _ in come.elements())
 
 
-def _statements(entity: Json) -> Counter[tuple[str, str | None, bytes]]:
+def _statements(entity: Json, unless_in: Json) -> Counter[tuple[str, str | None, bytes]]:
+    """Counts the statements, without differences of style. Properties that are the same in `unless_in` are skipped."""
+    others = unless_in.get("claims", {})
+    claims = {property_: some for property_, some in entity.get("claims", {}).items() if some != others.get(property_)}
+    if not claims:
+        return Counter()
     return Counter(
         (property_, statement.get("id"), msgspec.json.encode(statement, order="sorted"))
-        for property_, some in entity.get("claims", {}).items()
+        for property_, some in normal_form({"id": entity["id"], "claims": claims}, ())["claims"].items()
         for statement in some
     )
