@@ -123,7 +123,7 @@ def _as_stream(file: BinaryIO, mark: Mark, stop_bit: int) -> bytes:
     """Returns one block as a bzip2 file of its own. The CRC of such a file equals that of its block."""
     file.seek(mark.bit // 8)
     whole, rest = divmod(stop_bit - mark.bit, 8)
-    pairs = np.ndarray(whole + 1, ">u2", file.read(whole + 2), strides=(1,))
-    block = (pairs >> (8 - mark.bit % 8)).astype(np.uint8)
+    packed, shift = np.frombuffer(file.read(whole + 2), np.uint8), mark.bit % 8
+    block = packed[:-1] << shift | packed[1:] >> (8 - shift)
     ending = (int(block[-1]) >> (8 - rest) << _MARK_BITS | _END_MARK << 32 | (mark.crc or 0)) << (-rest % 8)
     return _HEADER + bytes(block[:-1].data) + ending.to_bytes(-(-(rest + _MARK_BITS) // 8))

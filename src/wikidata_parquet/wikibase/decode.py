@@ -62,7 +62,7 @@ class Decoder:
             use_dictionary=False,
             write_statistics=False,
             store_schema=False,
-            write_batch_size=8,
+            data_page_size=2**30,  # one page for all lines is the fastest to write and to read
         )
         self._file.truncate()
         self._file.seek(0)
