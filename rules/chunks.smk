@@ -20,7 +20,7 @@ rule plan_chunks:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=300,
+        mem_mb=500,
     params:
         build=encoded_build,
     script:
