@@ -7,6 +7,7 @@
 # found to records/, and a log to logs/. Data files are not outputs, so Snakemake never deletes one.
 
 import atexit
+import re
 import sys
 from contextlib import contextmanager
 from functools import cache
@@ -54,7 +55,7 @@ def slots():
 
 
 with without_traceback():
-    has_query = "?" in str(config.get("source"))
+    has_query = bool(re.search(r"://.*\?", str(config.get("source"))))
     hide_url_secrets()
     is_job = not workflow.is_main_process
     build = open_build(parse_settings(config), slots(), Path(workflow.rundir), is_job, has_query)

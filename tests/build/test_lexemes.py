@@ -1,8 +1,10 @@
 """Lexemes through a build and an update: when their tables exist, and what they hold."""
 
+import bz2
 import gzip
 import json
 import random
+import re
 
 import pytest
 
@@ -174,3 +176,25 @@ def test_real_lexemes_come_back(tmp_path):
     assert len(lexemes) == 36
     assert [release.get(one["id"]) for one in lexemes] == list(map(with_dump_style, lexemes))
     assert not list(release.differences(dump))
+
+
+@needs_shared
+def test_the_lexemes_of_a_real_export_arrive_by_an_update(tmp_path):
+    export = (SHARED / "changes/export-2020.xml.bz2").read_bytes()
+    for day in ("20260927", "20260928"):
+        write_day(tmp_path, day, revisions_xml({}))
+    write_day(tmp_path, "20260929", export)
+    write_api(tmp_path)
+    build(tmp_path, source=write_dump(tmp_path / "20260928.json", [*ITEMS, lexeme("L1"), lexeme("L536")]))
+    with serve(tmp_path) as wiki:
+        release = open_release(build(tmp_path, source="changes", redirects="none", **wiki.config))
+    exported = {id_.decode() for id_ in re.findall(rb"<title>Lexeme:(L\d+)<", bz2.decompress(export))}
+    assert set(release.scan("lexemes").collect()["id"]) == {"L1", *exported}
+
+    def content(entity):
+        """The release lacks the properties, and so the datatypes."""
+        return json.loads(re.sub(r', "datatype": "[^"]*"', "", json.dumps(with_dump_style(entity))))
+
+    in_dump = {one["id"]: content(one) for one in read_entities(SHARED / "lexemes.ndjson.gz")}
+    for id_ in ("L536", "L241", "L240"):
+        assert content(release.get(id_)) == in_dump[id_]

@@ -111,6 +111,16 @@ def test_the_newest_finished_lexemes_come_along_and_stay_pinned_on_another_mirro
     assert manifest(release)["source"]["files"][1]["fingerprint"].startswith("sha1:")
 
 
+def test_the_moving_links_of_a_list_are_resolved_and_pinned(tmp_path, server):
+    add_lexemes(server, "20260923", "L1")
+    links = [f"{server.url}/latest-{name}" for name in ("lexemes.json.bz2", "all.json.gz")]
+    config = add_items(server) | {"source": links}
+    build_until(tmp_path, Job("plan_chunks"), **config)
+    add_lexemes(server, "20260930", "L2")
+    release = build(tmp_path, **config)
+    assert (release.name, ids(release), ids(release, "wikidata-lexemes")) == ("20260921", ["Q1"], ["L1"])
+
+
 def test_a_mirror_without_lexemes_is_named_at_the_start(tmp_path, server):
     config = {"source": "latest", **add_items(server)}
     with pytest.raises(UserError, match="has no finished dump of them"):

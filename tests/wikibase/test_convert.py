@@ -220,7 +220,7 @@ def test_a_field_that_the_schema_lacks_is_named_and_can_be_ignored(path):
         (item("M1", type="mediainfo"), "M1 is of type 'mediainfo'"),
         (item("L1"), "L1 has an id that does not fit its type"),
         (lexeme("Q1"), "Q1 has an id that does not fit its type"),
-        (lexeme("L1") | {"labels": {}}, "L1 has a field the schema lacks: labels"),
+        (lexeme("L1") | {"labels": {}}, "L1 has the field labels, which lexemes do not have"),
         (lexeme("L1") | {"lemmas": {"de": term("en", "x")}}, "under the key 'de' whose language is 'en'"),
         (lexeme("L1", forms=[form("L2-F1")]), "L1 has a form whose id is not the lexeme's"),
         (lexeme("L1", forms=[form("L1-S1")]), "L1 has a form whose id is not the lexeme's"),

@@ -84,7 +84,7 @@ def find_lexeme_dump(dumps_url: str, contact: str | None, begun_with: Sequence[s
     """Returns the newest finished dump of lexemes, or the one that a build began with. None if the server lacks it."""
     try:
         return find_dump("latest", dumps_url, contact, begun_with, "lexemes")
-    except NoDumpError:
+    except (NoDumpError, RefusedError):  # the search goes through old folders too, which a mirror may no longer serve
         return None
 
 

@@ -86,6 +86,9 @@ def other_kind(line: dict[str, Any], kind: Kind) -> str:
         return "has terms that a language fallback took from other languages. Fetch it without `languagefallback`"
     if fields - SHAPES[kind].fields.keys() and not fields & {"type", *_SECTIONS}:
         return f"is no entity: it has no type, labels or claims. {_USE_A_DUMP}"
+    declared = {name for one in KINDS for name in SHAPES[one].fields}
+    if foreign := (fields & declared) - SHAPES[kind].fields.keys():
+        return f"has the field {min(foreign)}, which {kind.name} do not have"
     return ""
 
 
