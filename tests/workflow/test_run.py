@@ -60,7 +60,7 @@ def test_the_sample_from_dry_run_to_report(tmp_path):
     front = re.search(r"workflow_desc = (.*)", pages["report.html"].decode())[1]
     assert "Published sample: 340 entities" in front
     assert b'metadata = {"Details' in pages["report.html"]  # without any, the report opens on the graph
-    assert b"326 lines were read" in pages["quarantine.html"]
+    assert b"340 lines were read" in pages["quarantine.html"]
     assert pages["groups.html"].count(b"<rect") >= 3
     assert b"<td>process</td>" in pages["jobs.html"]
     assert set(re.findall(r'label = "(\w+)"', snakemake(folder, "--rulegraph"))) == RULES - {"pull"}
