@@ -24,6 +24,7 @@ COMMAND = str(Path(sys.executable).with_name("wikidata-parquet"))
 ROOT = Path(__file__).parents[1]
 BULK = 100_000
 HUMAN_COLUMNS = "label,description,P569,P27.label,P106[]"
+RAREST = "SELECT value FROM triples WHERE property = ? AND truthy GROUP BY value ORDER BY count(*), value LIMIT 1"
 FORMS = ("ids", "ndjson")
 
 
@@ -116,13 +117,13 @@ def hub(location: str) -> None:
             requests = after["routes"]["resolve"] - before["routes"]["resolve"]
             return (after["bytes_downloaded"] - before["bytes_downloaded"]) / 1e6, requests
 
-        # In a dump of copies, an identifier matches every copy of its entity. A limit of 1 describes only one.
-        viafs, dois = (values_of(release, property_).sample(5, seed=0) for property_ in ("P214", "P356"))
-        for (property_, texts), limit in product((("P214", viafs), ("P356", dois.str.to_lowercase())), (None, 1)):
-            finds = [partial(Release.find, queries=text, property=property_, limit=limit) for text in texts]
-            megabytes, requests = map(max, zip(*map(traffic, finds), strict=True))
-            matches = max(len(find(release)) for find in finds)
-            print(f"find {property_}, up to {matches} matches: at most {megabytes:.2f} MB and {requests} requests")
+        # In a dump of copies, an identifier matches every copy of its entity. The rarest is most like a real one.
+        for property_ in ("P214", "P356"):
+            for texts in (release.sql(RAREST, [property_])["value"], values_of(release, property_).sample(5, seed=0)):
+                finds = [partial(Release.find, queries=text.lower(), property=property_) for text in texts]
+                megabytes, requests = map(max, zip(*map(traffic, finds), strict=True))
+                matches = max(len(find(release)) for find in finds)
+                print(f"find {property_}, up to {matches} matches: at most {megabytes:.2f} MB and {requests} requests")
 
         questions = re.findall(r"(?ms)^```sql\n(.*?)^```", (ROOT / "docs/questions.md").read_text("utf-8"))
         for table, has_labels in product(("triples", "claims"), (False, True)):
