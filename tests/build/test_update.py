@@ -8,8 +8,9 @@ import pytest
 
 from support.builds import ROOT, JobError, build, build_until, contents, manifest, rows
 from support.check_release import assert_faithful, read_entities
-from support.dumps import item, write_dump
+from support.dumps import item, term, write_dump
 from support.wikimedia import make_days, serve
+from wikidata_parquet import open_release
 from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.errors import NothingNewError, UserError
 
@@ -127,6 +128,14 @@ def test_a_base_that_cannot_give_an_exact_result_is_refused(tmp_path, wiki, conf
     base = build(tmp_path, source=wiki.dump, **config)
     with pytest.raises(UserError, match=f"cannot be updated: it .*{problem}.* Build afresh"):
         update(tmp_path, wiki, base=base)
+
+
+def test_a_file_replaces_entities_of_a_base_that_have_no_revision(tmp_path):
+    base = build(tmp_path, source=write_dump(tmp_path / "old.json", [item("Q1"), item("Q2"), item("Q3")]))
+    new = [item("Q1", labels={"de": term("de", "a")}), item("Q2", labels={"de": term("de", "b")}, lastrevid=5)]
+    updated = build(tmp_path, source=write_dump(tmp_path / "new.json", new), base=base)
+    labels = open_release(updated).scan("labels").collect().sort("id")
+    assert labels.rows() == [("Q1", "de", "a"), ("Q2", "de", "b"), ("Q3", "en", "label of Q3")]
 
 
 def test_a_base_without_revisions_or_with_an_unknown_table_or_a_subset_is_refused(tmp_path, wiki):

@@ -81,6 +81,12 @@ def test_statements_of_lexemes_stay_out_of_claims(words):
     assert {path.name for path in words.glob("wikidata*-claims")} == {"wikidata-claims", "wikidata-scholar-claims"}
 
 
+def test_columns_and_conditions_see_the_statements_of_listed_lexemes(words):
+    release, ids = open_release(words), ["L7", "L7-F2", "L70", "Q1"]
+    assert release.table("P1", ids=ids)["P1"].to_list() == ["of the lexeme", "of a form", None, None]
+    assert release.subset(ids=ids, properties={"P1": "of a form"}).to_list() == ["L7-F2"]
+
+
 def test_verify_compares_several_dumps_or_one_kind(words, command, tmp_path):
     root = words.parents[1]
     assert command("verify", words, "--source", root / "*.json.*").status == 0

@@ -284,7 +284,7 @@ def test_a_name_that_another_build_has_published_stops_the_run_first(tmp_path):
 
 
 def test_a_build_that_cannot_fit_a_free_account_stops_first(tmp_path, hub, small, monkeypatch):
-    monkeypatch.setattr(hub_store, "FREE_PRIVATE_BYTES", small["source"].stat().st_size)
+    monkeypatch.setattr(hub_store, "FREE_PRIVATE_BYTES", 1.5 * small["source"].stat().st_size)
     with pytest.raises(JobError, match="plan_chunks: this build needs about .* of private storage"):
         build(tmp_path, **small, **HUB)
     build_until(tmp_path / "parts only", Job("plan_chunks"), group_store="local", name="local", **small, **HUB)

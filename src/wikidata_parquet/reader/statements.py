@@ -13,10 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wikidata_parquet.format.datasets import Dataset
+from wikidata_parquet.format.kinds import LEXEME
 from wikidata_parquet.format.manifest import Part
-from wikidata_parquet.format.tables import CLAIMS
+from wikidata_parquet.format.tables import CLAIMS, LEXEME_CLAIMS
 from wikidata_parquet.reader.catalog import Catalog
-from wikidata_parquet.reader.id_sets import ANY_TEXT, LAST_TEXT, Ids, among, between, string_array
+from wikidata_parquet.reader.id_sets import ANY_TEXT, LAST_TEXT, Ids, among, between, of_kind, string_array
 from wikidata_parquet.reader.parts import PartFile, PartRef, RowGroup, decoded
 from wikidata_parquet.reader.progress import progress
 from wikidata_parquet.threads import map_ahead
@@ -52,12 +53,22 @@ class Search:
         return self.may_be_between is None or self.may_be_between(*values)
 
 
-def statement_datasets(catalog: Catalog, chosen_set: str | None) -> list[Dataset]:
-    """Returns the dataset to search for each set. It is an error if a set has no statements."""
-    return [
-        catalog.datasets("triples" if catalog.has("triples", name) else "claims", name)[0]
-        for name in catalog.sets(chosen_set)
-    ]
+def statement_datasets(catalog: Catalog, chosen_set: str | None, ids: Ids | None = None) -> list[Dataset]:
+    """Returns the dataset to search for each set. It is an error if a set has no statements.
+
+    The statements of lexemes come along only if `ids` has a lexeme, form or sense.
+    """
+    names = catalog.sets(chosen_set)
+    datasets = [catalog.datasets("triples" if catalog.has("triples", name) else "claims", name)[0] for name in names]
+    if ids is not None and len(of_kind(ids, LEXEME)) and catalog.selection.has(LEXEME) and "main" in names:
+        datasets += catalog.datasets(LEXEME_CLAIMS.name, chosen_set)
+    return datasets
+
+
+def all_statement_datasets(catalog: Catalog) -> list[Dataset]:
+    """Like `available_statement_datasets`, and then the statements of lexemes, if they are there."""
+    of_lexemes = [dataset for dataset in catalog.manifests if dataset.table == LEXEME_CLAIMS.name]
+    return available_statement_datasets(catalog) + of_lexemes
 
 
 def available_statement_datasets(catalog: Catalog) -> list[Dataset]:

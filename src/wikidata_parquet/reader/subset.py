@@ -16,6 +16,7 @@ from wikidata_parquet.reader.statements import (
     ENTITY,
     Ranks,
     Search,
+    all_statement_datasets,
     available_statement_datasets,
     no_statements,
     statement_datasets,
@@ -91,7 +92,7 @@ def _subjects(
     catalog: Catalog, conditions: Conditions, property_: str | None, values: Values | None
 ) -> Iterator[pl.DataFrame]:
     """Yields the ids that have a statement of the property with one of the values. None stands for any."""
-    datasets = statement_datasets(catalog, conditions.set)
+    datasets = statement_datasets(catalog, conditions.set, conditions.ids)
     search = Search(properties=None if property_ is None else [property_], ids=conditions.ids, ranks=conditions.ranks)
     if values is None:
         return statements(catalog, datasets, search, ["id"], pl.DataFrame.unique)
@@ -117,7 +118,7 @@ def require_known(catalog: Catalog, ids: Iterable[str]) -> None:
 
     A release of an excerpt, or of one set, uses classes and properties that are not among its entities.
     """
-    datasets = available_statement_datasets(catalog) or statement_datasets(catalog, None)
+    datasets = all_statement_datasets(catalog) or statement_datasets(catalog, None)
     unknown = id_set(ids)
     if catalog.has("entities", None):
         unknown = catalog.absent(unknown, None)

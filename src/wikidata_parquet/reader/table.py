@@ -25,16 +25,16 @@ def entity_table(
     """Yields at least one frame, in id order. A mistake in a column or a condition is raised at once, by this call."""
     wanted = [name for name in dict.fromkeys(names) if name.lower() != "id"]
     columns = {name: parse_column(catalog, name, languages, conditions.set) for name in wanted}
-    return _frames(catalog, matching(catalog, conditions), columns, conditions.set)
+    return _frames(catalog, matching(catalog, conditions), columns, conditions)
 
 
 def _frames(
-    catalog: Catalog, chosen: Iterator[Ids], columns: Mapping[str, PropertyColumn | LookUp], chosen_set: str | None
+    catalog: Catalog, chosen: Iterator[Ids], columns: Mapping[str, PropertyColumn | LookUp], conditions: Conditions
 ) -> Iterator[pl.DataFrame]:
     windows = in_batches(chosen, WINDOW_IDS)
     first_windows = list(islice(windows, 2)) or [string_array([])]
     of_properties = [column for column in columns.values() if isinstance(column, PropertyColumn)]
-    reader = _StatementReader(catalog, of_properties, chosen_set, has_one_window=len(first_windows) == 1)
+    reader = _StatementReader(catalog, of_properties, conditions, has_one_window=len(first_windows) == 1)
     for window in chain(first_windows, windows):
         ids, rows = pl.Series("id", window), reader.read(window)
         frame = ids.to_frame()
@@ -70,10 +70,10 @@ class _StatementReader:
     """
 
     def __init__(
-        self, catalog: Catalog, columns: Sequence[PropertyColumn], chosen_set: str | None, has_one_window: bool
+        self, catalog: Catalog, columns: Sequence[PropertyColumn], conditions: Conditions, has_one_window: bool
     ) -> None:
         self._catalog = catalog
-        self._datasets = statement_datasets(catalog, chosen_set) if columns else []
+        self._datasets = statement_datasets(catalog, conditions.set, conditions.ids) if columns else []
         self._properties = {column.property for column in columns}
         needed = (name for column in columns for name in column.value.meta.root_names())
         self._columns = list(dict.fromkeys([*_STATEMENT_KEYS, *needed]))

@@ -9,7 +9,13 @@ from wikidata_parquet.errors import UserError
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.id_sets import Ids, id_set
 from wikidata_parquet.reader.parts import PartFile, RowGroup
-from wikidata_parquet.reader.statements import ENTITY, Search, available_statement_datasets, statements
+from wikidata_parquet.reader.statements import (
+    ENTITY,
+    Search,
+    all_statement_datasets,
+    available_statement_datasets,
+    statements,
+)
 
 # Without `triples`, a frame that has only values is checked against all of `claims`, if that has at most so many rows.
 MOST_SEARCHED_STATEMENTS = 50_000_000
@@ -38,7 +44,7 @@ def property_types(catalog: Catalog, properties: Iterable[str], anywhere: bool =
     types: dict[str, str] = {}
     for rows in catalog.look_up(catalog.available_parts("entities"), id_set(wanted), ["datatype"]):
         types |= {row["id"]: _value_type(row["datatype"]) for row in rows.to_pylist() if row["datatype"]}
-    datasets = available_statement_datasets(catalog)
+    datasets = all_statement_datasets(catalog)
     for name in wanted - types.keys():
         search = Search(properties=[name], value_types=_PARSED_TYPES, ranks="any")
         if (first_uses := next(statements(catalog, datasets, search, ["value_type"]), None)) is not None:

@@ -168,7 +168,7 @@ def spell(value: object) -> str:
 
 
 def check_revisions(location: str) -> None:
-    """Refuses a base in which an entity has no revision. This reads one column of `entities` and `lexemes`."""
+    """Refuses a base in which an entity has no revision, because a day's edit could be older than that entity."""
     import polars as pl
 
     release = _open(location)

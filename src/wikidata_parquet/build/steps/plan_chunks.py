@@ -19,7 +19,8 @@ def plan_chunks(build: Build) -> Plan:
     check_space(build, build.plan.opening)
     _check_source(build, build.work.root)
     if base := base_location(build.plan):
-        check_revisions(base)
+        if build.settings.takes_changes:
+            check_revisions(base)
         if not build.plan.base:  # the reader, which converts it, does not check hashes
             check_files(base)
     build.destination.begin()
@@ -32,7 +33,7 @@ def check_without_writing(build: Build) -> None:
     """Refuses in a dry-run what the first job would refuse. The Hub is not asked, so a preview needs no token."""
     if not build.plan.is_on_hub:
         _check_destination(build)
-    if (base := base_location(build.plan)) and not base.startswith(HUB):
+    if build.settings.takes_changes and not (base := base_location(build.plan)).startswith(HUB):
         check_revisions(base)
     with tempfile.TemporaryDirectory() as folder:
         _check_source(build, Path(folder))
