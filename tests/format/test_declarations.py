@@ -1,6 +1,7 @@
 """A table is declared in one place, and everything else reads that."""
 
 import json
+from dataclasses import replace
 
 import pyarrow.compute as pc
 import pytest
@@ -47,3 +48,9 @@ def test_a_version_that_does_not_know_a_table_or_a_field_passes_over_it(tmp_path
     assert "websites" not in release.tables
     assert release.get("Q1")["id"] == "Q1"
     assert not list(release.differences(dump))
+
+
+def test_a_part_ends_at_its_limit_of_rows_and_is_not_joined_beyond_it(tmp_path, monkeypatch, dump):
+    monkeypatch.setitem(TABLES, WEBSITES.name, replace(WEBSITES, row_group_rows=1, largest_part_rows=1))
+    release = open_release(build(tmp_path, source=dump, tables="websites"))
+    assert [(part.min_id, part.rows) for part in release.manifest("websites").files] == [("Q10", 1), ("Q2", 2)]

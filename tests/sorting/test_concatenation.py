@@ -40,9 +40,9 @@ def test_pieces_leave_the_disk_once_they_are_joined_and_a_retry_finds_their_part
     digests = [files.digest(tmp_path, path.name) for path in paths]
     pieces = [Part(one.path, one.bytes, one.sha256, 1, "Q1", "Q2") for one in digests]
     ranges = [(SortedRange(key="all", low=(), parts=pieces), tmp_path)]
-    parts = final_parts(ranges, 1e6)
+    parts = final_parts(ranges, 1e6, 1e6)
     assert not any(path.exists() for path in paths)
-    assert final_parts(ranges, 1e6) == parts
+    assert final_parts(ranges, 1e6, 1e6) == parts
     ((part, path),) = parts.items()
     assert part.matches(path)
     assert pq.read_table(path)["number"].to_pylist() == [0, 1, 2]

@@ -215,7 +215,7 @@ class _Copy:
             written = list(writer.write(self._kept.row_groups(dataset, refs)))
             ranges.append((SortedRange(key=key, low=(), parts=written), folder))
             self._bar.update(sum(ref.part.bytes for ref in refs))
-        parts = final_parts(ranges, writer.part_bytes)
+        parts = final_parts(ranges, writer.part_bytes, writer.part_rows)
         local = {part.plain(): path for part, path in parts.items()}
         self._store.send(repo, local)
         receipts = self._store.verify(repo, local)

@@ -89,6 +89,7 @@ class Table:
     row_group_rows: int | None = None  # by default few, so that looking up an id is cheap
     row_group_bytes_factor: int = 1  # how many times the usual bytes a row group may have in memory
     largest_part_mb: float = math.inf  # a limit below the setting `part_mb`
+    largest_part_rows: float = math.inf
     work_form: Literal["plain", "compact snaks"] = "plain"
     key_index: str | None = None  # the column of `entities` that lists each entity's keys in this table
     has_mul: bool = False  # whether the language `mul` stands in for others

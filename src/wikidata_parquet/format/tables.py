@@ -198,6 +198,7 @@ TRIPLES = Table(
     statistics=("property", "value"),
     row_group_rows=65_536,
     largest_part_mb=30,
+    largest_part_rows=4_000_000,  # repeated values take few bytes, but their row groups still lengthen the footer
     work_form="compact snaks",
     size_share=0.17,
     since=2,

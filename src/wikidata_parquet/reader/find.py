@@ -177,10 +177,11 @@ class _Finder:
     def _values(self, texts: pl.DataFrame, property_: str) -> pl.DataFrame:
         """Looks for the exact text first, which reads least. What is left is tried as a URL, and in any letter case."""
         spellings = _with_unescaped(texts)
-        if property_ == DOI:  # Wikidata writes DOIs in upper case.
-            bare = spellings.with_columns(TEXT.str.replace(_DOI_PREFIX, ""))
-            spellings = pl.concat([bare, bare.with_columns(TEXT.str.to_uppercase())])
-        found = [self._exact_values(spellings, property_)]
+        found = []
+        if property_ == DOI:  # Wikidata writes DOIs in upper case, so that spelling is tried first.
+            spellings = spellings.with_columns(TEXT.str.replace(_DOI_PREFIX, ""))
+            found.append(self._exact_values(spellings.with_columns(TEXT.str.to_uppercase()), property_))
+        found.append(self._exact_values(_unmatched(spellings, *found), property_))
         if len(urls := _unmatched(spellings, *found).filter(TEXT.str.contains(r"^[^ /]+\.[a-z]{2,}/" "|://"))):
             cut_out = self._identifiers_in_urls(urls, property_)
             found.append(self._exact_values(cut_out, property_))

@@ -13,20 +13,21 @@ from wikidata_parquet.sorting.records import SortedRange
 SortedRanges = list[tuple[SortedRange, Path]]  # each with the folder of its parts
 
 
-def final_parts(ranges: SortedRanges, part_bytes: float) -> dict[Part, Path]:
+def final_parts(ranges: SortedRanges, part_bytes: float, part_rows: float) -> dict[Part, Path]:
     """Returns each part by its path in the repo, and where its file is now."""
     named = {}
     ordered = sorted(ranges, key=lambda pair: (pair[0].key, pair[0].low))
     for key, of_key in groupby(ordered, lambda pair: pair[0].key):
         neighbours: list[dict[Part, Path]] = []
-        room = 0.0
+        bytes_left = rows_left = 0.0
         for one, folder in of_key:
             for piece in one.parts:
-                if one.is_kept or piece.bytes > room:
+                if one.is_kept or piece.bytes > bytes_left or piece.rows > rows_left:
                     neighbours.append({})
-                    room = 0 if one.is_kept else part_bytes  # a part that is kept must stay the file that it is
+                    # A part that is kept must stay the file that it is.
+                    bytes_left, rows_left = (0, 0) if one.is_kept else (part_bytes, part_rows)
                 neighbours[-1][piece] = folder / piece.path
-                room -= piece.bytes
+                bytes_left, rows_left = bytes_left - piece.bytes, rows_left - piece.rows
         for index, (part, path) in enumerate(map(_join, neighbours)):
             named[msgspec.structs.replace(part, path=f"{key}/part-{index:05}-of-{len(neighbours):05}.parquet")] = path
     return named

@@ -28,6 +28,7 @@ class PartWriter:
     def __init__(self, dataset: Dataset, folder: Path, part_mb: float, on_hub: bool) -> None:
         self._dataset, self._table, self.folder = dataset, dataset.declaration, folder
         self.part_bytes = self._table.part_bytes(part_mb)
+        self.part_rows = self._table.largest_part_rows
         self._options = part_options(self._table, on_hub)
         self._numbers = count()
         self.written = RunningTally(partial(from_published, self._table))
@@ -55,7 +56,7 @@ class PartWriter:
             path = self.folder / f"{self._dataset}-{number}.parquet"
             to_read_back = None
             with pa.OSFile(str(path), "wb") as sink, closing(Writer(sink, self._options)) as writer:
-                while run is not None and (not rows or sink.tell() < self.part_bytes):
+                while run is not None and (not rows or (sink.tell() < self.part_bytes and rows < self.part_rows)):
                     published = publish(run.rows)
                     writer.write_row_group(published)
                     if not number and not rows:

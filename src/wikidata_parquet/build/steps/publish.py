@@ -48,7 +48,8 @@ def _store_parts(
         for one in result.ranges
     ]
     kept = {folder / part.path: part for one, folder in ranges if one.is_kept for part in one.parts}
-    parts = final_parts(ranges, dataset.declaration.part_bytes(build.settings.part_mb))
+    table = dataset.declaration
+    parts = final_parts(ranges, table.part_bytes(build.settings.part_mb), table.largest_part_rows)
     if sum(part.rows for part in parts) != sum(part.rows for one, _ in ranges for part in one.parts):
         raise DamageError(f"the rows of {dataset} do not add up when its parts are joined", "finalise")
     store, repo = build.destination, build.repo(dataset)
