@@ -129,7 +129,7 @@ def _with_files(info: SourceInfo, dumps: Sequence[LocalDump | RemoteDump], base:
 def _start_date(dump: LocalDump | RemoteDump) -> str | None:
     """Returns a dump's date, or that of its folder if this is up to a week earlier."""
     own = date_in(dump.name)
-    folder = date_in((dump.url if isinstance(dump, RemoteDump) else dump.location).split("/")[-2])
+    folder = date_in(Path(dump.url if isinstance(dump, RemoteDump) else dump.location).parent.name)
     return folder if own and folder and add_days(own, -7) <= folder < own else own
 
 
