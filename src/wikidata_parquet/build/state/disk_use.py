@@ -62,7 +62,8 @@ class Projection:
         work, destination, together = map(max, zip(self._converting(), *self._finalising(), strict=True))
         # Each key has a file in each group. It has a file and a folder in staging and in the release, too.
         small_files = self.keys * _FILE_BYTES * (self.grouped(self.in_groups) / self.group_bytes + 4)
-        ids = self.id_bytes
+        # The ids of a group exist twice while it is merged.
+        ids = self.id_bytes * (1 + min(1, self.group_bytes / max(self.grouped(self.in_groups), 1)))
         return DiskUse(work + ids + small_files, destination + small_files, together + ids + small_files)
 
     def _converting(self) -> DiskUse:
