@@ -2,9 +2,12 @@
 
 import copy
 import json
+import os
 import random
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 from support.dumps import random_entities
@@ -12,7 +15,7 @@ from wikidata_parquet.errors import DamageError
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.schemas import leaves, schema
 from wikidata_parquet.format.tables import CLAIMS
-from wikidata_parquet.sorting.checksum import tally
+from wikidata_parquet.sorting.checksum import row_hashes, tally
 from wikidata_parquet.sorting.work_form import from_published, to_published
 from wikidata_parquet.wikibase.convert import Converter
 
@@ -70,6 +73,9 @@ def test_a_change_in_any_leaf_shows(claims, leaf):
     ("one", "other"),
     [
         (["ab", "c"], ["a", "bc"]),
+        (["Q10002", ""], ["Q20001", ""]),
+        (["+1952-03-11T00:00:00Z", ""], ["+1932-05-11T00:00:00Z", ""]),
+        ([0, 1], [None, 1]),
         (["ab", ""], ["ba", ""]),
         (["a", ""], ["a", None]),
         (["a\0", ""], ["a", ""]),
@@ -80,3 +86,17 @@ def test_a_change_in_any_leaf_shows(claims, leaf):
 )
 def test_text_that_moves_shows(one, other):
     assert tally(pa.record_batch({"id": [1, 2], "text": one})) != tally(pa.record_batch({"id": [1, 2], "text": other}))
+
+
+def test_ids_and_dates_do_not_share_hashes():
+    """HASHED_VALUES=10000000 tries ten million."""
+    count = int(os.environ.get("HASHED_VALUES", 400_000)) // 2
+    ids = pc.binary_join_element_wise("Q", pa.array(np.arange(1, count + 1)).cast(pa.string()), "")
+    dates = pa.array([f"+{day}T00:00:00Z" for day in np.datetime64("0001-01-01") + np.arange(count)])
+    hashes = row_hashes(pa.record_batch({"value": pa.concat_arrays([ids, dates])}))
+    assert len(np.unique(hashes)) == 2 * count
+
+
+def test_numbers_that_change_together_show():
+    one, other = ({"id": [1], "latitude": [sign * 1.5], "longitude": [sign * 2.5]} for sign in (1, -1))
+    assert tally(pa.record_batch(one)) != tally(pa.record_batch(other))

@@ -2,6 +2,8 @@
 
 Each row is hashed as a whole, with its id and everything nested in it, and the hashes are added up. So a row that is
 dropped, doubled or changed shows, and so does a value that has moved to another row.
+
+The hash function is that of Polars. It may differ between versions of Polars, so a checksum is never published.
 """
 
 from collections.abc import Callable
@@ -10,14 +12,12 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from wikidata_parquet.format.strings import string_buffers
 from wikidata_parquet.sorting.records import COPY_COLUMN, Tally
 from wikidata_parquet.wikibase.repeated_references import in_full, shared
 
 Hashes: TypeAlias = Any  # a NumPy array of uint64; NumPy's own types lose track in arithmetic
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
-_MODULUS = np.uint64(2**32 - 1)
 _SMALL_ROWS, _GATHERED_BATCHES = 4096, 64
 
 
@@ -55,12 +55,13 @@ class RunningTally:
 
 
 def _hash_records(columns: list[pa.Array]) -> Hashes:
+    """Without the last hash, the sum over rows would be the same when two rows swap a value."""
     hashes = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
         if column.null_count < len(column):
             hashes += _hash_values(column)
-        hashes *= _ODD
-    return _mix(hashes)
+        hashes *= _ODD  # so that the order of the columns counts
+    return _hash(hashes)
 
 
 def _hash_values(array: pa.Array) -> Hashes:
@@ -74,46 +75,22 @@ def _hash_values(array: pa.Array) -> Hashes:
         return hashes
     if not len(array):
         return np.zeros(0, np.uint64)
-    if array.type in (pa.string(), pa.binary()):
-        return _hash_strings(array)
     if pa.types.is_struct(array.type):
         return _hash_records(array.flatten())
     if pa.types.is_list(array.type):
         return _hash_lists(array)
-    bits = np.asarray(array)
-    return bits.view(f"u{bits.itemsize}") + _ODD
+    return _hash(array) + _ODD  # the hash of the number 0 may be 0
 
 
 def _hash_lists(lists: pa.ListArray) -> Hashes:
     offsets = np.asarray(lists.offsets) - lists.offsets[0].as_py()
     places = np.arange(offsets[-1], dtype=np.int32) - np.repeat(offsets[:-1], np.diff(offsets))
     sums = np.zeros(offsets[-1] + 1, np.uint64)
-    np.cumsum(_mix((_hash_values(lists.flatten()) + places.view(np.uint32)) * _ODD), out=sums[1:])
+    np.cumsum(_hash(_hash_values(lists.flatten()) + places.view(np.uint32)), out=sums[1:])
     return np.diff(sums.take(offsets)) + _ODD
 
 
-def _hash_strings(strings: pa.Array) -> Hashes:
-    """Hashes each string to its length, and to its bytes as one number modulo 2**32 - 1.
+def _hash(values: pa.Array | Hashes) -> Hashes:
+    import polars as pl  # many jobs import this module and hash nothing
 
-    That number is the sum of the string's 32-bit words, so one running sum over all the text serves every string, which
-    is far faster than a call for each. It misses only changes that cancel out, such as two words that change places.
-    """
-    offsets, text = string_buffers(strings)
-    words = np.zeros((offsets[-1] - offsets[0]) // 4 + 1, "<u4")
-    words.view(np.uint8)[: offsets[-1] - offsets[0]] = text[offsets[0] : offsets[-1]]
-    offsets = (offsets - offsets[0]).view(np.uint32)
-    index, bits = offsets >> 2, (offsets & 3) << 3
-    # The sum of all bytes before each offset: the words up to its own, less that word's bytes from the offset on.
-    sums = np.diff(np.cumsum(words, dtype=np.uint64).take(index) - (words.take(index) >> bits << bits))
-    # A string that starts within a word has its bytes shifted. With this modulus, a further shift undoes that.
-    shifted = ((sums & _MODULUS) + (sums >> np.uint64(32))) << (-bits[:-1] & 31)
-    remainders = shifted - shifted // _MODULUS * _MODULUS
-    return remainders + ((np.diff(offsets) + np.uint64(1)) << np.uint64(32))
-
-
-def _mix(hashes: Hashes) -> Hashes:
-    """Scrambles in place. Without this, the sum over rows would be the same when two rows swap a value."""
-    hashes ^= hashes >> np.uint64(32)
-    hashes *= _ODD
-    hashes ^= hashes >> np.uint64(29)
-    return hashes
+    return pl.Series(values).hash().to_numpy()
