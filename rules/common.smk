@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from functools import cache
 
 from wikidata_parquet.build.commands import command_line
-from wikidata_parquet.build.state.context import explaining_damage
+from wikidata_parquet.build.state.advice import explaining_damage
 from wikidata_parquet.build.state.memory import usable_memory_mb
 from wikidata_parquet.build.state.opening import open_build
 from wikidata_parquet.build.steps.plan_chunks import check_without_writing
@@ -25,7 +25,7 @@ from wikidata_parquet.sources.source import CONNECTIONS
 from wikidata_parquet.url_secrets import URL_SETTINGS, has_secrets, hide_secrets, hide_secrets_in_text
 from wikidata_parquet.build.watch.progress import Progress, hide_job_list
 from wikidata_parquet.build.watch.report import front_page
-from wikidata_parquet.build.watch.summary import already_published, begins_again, outcome, preview, what_failed
+from wikidata_parquet.build.watch.summary import outcome, preview, what_failed, what_is_discarded
 
 
 @contextmanager
@@ -93,11 +93,8 @@ def scheduled(before):
 def schedule():
     """Starts the run. This waits for the first input function, when Snakemake knows whether it is a real run."""
     with without_traceback(), explaining_damage(build.release):
-        if build.begins_again:
-            logger.warning(begins_again(build))
-        if workflow.executor_plugin and not is_job and (nothing_new := already_published(build)):
-            print(nothing_new)
-            sys.exit(0)
+        for notice in what_is_discarded(build):
+            logger.warning(notice)
         if workflow.executor_plugin and not is_job and not workflow.dryrun:
             reminder = "  # put the password or query back into the URL" if has_secrets() else ""
             atexit.register(start_run(build, command_line(sys.argv[1:], workflow.rundir) + reminder).close)

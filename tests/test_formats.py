@@ -7,6 +7,7 @@ import pytest
 
 from support.builds import build, contents, snakemake
 from support.check_release import assert_faithful, read_entities
+from support.wikimedia import DAYS, serve
 from wikidata_parquet import open_release
 from wikidata_parquet.errors import UserError
 
@@ -51,6 +52,34 @@ def test_a_finished_build_stays_finished(tmp_path):
     assert "Published dump" in snakemake(folder, **config)
     assert "Report created" in snakemake(folder, "--report", tmp_path / "report.html", **config)
     assert contents(folder / "published/dump") == before
+
+
+@pytest.fixture
+def wiki(tmp_path):
+    """The server that version 0.3.0 has built from, beside its folders `finished`, `groups` and `updating`."""
+    with serve(unpack("3.tar.xz", tmp_path) / "wiki") as served:
+        yield served
+
+
+def test_a_finished_build_of_work_format_3_stays_finished_and_is_updated(tmp_path, wiki):
+    folder, config = tmp_path / "finished", {"source": "latest", **wiki.config}
+    assert "Published 20260928" in snakemake(folder, **config)  # only its report was left to do
+    assert "nothing new" in snakemake(folder, **config)
+    assert "Report created" in snakemake(folder, "--report", tmp_path / "report.html", release=20260928, **config)
+    wiki.assert_current(build(folder, source="changes", **wiki.config))
+
+
+def test_unfinished_builds_and_updates_of_work_format_3_begin_again(tmp_path, wiki):
+    config = {"source": "latest", "tables": "entities,labels,redirects", **wiki.config}
+    assert "begins again from the source" in snakemake(tmp_path / "groups", **config)
+    wiki.assert_redirects(tmp_path / "groups/published/latest", "before")
+
+    folder, config = tmp_path / "updating", {"source": "changes", **wiki.config}
+    assert "Published 20260929" in snakemake(folder, until=20260929, **config)
+    assert "begins again from the source" in snakemake(folder, **config)
+    assert not list(open_release(folder / "published").differences(wiki.expected))
+    assert sorted(path.name for path in (folder / "published").iterdir()) == [*DAYS[1:], "latest"]
+    assert open_release(folder / "published").manifest("labels").update.base_release == "20260929"
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in FORMATS.iterdir()))

@@ -1,6 +1,6 @@
 """The errors that are shown to users without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -33,3 +33,8 @@ def nearest(name: str, known: Iterable[str]) -> str:
     """Return a sentence that suggests the known name closest to a mistyped one, or an empty string."""
     matches = get_close_matches(name.lower(), list(known), n=1)
     return f" Did you mean {matches[0]}?" if matches else ""
+
+
+def first_ten(names: Sequence[str]) -> str:
+    """Lists names for a message, and only counts those after the tenth."""
+    return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")

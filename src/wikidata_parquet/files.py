@@ -141,6 +141,12 @@ def remove(folder: Path) -> None:
         shutil.rmtree(folder)
 
 
+def unlink_within(root: Path, path: Path) -> None:
+    """Delete a file below `root`. If a folder on the way to it is a link, delete that link instead."""
+    links = (root / step for step in reversed(path.parents[:-1]) if (root / step).is_symlink())
+    next(links, root / path).unlink(missing_ok=True)
+
+
 def remove_matching(root: Path, patterns: Sequence[str]) -> None:
     """Remove the files and folders that match some globs, and then the folders that they have left empty."""
     for pattern in patterns:

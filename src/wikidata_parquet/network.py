@@ -25,10 +25,12 @@ TIMEOUT = httpx2.Timeout(90, connect=20)
 # Few tries are for commands and the start of a run, when someone is waiting. Many are for unattended work.
 FEW_TRIES, MANY_TRIES = 4, 14
 
-_TRANSIENT = (httpx2.TransportError, ConnectionError, TimeoutError, json.JSONDecodeError)
+# With few tries, a wait is sat out only if it is no longer than the Hub's window for its rate limits.
+_LONGEST_QUICK_WAIT = 300
+
 _TRANSIENT_STATUSES = (408, 409, 429, 500, 502, 503, 504)
 _BACKOFF = tenacity.wait_random_exponential(multiplier=1, min=0.5, max=180)
-_SECONDS = {"second": 1, "minute": 60, "hour": 3600}
+_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
 
 
 class RefusedError(UserError):
@@ -39,13 +41,20 @@ class RefusedError(UserError):
         self.status = status
 
 
+class PassingError(Exception):
+    """An answer with a good status reports a failure, which another try may not have."""
+
+
 def with_retries(what: str, call: Callable[[], T], tries: int = FEW_TRIES) -> T:
     """Call until it works. A call that failed may have taken effect, so `call` must be safe to repeat."""
 
     def announce(state: tenacity.RetryCallState) -> None:
         seconds = state.upcoming_sleep
         wait = f"{seconds:.0f} s" if seconds < 60 else f"{seconds / 60:.0f} min"
-        log.warning("Could not %s (%s). Trying again in %s.", what, _describe(_failure(state)), wait)
+        failure = _failure(state)
+        if tries <= FEW_TRIES and _asked_wait(_response(failure)) > _LONGEST_QUICK_WAIT:
+            raise UserError(f"could not {what} ({_describe(failure)}). Try again in {wait}.") from failure
+        log.warning("Could not %s (%s). Trying again in %s.", what, _describe(failure), wait)
 
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception(_is_transient),
@@ -150,7 +159,8 @@ def _is_transient(error: BaseException) -> bool:
         return False
     if (response := _response(error)) is not None:
         return response.status_code in _TRANSIENT_STATUSES
-    return any(isinstance(cause, _TRANSIENT) for cause in _causes(error))
+    transient = (httpx2.TransportError, ConnectionError, TimeoutError, json.JSONDecodeError, PassingError)
+    return any(isinstance(cause, transient) for cause in _causes(error))
 
 
 def _message(response: httpx2.Response) -> str:
@@ -161,6 +171,8 @@ def _describe(error: BaseException) -> str:
     """Describe a failure without the client's own text, which can hold a signed URL."""
     if (response := _response(error)) is None:
         *_, cause = _causes(error)
+        if isinstance(cause, PassingError):
+            return str(cause)
         return f"{type(cause).__name__}: {printable(str(cause))}"
     said = _message(response)
     return f"{response.status_code} {response.reason_phrase if not said or said.startswith('<') else said[:300]}"
@@ -179,6 +191,6 @@ def _asked_wait(response: httpx2.Response | None) -> float:
         return max(0, mktime_tz(moment) - time())
     if response.status_code != 429:
         return 0
-    if told := re.search(r"\bin (?:about )?(\d+) (second|minute|hour)", _message(response)):
+    if told := re.search(r"\bin (?:about )?(\d+) (second|minute|hour|day)", _message(response)):
         return int(told[1]) * _SECONDS[told[2]]
     return 600 if "RateLimit" in response.headers else 0

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from wikidata_parquet.errors import UserError, nearest
 from wikidata_parquet.format.datasets import SAFE_KEY, SETS, Selection, SetName
 from wikidata_parquet.format.kinds import KINDS
-from wikidata_parquet.format.manifest import DataSettings
+from wikidata_parquet.format.manifest import ALWAYS_IGNORED, DataSettings
 from wikidata_parquet.format.tables import REDIRECTS, TABLES
 from wikidata_parquet.wikibase.shape import SHAPES, declared_fields
 
@@ -22,7 +22,6 @@ _RESERVED_RELEASE = re.compile(r"latest|main|(build|before)-.*")
 # A source that is no path or URL of a dump file.
 NAMED_SOURCE = re.compile(r"sample|latest|changes|\d{8}|hf://.*")
 _PIPE = re.compile(r"-|/dev/stdin|/(dev|proc/self)/fd/\d+")
-_ALWAYS_IGNORED = ("sitelinks.*.url", "redirects")
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Count = Annotated[int, Meta(ge=1)]
@@ -46,7 +45,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     ] = False
     base: Annotated[
         str | None,
-        _doc("A release to update, by its location or its name. For `source=changes`, by default the newest one."),
+        _doc(
+            "A release to update, by its location or its name. For `source=changes`, by default the release of the "
+            "newest dump in the destination, or the furthest update of that."
+        ),
     ] = None
     until: Annotated[str | None, _doc("The last day of changes to take. By default the last finished one.")] = None
     redirects: Annotated[
@@ -70,7 +72,11 @@ class Settings(Struct, frozen=True, kw_only=True):
         str | None, _doc("Your e-mail address or a URL, sent in the User-Agent. Wikimedia's own servers need one.")
     ] = None
     release: Annotated[
-        str | None, _doc("The release's name. By default the date in the source's name, or else its stem.")
+        str | None,
+        _doc(
+            "The release's name. By default the date in the source's name, or else its stem. Where a dump and an "
+            "update have one date, the later to be built gets `-2` after it."
+        ),
     ] = None
     destination: Annotated[str, _doc("A folder, or `hf://OWNER` for dataset repos on the Hugging Face Hub.")] = (
         "published"
@@ -128,7 +134,7 @@ class Settings(Struct, frozen=True, kw_only=True):
             "Unknown source fields to leave out, besides `sitelinks.*.url` and `redirects`: a path as an error gives "
             "it, or a bare name for that field anywhere."
         ),
-    ] = _ALWAYS_IGNORED
+    ] = ALWAYS_IGNORED
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -141,7 +147,7 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     @property
     def source_moves(self) -> bool:
-        """Whether `source` will stand for another file next week."""
+        """Whether `source` is `latest` or `changes`, which name other files over time."""
         return self.source in ("latest", "changes") or bool(re.search(r"/latest-(all|lexemes)\.json", self.source_text))
 
     @property
@@ -167,10 +173,10 @@ class Settings(Struct, frozen=True, kw_only=True):
         return self.looks_up_source
 
     @property
-    def other_inputs(self) -> dict[str, str | None]:
-        """The settings besides `source` and `dumps_url` that say where input is read from, unless they are defaults."""
-        given = {key: getattr(self, key) for key in ("base", "redirects", "changes_url")}
-        return {key: value for key, value in given.items() if value != getattr(Settings(), key)}
+    def places(self) -> dict[str, str | None]:
+        """The settings that say where input is read from."""
+        others = {key: getattr(self, key) for key in ("base", "redirects", "dumps_url", "changes_url")}
+        return {"source": self.source_text, **others}
 
     @property
     def source_text(self) -> str:
@@ -287,7 +293,7 @@ def _restore_list(key: str, value: Any) -> list[str] | None:
     words = ["no" if item is False else "nan" if _is_nan(item) else str(item) for item in items]
     words = [word for text in words for word in re.split(r"[\s,]+", text) if word]
     if key == "ignore_fields":
-        return list(dict.fromkeys([*_ALWAYS_IGNORED, *words]))
+        return list(dict.fromkeys([*ALWAYS_IGNORED, *words]))
     if isinstance(value, list | tuple) and not words:
         raise UserError(f"`{key}` is an empty list. Name some, or say `all`.")
     if words in ([], ["all"]):

@@ -206,3 +206,9 @@ def test_the_mentions_of_statements_that_are_not_published_outlast_redo_finalise
     build_until(tmp_path, Job("publish", 0), **config)
     assert cli.main(["redo", "--directory", str(tmp_path), "finalise"]) == 0
     assert [row["id"] for row in rows(build(tmp_path, **config), "wikidata-claims_labels", "en")] == ["Q2"]
+
+
+def test_copies_that_differ_only_in_the_order_of_digits_are_not_taken_for_equal(tmp_path):
+    lines = [item("Q1", statement(item_snak("P31", value))) for value in ("Q10002", "Q20001")]
+    with pytest.raises(JobError, match="the source has these ids twice: Q1"):
+        build(tmp_path, source=write_dump(tmp_path / "dump.json", lines))

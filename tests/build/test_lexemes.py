@@ -172,7 +172,8 @@ def test_the_lexemes_of_a_real_export_arrive_by_an_update(tmp_path):
     export = (SHARED / "changes/export-2020.xml.bz2").read_bytes()
     for day in ("20260927", "20260928"):
         write_day(tmp_path, day, revisions_xml({}))
-    write_day(tmp_path, "20260929", export)
+    as_new_pages = re.sub(rb"<parentid>.*?</parentid>", b"", bz2.decompress(export))  # or the base would lack them
+    write_day(tmp_path, "20260929", bz2.compress(as_new_pages))
     write_api(tmp_path)
     build(tmp_path, source=write_dump(tmp_path / "20260928.json", [*ITEMS, lexeme("L1"), lexeme("L536")]))
     with serve(tmp_path) as wiki:

@@ -82,7 +82,7 @@ def test_a_relative_source_is_found_from_either_folder_unless_that_is_ambiguous(
     dump = write_dump(tmp_path / "shell/dump.json", [item("Q1")])
     monkeypatch.chdir(tmp_path)
     for typed in ("dump.json", "shell/dump.json", "~/dump.json"):
-        assert open_build(Settings(source=typed), 1, dump.parent).plan.source.path == dump
+        assert open_build(Settings(source=typed), 1, dump.parent).plan.inputs[0].path == dump
     shutil.copy(dump, tmp_path)
     with pytest.raises(UserError, match="Give its full path"):
         open_build(Settings(source="dump.json"), 1, dump.parent)
@@ -129,3 +129,11 @@ def test_too_little_disk_stops_the_run_before_it_starts_and_as_it_goes(tmp_path,
         build(tmp_path, **small)
     disk.free = 10**9
     assert_faithful(small["source"], build(tmp_path, **small))
+
+
+def test_a_build_does_not_go_on_with_another_hash_function(tmp_path, small, monkeypatch):
+    build_until(tmp_path, Job("process", 0), **small)
+    monkeypatch.setattr("wikidata_parquet.build.state.resuming.version", lambda name: "9.9")
+    with pytest.raises(UserError, match="was begun with Polars .* Install that version") as refusal:
+        build(tmp_path, **small)
+    assert follow_advice(str(refusal.value)) == "build"

@@ -19,12 +19,12 @@ MB = 10**6
 def rounds(sizes, cores=4, **config):
     settings = Settings(source="dump", chunk_mb=64, **config)
     dump = LocalDump(name="dump", packing="bz2", bytes=64 * MB * len(sizes), fingerprint="")
-    plan = new_plan(settings, "release", dump, None, cores, "id", Path())
+    plan = new_plan(settings, [dump], None, cores, Path())
     found = [plan.opening]
 
     def measure(chunk):
         assert chunk < found[-1].awaited <= found[-1].admitted
-        span = plan.source.span(chunk)
+        span = plan.inputs[0].span(chunk)
         return PartitionSizes(bytes=sizes[chunk], coverage=Coverage(first_unit=8 * span.start, next_unit=8 * span.stop))
 
     while found[-1].grouped < len(sizes):

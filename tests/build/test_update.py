@@ -7,12 +7,11 @@ import tarfile
 import pytest
 
 from support.builds import ROOT, JobError, build, build_until, contents, manifest, rows
-from support.check_release import assert_faithful, read_entities
 from support.dumps import item, term, write_dump
 from support.wikimedia import make_days, serve
 from wikidata_parquet import open_release
 from wikidata_parquet.build.state.work import Job
-from wikidata_parquet.errors import NothingNewError, UserError
+from wikidata_parquet.errors import UserError
 
 
 @pytest.fixture
@@ -69,25 +68,11 @@ def test_an_update_keeps_the_name_and_selection_of_its_base(tmp_path, wiki):
     assert contents(release) == contents(build(tmp_path / "afresh", source=wiki.expected, **chosen))
 
 
-def test_an_update_that_is_stuck_does_not_block_that_of_a_newer_base(tmp_path, wiki):
-    build(tmp_path, source=wiki.dump, tables="entities")
-    shutil.rmtree(wiki.changes / "20260929")
-    with pytest.raises(JobError, match="changes of 20260929 are missing"):
-        update(tmp_path, wiki)
-    build(tmp_path, source=wiki.expected, tables="entities", release="afresh")
-    with pytest.raises(NothingNewError, match="afresh is of 20260930"):
-        update(tmp_path, wiki)
-
-
-def test_a_file_updates_a_base_of_format_1(tmp_path):
+def test_a_base_of_format_1_is_refused(tmp_path):
     with tarfile.open(ROOT / "tests/formats/1.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
-    first, *others = read_entities(tmp_path / "dump.json.gz")
-    new = [item(first["id"], lastrevid=first["lastrevid"]), item("Q77777", lastrevid=1)]
-    source = write_dump(tmp_path / "new.json", [*new, item(others[0]["id"], lastrevid=1)])
-    release = build(tmp_path, source=source, base=tmp_path / "finished/published", chunk_mb=0.1)
-    assert_faithful(write_dump(tmp_path / "expected.json", new + others), release)
-    assert rows(release, "wikidata-triples")
+    with pytest.raises(UserError, match="it is of release format 1. Build afresh"):
+        build(tmp_path, source=write_dump(tmp_path / "new.json", [item("Q1")]), base=tmp_path / "finished/published")
 
 
 def test_a_base_that_loses_a_table_during_the_update_stops_it(tmp_path):
@@ -99,14 +84,8 @@ def test_a_base_that_loses_a_table_during_the_update_stops_it(tmp_path):
         build(tmp_path, **config)
 
 
-@pytest.mark.parametrize("is_old", [False, True])
-def test_an_update_follows_its_base_to_another_folder(tmp_path, is_old):
-    if is_old:
-        with tarfile.open(ROOT / "tests/formats/1.tar.xz") as archive:
-            archive.extractall(tmp_path / "old", filter="data")
-        base = next((tmp_path / "old").rglob("manifest.json")).resolve().parent.parent
-    else:
-        base = build(tmp_path / "old", source=write_dump(tmp_path / "old.json", [item("Q1")]))
+def test_an_update_follows_its_base_to_another_folder(tmp_path):
+    base = build(tmp_path / "old", source=write_dump(tmp_path / "old.json", [item("Q1")]))
     before = manifest(base)["counts"]["published"]
     source = write_dump(tmp_path / "new.json", [item("Q987654321")])
     build_until(tmp_path, Job("plan_chunks"), source=source, base=base)
@@ -138,7 +117,7 @@ def test_a_file_leaves_the_date_of_its_base_and_needs_the_same_base_to_resume(tm
 )
 def test_a_base_that_cannot_give_an_exact_result_is_refused(tmp_path, wiki, config, problem):
     base = build(tmp_path, source=wiki.dump, **config)
-    with pytest.raises(UserError, match=f"cannot be updated: it .*{problem}.* Build afresh"):
+    with pytest.raises(UserError, match=f"cannot be updated: it .*{problem}.* (Build afresh|config/small.yaml)"):
         update(tmp_path, wiki, base=base)
 
 
@@ -154,7 +133,7 @@ def test_a_base_without_revisions_or_with_an_unknown_table_or_a_subset_is_refuse
     base = build(tmp_path, source=write_dump(tmp_path / "20260928.json", [item("Q1")]), tables="entities")
     with pytest.raises(JobError, match="1 of its entities have no revision"):
         update(tmp_path, wiki)
-    changes = {"is a subset": {"subset": ["--ids Q1"]}, "table poems": {"selection": {"tables": ["entities", "poems"]}}}
+    changes = {"table poems": {"selection": {"tables": ["entities", "poems"]}}, "is a subset": {"subset": ["--ids Q1"]}}
     for problem, change in changes.items():
         for path in base.glob("*/manifest.json"):
             content = json.loads(path.read_text())

@@ -10,6 +10,7 @@ import pytest
 from reader.world import BY_ID, ENTITIES, full, says
 from support.builds import SHARED, build, needs_shared
 from support.dumps import item, write_dump
+from support.wikimedia import write_redirect_tables
 from wikidata_parquet import open_release
 from wikidata_parquet.reader import compare
 
@@ -107,14 +108,59 @@ def test_the_line_for_a_missing_id_and_a_saved_response_are_no_differences(tmp_p
     assert differences(build(tmp_path, source=source), source) == []
 
 
-def test_a_manifest_must_agree_with_itself_and_the_others(copy):
+@pytest.mark.parametrize(
+    ("counts", "message"),
+    [({"rows": 1}, "its counts say"), ({"lines": 1}, "do not add up"), ({"lines": 1, "left_out": 1}, "give different")],
+)
+def test_a_manifest_must_agree_with_itself_and_the_others(command, copy, counts, message):
     manifest = json.loads((path := copy / "wikidata-entities" / "manifest.json").read_text())
-    manifest["files"] *= 2
-    manifest["counts"]["lines"] += 1
+    manifest["counts"] |= {name: manifest["counts"][name] + more for name, more in counts.items()}
     path.write_text(json.dumps(manifest))
-    found = "\n".join(differences(copy))
-    for message in ("were published", "its counts say", "do not add up", "are not those of", "do not follow"):
-        assert message in found
+    done = command("verify", copy)
+    assert (done.status, message in done.err) == (1, True)
+
+
+def test_parts_must_follow_each_other(scattered, tmp_path):
+    folder = shutil.copytree(scattered.folder, tmp_path / "copy")
+    manifest = json.loads((path := folder / "wikidata-claims" / "manifest.json").read_text())
+    manifest["files"][1]["min_id"] = manifest["files"][0]["min_id"]
+    path.write_text(json.dumps(manifest))
+    assert "do not follow" in "\n".join(differences(folder))
+
+
+@pytest.mark.parametrize("every", [1, 3])
+@pytest.mark.parametrize(
+    ("table", "key", "column", "change", "only"),
+    [
+        ("triples", "all", "truthy", lambda value: not value, None),
+        ("triples", "all", "truthy", lambda value: not value, "entities,triples"),
+        ("claims_labels", "en", "value", str.upper, None),
+        ("claims_labels", "en", "value", str.upper, "claims,claims_labels"),
+        ("claims_labels", "en", "value", str.upper, "claims_labels"),
+    ],
+)
+def test_a_derived_table_is_compared_with_its_origin(built, dump, tmp_path, table, key, column, change, only, every):
+    """Where the release lacks the origin, the dump gives it."""
+    folder = shutil.copytree(built(tables=only) if only else built(), tmp_path / "copy")
+    assert differences(folder, dump, every=every) == []
+
+    def changed(rows):
+        values = rows[column].to_pylist()
+        values = [*map(change, values)] if every > 1 else [change(values[0]), *values[1:]]
+        return rows.set_column(rows.column_names.index(column), column, pa.array(values))
+
+    rewrite(folder, changed, f"wikidata-{table}/{key}/part-00000-of-00001.parquet")
+    assert differences(folder) == []
+    (difference,) = differences(folder, dump, every=every)
+    assert f"wikidata-{table}: has other rows than it should have from claims" in difference
+
+
+def test_a_redirect_must_be_no_entity(tmp_path, dump):
+    folder = build(tmp_path, source=dump, redirects=write_redirect_tables(tmp_path / "sql", {"Q7": "Q5"}))
+    assert differences(folder, dump) == []
+    part = "wikidata-redirects/all/part-00000-of-00001.parquet"
+    rewrite(folder, lambda rows: rows.set_column(0, "id", pa.array(["Q64"])), part)
+    assert "also an entity or a target: Q64" in differences(folder, dump)[-1]
 
 
 def test_only_the_dump_shows_a_changed_value_or_a_repeated_row(copy, dump):
@@ -123,6 +169,7 @@ def test_only_the_dump_shows_a_changed_value_or_a_repeated_row(copy, dump):
     assert differences(copy, dump) == [
         "Q5: differs from the dump in labels",
         "labels: 1 rows are repeated, or belong to no entity of the dump",
+        f"{copy / 'wikidata-claims_labels'}: has other rows than it should have from claims and labels",
     ]
 
 

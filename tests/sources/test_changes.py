@@ -1,9 +1,6 @@
 """The daily files and the API as a source: which days are taken, and what each chunk gives."""
 
-import bz2
-import hashlib
 import json
-import shutil
 
 import pytest
 
@@ -16,8 +13,10 @@ from wikidata_parquet.format.kinds import ITEM
 from wikidata_parquet.settings import parse_settings
 from wikidata_parquet.sources.change_days import find_changes
 from wikidata_parquet.sources.change_lines import DayLines
+from wikidata_parquet.sources.changes import Day, DayRange
+from wikidata_parquet.sources.inputs import Inputs
 from wikidata_parquet.sources.listing import server_root
-from wikidata_parquet.sources.source import Access
+from wikidata_parquet.sources.source import Access, Parents
 from wikidata_parquet.wikibase.convert import BadLine, Converter
 from wikidata_parquet.wikibase.removals import DELETED, Removals
 
@@ -28,11 +27,13 @@ def wiki(tmp_path):
         yield served
 
 
-def open_changes(wiki, after="20260926", **more):
+def open_changes(wiki, first=DAYS[0], **more):
     config = {"source": "changes", **wiki.config, **more}
     require_loopback(config)
     settings = parse_settings(config)
-    return find_changes(settings, wiki.root, after), Access(settings, wiki.root / "work")
+    days = DayRange(first=first, possible_first=first, redirects_first=first, last=settings.until)
+    found = find_changes(settings, wiki.root, days)
+    return Inputs(found) if found else None, Access(settings, wiki.root / "work")
 
 
 def read(source, access, chunk):
@@ -47,25 +48,15 @@ def read(source, access, chunk):
                 gone |= dict(zip(batch.ids.to_pylist(), rest, strict=True))
             elif isinstance(batch, BadLine):
                 bad.append(batch)
-            else:
+            elif not isinstance(batch, Parents):
                 entities |= {one["id"]: one for one in map(json.loads, batch.to_pylist())}
     return entities, gone, bad
-
-
-def day_file(wiki, day):
-    return next((wiki.changes / day).glob("*.bz2"))
-
-
-def rewrite(wiki, day, change):
-    path = day_file(wiki, day)
-    path.write_bytes(bz2.compress(change(bz2.decompress(path.read_bytes()))))
-    next(path.parent.glob("*md5sums.txt")).write_text(f"{hashlib.md5(path.read_bytes()).hexdigest()} *{path.name}")
 
 
 @pytest.mark.parametrize("from_folder", [False, True])
 def test_lines_are_those_of_a_dump_without_datatypes(wiki, from_folder):
     source, access = open_changes(wiki, **{"changes_url": str(wiki.changes)} if from_folder else {})
-    assert [one.day for one in source.days] == DAYS
+    assert source.chunks == len(DAYS) + 1
     expected = {one["id"]: one for one in read_entities(wiki.expected)}
     for _, snak in (pair for one in expected.values() for pair in snaks(one)):
         snak.pop("datatype", None)
@@ -85,60 +76,51 @@ def test_the_log_ends_with_the_last_day(wiki):
 
 
 def test_there_are_no_days_after_the_last_finished_one(wiki):
-    assert open_changes(wiki, DAYS[-1])[0] is None
+    assert open_changes(wiki, "20261001")[0] is None
     with pytest.raises(UserError, match="no finished changes of 20261001. The last finished day before it is 20260930"):
         open_changes(wiki, until=20261001)
 
 
 def test_an_expired_day_is_named(wiki):
     with pytest.raises(UserError, match="changes of 20260926, which have expired"):
-        open_changes(wiki, "20260925")
+        open_changes(wiki, "20260926")
 
 
 def test_a_failed_day_is_named_with_the_last_good_one(wiki):
     (wiki.changes / "20260929/status.txt").unlink()
     with pytest.raises(UserError, match="changes of 20260929 .* never finished.* until=20260928"):
         open_changes(wiki)
-    assert open_changes(wiki, until=20260928)[0].last_day == "20260928"
-
-
-def test_a_day_without_a_folder_must_be_made_up_by_the_next(wiki):
-    shutil.rmtree(wiki.changes / "20260929")
-    with pytest.raises(UserError, match="changes of 20260929 are missing"):
-        read(*open_changes(wiki), 2)
-    shutil.rmtree(wiki.root / "work")
-    rewrite(wiki, "20260930", lambda xml: xml.replace(b"2026-09-30T", b"2026-09-29T", 1))
-    assert read(*open_changes(wiki), 2)[0]
+    assert open_changes(wiki, until=20260928)[0].chunks == 3
 
 
 def test_a_download_with_the_wrong_checksum_is_fetched_again(wiki):
     source, access = open_changes(wiki)
-    good = day_file(wiki, DAYS[0]).read_bytes()
-    day_file(wiki, DAYS[0]).write_bytes(good[::-1])
+    good = wiki.day_file(DAYS[0]).read_bytes()
+    wiki.day_file(DAYS[0]).write_bytes(good[::-1])
     with pytest.raises(UserError, match="does not have its published checksum"):
         read(source, access, 0)
-    day_file(wiki, DAYS[0]).write_bytes(good)
+    wiki.day_file(DAYS[0]).write_bytes(good)
     assert len(read(source, access, 0)[0]) == 2
 
 
 def test_text_without_its_sha1_is_taken_from_the_api_or_is_bad(wiki):
     first, second = read(*open_changes(wiki, changes_url=str(wiki.changes)), 0)[0].values()
     (wiki.root / "api.json").write_text(json.dumps({"log": [], "redirects": {}, "entities": {first["id"]: first}}))
-    rewrite(wiki, DAYS[0], lambda xml: xml.replace(b"&quot;item&quot;", b"&quot;iten&quot;"))
+    wiki.rewrite(DAYS[0], lambda xml: xml.replace(b"&quot;item&quot;", b"&quot;iten&quot;"))
     entities, gone, bad = read(*open_changes(wiki), 0)
     assert (list(entities), entities[first["id"]]["type"], gone) == ([first["id"]], "item", {})
-    assert [one.reason.split()[:6] for one in bad] == [[second["id"], "does", "not", "have", "its", "SHA-1"]]
+    assert [(one.reason.split()[0], "does not have its SHA-1" in one.reason) for one in bad] == [(second["id"], True)]
 
 
 def test_a_day_with_many_damaged_texts_is_refused(wiki, monkeypatch):
     monkeypatch.setattr("wikidata_parquet.sources.change_lines._MOST_DAMAGED", 1)
-    rewrite(wiki, DAYS[0], lambda xml: xml.replace(b"&quot;item&quot;", b"&quot;iten&quot;"))
+    wiki.rewrite(DAYS[0], lambda xml: xml.replace(b"&quot;item&quot;", b"&quot;iten&quot;"))
     with pytest.raises(UserError, match="texts of 20260927 do not have their SHA-1"):
         read(*open_changes(wiki), 0)
 
 
 def test_xml_that_is_cut_short_is_refused(wiki):
-    rewrite(wiki, DAYS[0], lambda xml: xml.removesuffix(b"</mediawiki>\n"))
+    wiki.rewrite(DAYS[0], lambda xml: xml.removesuffix(b"</mediawiki>\n"))
     with pytest.raises(UserError, match="changes of 20260927 cannot be read"):
         read(*open_changes(wiki), 0)
 
@@ -178,6 +160,9 @@ def test_true_xml_is_read(name, count):
             assert not ids
             return []
 
-    batches = list(DayLines(SHARED / f"changes/{name}.xml.bz2", DAYS[0], DAYS[0], NoApi(), [ITEM]))
+    day = Day(name="", bytes=0, fingerprint="", day=DAYS[0], file=None, last_revision=0)
+    *batches, parents = DayLines(SHARED / f"changes/{name}.xml.bz2", day, NoApi(), [ITEM])
+    assert len(parents.ids) == len(batches[0])
+    assert any(parents.revisions)
     assert sum(map(len, batches)) == count
     assert not any(isinstance(result, BadLine) for result in Converter([], []).convert(batches[0]))

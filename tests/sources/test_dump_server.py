@@ -102,8 +102,11 @@ def test_wikimedia_gets_no_request_without_a_contact(tmp_path, server, served, m
         with pytest.raises(UserError, match="Set `contact`"):
             build(tmp_path, **served | {"source": source})
     assert not server.requests
-    build_until(tmp_path, Job("pull", 0), contact="me@example.org", **served)
-    assert [agent for agent in server.agents if "(me@example.org)" in agent] == list(server.agents)
+    for contact in ("x", "you@example.org", "YOUR_ADDRESS", "https://www.example.com/me", "me@localhost"):
+        with pytest.raises(UserError, match=f"'{contact}' reaches nobody"):
+            build(tmp_path, contact=contact, **served)
+    build_until(tmp_path, Job("pull", 0), contact="https://www.wikidata.org/wiki/User:Example", **served)
+    assert [agent for agent in server.agents if "/User:Example)" in agent] == list(server.agents)
 
 
 def test_a_403_names_the_contact_at_the_start_and_later(tmp_path, server, served):

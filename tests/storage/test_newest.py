@@ -1,7 +1,6 @@
 """Which release users get by default, in a folder and on the Hub alike."""
 
 import tarfile
-from dataclasses import replace
 
 import pytest
 from huggingface_hub import CommitOperationAdd, HfApi
@@ -10,7 +9,6 @@ from support.builds import ROOT
 from support.releases import add_users_file, paths, publish, run_promote_command
 from wikidata_parquet import UserError, open_release, promote
 from wikidata_parquet.build.state.work import Job
-from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.storage import hub_destination
 
 BOTH = "labels,claims"
@@ -55,12 +53,6 @@ def test_a_newer_edition_becomes_the_newest(tmp_path, destination, release, conf
     publish(tmp_path, "20260908", destination=destination)
     assert publish(tmp_path, release, destination=destination, **config) == ""
     assert newest(destination) == release
-
-
-def test_a_table_that_the_first_format_lacked_holds_nothing_back(tmp_path, monkeypatch):
-    publish(tmp_path, "20260908", tables=BOTH)
-    monkeypatch.setitem(TABLES, "claims", replace(TABLES["claims"], since=2))
-    assert publish(tmp_path, "20260915") == ""
 
 
 def test_any_release_replaces_the_whole_sample(tmp_path, destination):

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from wikidata_parquet import cli
-from wikidata_parquet.build.state.context import explaining_damage
+from wikidata_parquet.build.state.advice import explaining_damage
 from wikidata_parquet.build.state.opening import open_build
 from wikidata_parquet.build.state.run_start import start_run
 from wikidata_parquet.build.state.schedule import Schedule

@@ -14,6 +14,7 @@ class DumpServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files = {}
         self.faults = []  # for the next requests of a range: a status, "cut", "redirect" or None
+        self.linked_only = set()  # files that are listed, and answer 404
         self.serves_ranges = True
         self.host = ""  # part of each ETag, as where several machines serve one name
         self.bytes_per_second = None  # for each connection
@@ -41,7 +42,7 @@ class Handler(BaseHTTPRequestHandler):
         if path.endswith("/"):
             names = {re.match("[^/]*/?", name[len(path) :])[0] for name in server.files if name.startswith(path)}
             self.answer(200, "".join(f'<a href="{name}">{name}</a>\n' for name in ["../", *names]).encode())
-        elif path not in server.files:
+        elif path not in server.files or path in server.linked_only:
             self.answer(404)
         elif fault == "redirect":
             self.answer(302, Location=f"{path}?moved")

@@ -1,6 +1,8 @@
 """Made-up days of edits, served on loopback as Wikimedia would serve them, and the right answer."""
 
+import bz2
 import gzip
+import hashlib
 import random
 import threading
 from contextlib import contextmanager
@@ -42,6 +44,16 @@ class Wikimedia:
     def expected(self):
         return next((self.root / "expected").glob("*.gz"))
 
+    def day_file(self, day):
+        return next((self.changes / day).glob("*.bz2"))
+
+    def rewrite(self, day, change):
+        """Changes the XML of a day, and its published checksum with it."""
+        path = self.day_file(day)
+        path.write_bytes(bz2.compress(change(bz2.decompress(path.read_bytes()))))
+        checksum = hashlib.md5(path.read_bytes()).hexdigest()
+        next(path.parent.glob("*md5sums.txt")).write_text(f"{checksum} *{path.name}")
+
     def assert_redirects(self, release, when):
         expected = self.root / f"expected/redirects-{when}.tsv"
         assert not list(redirect_faults(release / "wikidata-redirects", expected))
@@ -62,21 +74,22 @@ def make_days(folder, seed, count=160):
     return folder
 
 
-def write_redirect_tables(folder, targets):
+def write_redirect_tables(folder, targets, date="20260920"):
     """Writes the two SQL tables in which each of some ids of items or lexemes redirects to its target."""
     pages, redirects = [], []
     for number, (id_, target) in enumerate(targets.items(), 1):
         namespace = 146 if id_.startswith("L") else 0
         pages.append(f"({number},{namespace},'{id_}',1)")
         redirects.append(f"({number},{namespace},'{target}','')")
-    folder.mkdir()
+    folder.mkdir(parents=True)
     for name, columns, rows in [
         ("page", "page_id page_namespace page_title page_is_redirect", pages),
         ("redirect", "rd_from rd_namespace rd_title rd_interwiki", redirects),
     ]:
         fields = "".join(f"  `{column}` varbinary(255),\n" for column in columns.split())
         sql = f"CREATE TABLE `{name}` (\n{fields});\nINSERT INTO `{name}` VALUES {','.join(rows)};\n"
-        (folder / f"wikidatawiki-20260920-{name}.sql.gz").write_bytes(gzip.compress(sql.encode()))
+        (folder / f"wikidatawiki-{date}-{name}.sql.gz").write_bytes(gzip.compress(sql.encode(), mtime=0))
+    make_changes.write_sums(folder, f"wikidatawiki-{date}")
     return folder
 
 

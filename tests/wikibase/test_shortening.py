@@ -9,6 +9,7 @@ import pytest
 from support.dumps import item, item_snak, random_entities, snak, statement, term
 from wikidata_parquet.format.datasets import SETS, Dataset
 from wikidata_parquet.wikibase.convert import BadLine, Converter
+from wikidata_parquet.wikibase.derived import derived_rows
 from wikidata_parquet.wikibase.shortening import Shortener
 
 ARTICLE = "Q13442814"
@@ -25,8 +26,8 @@ def rows(entities, wanted):
     found = {dataset: [] for dataset in wanted}
     for result in Converter(wanted, ()).convert(lines_of(entities)):
         assert not isinstance(result, BadLine), result
-        for dataset, some in result.rows.items():
-            found[dataset] += some.to_pylist()
+        for dataset in (dataset for dataset in wanted if dataset.root in result.rows):
+            found[dataset] += derived_rows(dataset.declaration, result.rows[dataset.root]).to_pylist()
     return found
 
 

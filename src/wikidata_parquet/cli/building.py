@@ -55,8 +55,8 @@ def _settings_help() -> str:
 def _status(options: argparse.Namespace) -> int:
     import msgspec
 
-    from wikidata_parquet.build.state.context import explaining_damage
-    from wikidata_parquet.build.state.opening import reopen
+    from wikidata_parquet.build.state.advice import explaining_damage
+    from wikidata_parquet.build.state.context import reopen
     from wikidata_parquet.build.watch.status import status_from_outside
 
     work = max(_builds(options), key=lambda work: work.last_active)
@@ -67,7 +67,7 @@ def _status(options: argparse.Namespace) -> int:
 
 
 def _redo(options: argparse.Namespace) -> int:
-    from wikidata_parquet.build.state.context import explaining_damage
+    from wikidata_parquet.build.state.advice import explaining_damage
     from wikidata_parquet.build.state.redo import redo
 
     if (options.number is None) == (options.scope in ("chunk", "group")):

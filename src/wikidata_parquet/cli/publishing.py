@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from wikidata_parquet.cli.reading_arguments import ROW_FORMAT_NAMES, add_output
+from wikidata_parquet.errors import UserError
 
 
 def add_commands(commands: Any) -> None:
@@ -17,7 +18,13 @@ def add_commands(commands: Any) -> None:
     add_output(releases, *ROW_FORMAT_NAMES)
 
     promote = add("promote", "make a release the newest: `latest`, or `main` on the Hub", _promote)
-    promote.add_argument("release", metavar="NAME", help="the name of one of its releases")
+    promote.add_argument(
+        "release",
+        nargs="?",
+        metavar="NAME",
+        help="one of its releases (default: that of the newest dump, or its furthest update, with --if-newer)",
+    )
+    promote.add_argument("--verify", action="store_true", help="first read all of it, as the command `verify` does")
     promote.add_argument("--if-newer", action="store_true", help="fail if a build would hold this release back")
 
     prune = add("prune", "remove old releases; never the newest, or one that came after it", _prune)
@@ -40,11 +47,27 @@ def _releases(options: argparse.Namespace) -> int:
 
 
 def _promote(options: argparse.Namespace) -> int:
-    from wikidata_parquet.storage.managing import promote
+    from wikidata_parquet.storage.location import open_destination
+    from wikidata_parquet.storage.managing import head, promote
 
-    promote(options.destination, options.release, options.if_newer)
-    print(f"{options.release} is now the newest release of {options.destination}.")
+    default = None if options.release else head(options.destination)
+    release = default.release if default else options.release
+    if options.verify and not (default and default.is_newest):
+        _verify(open_destination(options.destination).location_of(release))
+    promote(options.destination, release, options.if_newer or bool(default))
+    print(f"{release} is now the newest release of {options.destination}.")
+    if default and default.passed_over:
+        raise UserError(f"{default.passed_over} Promote it by its name if that is as it should be.")
     return 0
+
+
+def _verify(location: str) -> None:
+    from wikidata_parquet.reader.release import open_release
+
+    if difference := next(open_release(location).differences(), None):
+        raise UserError(
+            f"{location} is damaged, and was not promoted: {difference}. `wikidata-parquet verify` lists all."
+        )
 
 
 def _prune(options: argparse.Namespace) -> int:

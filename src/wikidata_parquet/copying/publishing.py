@@ -179,6 +179,7 @@ class _Copy:
                 parts[dataset], receipts[repo] = copy_dataset(dataset, repo, inputs)
         counts = replace(counts, unparsed=self._kept.unparsed())
         manifests = [Manifest.of(self._edition, dataset, counts, some) for dataset, some in parts.items()]
+        manifests = [replace(one, first_hops=self._source.manifests[one.dataset].first_hops) for one in manifests]
         publish_release(self._store, manifests, receipts, scratch / "metadata")
         return manifests
 

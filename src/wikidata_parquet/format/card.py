@@ -10,7 +10,7 @@ import yaml
 from wikidata_parquet.format.datasets import ALL, SET_MEANINGS
 from wikidata_parquet.format.declaration import Table
 from wikidata_parquet.format.kinds import LEXEME, owner_id
-from wikidata_parquet.format.manifest import CARD, Manifest
+from wikidata_parquet.format.manifest import ALWAYS_IGNORED, CARD, Manifest
 
 _LARGEST_KEYS = 10
 _NAMED_FILES = 5
@@ -68,9 +68,13 @@ def _metadata(manifest: Manifest, title: str, keys: list[str], default: str) -> 
 
 
 def _source_names(manifest: Manifest) -> str:
-    names = [re.sub(r"[^\w .-]", "_", file.name) for file in manifest.source.files or [manifest.source]]
+    names = [_as_code(file.name) for file in manifest.source.files or [manifest.source]]
     more = f" and {len(names) - _NAMED_FILES:,} more files" if len(names) > _NAMED_FILES else ""
-    return ", ".join(f"`{name}`" for name in names[:_NAMED_FILES]) + more
+    return ", ".join(names[:_NAMED_FILES]) + more
+
+
+def _as_code(name: str) -> str:
+    return "`" + re.sub(r"[^\w .*-]", "_", name) + "`"
 
 
 def _notices(manifest: Manifest) -> str:
@@ -88,6 +92,8 @@ def _notices(manifest: Manifest) -> str:
         notices.append(f"Only these {column}s were chosen: {', '.join(f'`{key}`' for key in keys)}.")
     if manifest.counts.quarantined:
         notices.append(f"{manifest.counts.quarantined:,} bad lines of the source were left out of this release.")
+    if ignored := [name for name in manifest.settings.ignore_fields if name not in ALWAYS_IGNORED]:
+        notices.append(f"These fields of the source were left out: {', '.join(map(_as_code, ignored))}.")
     if manifest.counts.unparsed:
         notices.append(f"{manifest.counts.unparsed:,} values in this release are kept as JSON text, as `unparsed`.")
     return "".join(f"\n**{notice}**\n" for notice in notices)

@@ -24,6 +24,10 @@ ALL = "all"
 # Keys become folder names, also on file systems that ignore case.
 SAFE_KEY = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
+# What `tables: all` meant when each release format began. A table that is declared later is in no earlier release.
+_FIRST_TABLES = {1: {"labels", "descriptions", "aliases", "links", "entities", "claims", "claims_labels"}}
+_FIRST_TABLES[2] = {*_FIRST_TABLES[1], "triples"}
+
 
 class Dataset(NamedTuple):
     set: str
@@ -35,6 +39,10 @@ class Dataset(NamedTuple):
     @property
     def declaration(self) -> Table:
         return TABLES[self.table]
+
+    @property
+    def root(self) -> "Dataset":
+        return Dataset(self.set, self.declaration.root.name)
 
     def repo(self, prefix: str) -> str:
         """Returns the name of the dataset's folder, or of its repo on the Hub."""
@@ -66,6 +74,10 @@ class Selection(Struct, frozen=True):
     def has(self, kind: Kind) -> bool:
         """Returns whether it holds anything of a kind of entity."""
         return any(dataset.declaration.kind is kind for dataset in self.datasets)
+
+    def had_all_tables(self, format_version: int) -> bool:
+        """Returns whether it has every table that a version which writes this format builds by default."""
+        return _FIRST_TABLES[format_version] <= set(self.tables)
 
     def with_tables(self, names: Collection[str]) -> "Selection":
         return replace(self, tables=tuple(name for name in TABLES if name in self.tables or name in names))

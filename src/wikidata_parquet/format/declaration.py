@@ -4,14 +4,29 @@ Arrow is not imported here or there, because most jobs of a build would spend lo
 """
 
 import math
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.kinds import ITEM, Kind, PartKind
 
 ColumnType: TypeAlias = "str | ListOf | StructOf"  # a string is Arrow's name of a type, or `timestamp`
 Encoding = Literal["DICTIONARY", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY", "DELTA_BINARY_PACKED"]
+
+_COMPACT_SNAK = [
+    "property",
+    "value",
+    "value_type",
+    "datatype",
+    "snaktype",
+    "language",
+    "quantity",
+    "time",
+    "coordinate",
+]
+_WORK_COLUMNS = {"copy", "details", "ordinal"}
 
 
 @dataclass(frozen=True)
@@ -56,13 +71,17 @@ class FromEntities:
 class FromTable:
     """The rows are computed from those of another table, while a chunk is converted.
 
-    `rows` turns an Arrow record batch of some entities into one that has the new table's columns, and perhaps more. In
-    both, `id` is an integer (see ids.py), and snaks are compact (see wikibase/compact_snaks.py). Without `rows`, the
-    new table has all rows of the other.
+    `rows` turns an Arrow record batch of some entities into one that has the new table's columns, and perhaps more. It
+    must give an entity the same rows, with its id, whatever else is in the batch. `id` is an integer (see ids.py), and
+    snaks are in the new table's `work_form`. Without `rows`, the new table has all rows of the other.
+
+    Daily changes have no datatypes, and one can change without an edit. So an update derives a table of statements
+    anew from all of them, unless `rows` is declared to ignore datatypes. It may still pass them on in compact snaks.
     """
 
     table: "Table"
     rows: Callable[[Any], Any] | None = None
+    ignores_datatypes: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,6 +120,26 @@ class Table:
     sets: tuple[str, ...] = ("main", "scholarly")  # the sets that have the table
     optional: bool = False  # whether it exists only where the source gives it
 
+    def __post_init__(self) -> None:
+        if mistake := next(_mistakes(self), None):
+            raise refused_declaration(self, mistake)
+
+    @property
+    def root(self) -> "Table":
+        """The table that this one is derived from, perhaps through others. A table that is not derived is its own."""
+        return self.made_from.table.root if isinstance(self.made_from, FromTable) else self
+
+    @property
+    def depends_on_datatypes(self) -> bool:
+        """Whether it is derived from statements in a way that a change of datatypes cannot be applied to."""
+        how = self.made_from
+        if not isinstance(how, FromTable) or self.root.work_form == "plain":
+            return False
+        holds_datatypes = self.work_form == "plain" and not {"datatype", "qualifiers", "refs"}.isdisjoint(
+            self.column_names
+        )
+        return how.table.depends_on_datatypes or holds_datatypes or bool(how.rows and not how.ignores_datatypes)
+
     @property
     def column_names(self) -> list[str]:
         return [column.name for column in self.columns]
@@ -130,7 +169,47 @@ class Table:
     @property
     def is_made_anew(self) -> bool:
         """Whether an update must work out all rows again, because they depend on other entities than their own."""
-        return isinstance(self.made_from, MentionedRows | FromRedirects)
+        return isinstance(self.made_from, MentionedRows | FromRedirects) or self.depends_on_datatypes
 
     def part_bytes(self, part_mb: float) -> float:
         return min(part_mb, self.largest_part_mb) * 1e6
+
+
+def refused_declaration(table: Table, mistake: str) -> UserError:
+    return UserError(f"the table {table.name} cannot be declared so: {mistake}. See format/declaration.py.")
+
+
+def _mistakes(table: Table) -> Iterator[str]:
+    names, types = table.column_names, {column.name: column.type for column in table.columns}
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", table.name):
+        yield "its name must be of small letters, digits and _"
+    if names[:1] != ["id"] or len(types) < len(names) or _WORK_COLUMNS.intersection(names):
+        yield f"its columns must start with id, differ in name, and be none of {', '.join(sorted(_WORK_COLUMNS))}"
+    if table.key and (table.key not in ("language", "site") or types.get(table.key) != "string"):
+        yield "its `key` must be its column language or site. To find rows by another column, put that into `order`"
+    if (
+        table.order[-1:] != ("id",)
+        or table.key in table.order
+        or any(types.get(one) != "string" for one in table.order)
+    ):
+        yield "its `order` must be of its string columns, without the key, and end in id"
+    if any(not isinstance(types.get(name), str) for name in table.statistics):
+        yield "its `statistics` must be of its columns that are not nested"
+    if table.work_form == "compact snaks" and " ".join(_COMPACT_SNAK) not in " ".join(names):
+        yield f"compact snaks need the columns {', '.join(_COMPACT_SNAK)}, in that order"
+    if isinstance(table.made_from, FromTable):
+        yield from _mistakes_in_deriving(table, table.made_from)
+
+
+def _mistakes_in_deriving(table: Table, how: FromTable) -> Iterator[str]:
+    origin = how.table
+    if not origin.kind:
+        yield f"{origin.name} is not made from single entities, so no table can be derived from it"
+    if table.key not in (None, origin.key):
+        yield f"its `key` must be that of {origin.name}"
+    if table.work_form not in ("plain", origin.work_form):
+        yield f"{origin.name} has no compact snaks"
+    if table.optional != origin.optional or not set(table.sets) <= set(origin.sets):
+        yield f"it must have the `optional` and the `sets` of {origin.name}"
+    if not how.rows and (lacking := set(table.column_names) - set(origin.column_names)):
+        yield f"{origin.name} has no column {min(lacking)}, and there is no function `rows` to make it"

@@ -41,6 +41,16 @@ def owners(ordinals: Ordinals) -> Ordinals:
     return np.where(is_lexeme, ordinals - ordinals % _PER_LEXEME, ordinals) if is_lexeme.any() else ordinals
 
 
+def id_numbers(ordinals: Ordinals) -> Ordinals:
+    """Returns the number in each entity's id, such as 42 for Q42. Wikidata gives them out in ascending order."""
+    is_lexeme = is_of_lexeme(ordinals)
+    within_letter = ordinals % PER_LETTER
+    padded, digits = np.divmod(
+        np.where(is_lexeme, within_letter // _PER_LEXEME, within_letter), np.where(is_lexeme, 10, 16)
+    )
+    return np.asarray(padded // _POWERS[np.where(is_lexeme, _LEXEME_DIGITS, _DIGITS) - digits])
+
+
 def ordinals(ids: pa.Array) -> Ordinals:
     """Returns the ordinal of each id, unless they are ordinals already. Each must be an entity's, or a part's."""
     if ids.type == pa.int64() or not len(ids):

@@ -1,5 +1,9 @@
 """Describes manifest.json, which lists a repo's files and says how they were made."""
 
+import re
+from collections import Counter
+from collections.abc import Sequence
+
 import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -7,11 +11,15 @@ from msgspec.structs import asdict, replace
 from wikidata_parquet.errors import LaterVersionError
 from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.datasets import Dataset, Selection
-from wikidata_parquet.format.kinds import LEXEME, Kind
+from wikidata_parquet.format.days import add_days
+from wikidata_parquet.format.kinds import KINDS, LEXEME, Kind
+from wikidata_parquet.format.tables import tables_of
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 CARD = "README.md"
+# Fields of the API's answers that a dump lacks, and that say nothing about the entity.
+ALWAYS_IGNORED = ("sitelinks.*.url", "redirects")
 
 
 class Part(FileDigest, frozen=True, omit_defaults=True):
@@ -43,6 +51,11 @@ class SourceInfo(Struct, frozen=True, omit_defaults=True):
     sample: bool
     earliest_date: str | None = None  # of any of its files or their folders, if that is earlier than `date`
     files: tuple[SourceFile, ...] = ()  # if there are several
+    # The rest tells a later update where to go on.
+    dump_date: str | None = None  # in an update: of the dump that it descends from
+    possible_start: str | None = None  # the day on which a dump may have begun, if only its entities tell
+    redirects_date: str | None = None  # of the SQL tables, until daily changes have been put in
+    base_lacked_lexemes: bool = False  # so any that were put in have neither been updated nor got their redirects
 
 
 class DataSettings(Struct, frozen=True):
@@ -76,7 +89,10 @@ class Counts(Struct, frozen=True):
 
 
 class Update(Struct, frozen=True, kw_only=True):
-    """The release that this one was made from, and the daily changes that were put in, if any."""
+    """The release that this one was made from, and the daily changes that were put in, if any.
+
+    If a file was put in, there is no first day, and the last day and revision are those of the base.
+    """
 
     base_release: str
     base_build: str
@@ -95,12 +111,34 @@ class Edition(Struct, frozen=True, kw_only=True, omit_defaults=True):
     settings: DataSettings
     update: Update | None = None
 
+    @property
+    def is_daily_update(self) -> bool:
+        return bool(self.update and self.update.first_day)
+
+    @property
+    def last_day(self) -> str | None:
+        """The last day of changes that was put into it, or into any of its bases."""
+        return self.update.last_day if self.update else None
+
+    @property
+    def complete_until(self) -> str | None:
+        """The last day whose changes it has for certain. A dump may lack any from the day before it began."""
+        begun = self.source.earliest_date or self.source.date
+        return self.last_day or (begun and add_days(begun, -2))
+
+    @property
+    def dump_date(self) -> str | None:
+        """The date of the dump that it was built from, or descends from. Updates of version 0.3.0 do not say."""
+        return self.source.dump_date if self.update else self.source.date
+
 
 class Manifest(Edition, frozen=True, kw_only=True):
     set: str
     table: str
     counts: Counts
     files: list[Part]
+    # In `redirects`: the direct target of each id that starts a chain, so that an update can follow the chain again.
+    first_hops: dict[str, str] = {}
 
     @classmethod
     def of(cls, edition: Edition, dataset: Dataset, counts: Counts, parts: list[Part]) -> "Manifest":
@@ -111,6 +149,38 @@ class Manifest(Edition, frozen=True, kw_only=True):
     @property
     def dataset(self) -> Dataset:
         return Dataset(self.set, self.table)
+
+    def contradiction(self) -> str:
+        """Says how the manifest contradicts itself. Returns an empty string if it does not."""
+        counts = self.counts
+        if (rows := sum(part.rows for part in self.files)) != counts.rows:
+            return f"its files have {rows:,} rows, and its counts say {counts.rows:,}"
+        if counts.lines != counts.published + counts.quarantined + counts.left_out:
+            return "the entities that it counts do not add up to the lines of the source"
+        listed = {(part.key, *map(int, re.findall(r"\d+", part.path.rpartition("/")[2]))) for part in self.files}
+        for key, count in Counter(part.key for part in self.files).items():
+            if not listed.issuperset((key, index, count) for index in range(count)):
+                return f"the files that it lists in {key} are not numbered from the first to the last"
+        return ""
+
+
+def disagreement(manifests: Sequence[Manifest]) -> str:
+    """Says how some manifests of one release contradict each other. Returns an empty string if they do not."""
+    first, rows = manifests[0], {manifest.dataset: manifest.counts.rows for manifest in manifests}
+    for other in manifests:
+        if _shared_facts(other) != _shared_facts(first):
+            return f"the manifests of {first.dataset} and {other.dataset} give different sources, selections or counts"
+    for kind in KINDS:
+        listings = [one for one in first.settings.selection.datasets if one.declaration is tables_of(kind)[0]]
+        if listings and rows.keys() >= set(listings):
+            listed, published = sum(rows[one] for one in listings), first.counts.published_of(kind)
+            if listed != published:
+                return f"it has {listed:,} {listings[0].table}, and its manifests say that {published:,} were published"
+    return ""
+
+
+def _shared_facts(manifest: Manifest) -> object:
+    return manifest.source, manifest.settings.selection, manifest.counts.lines, manifest.counts.published
 
 
 class _Versioned(Struct):

@@ -9,17 +9,17 @@ from typing import TypeVar
 import msgspec
 import pyarrow as pa
 
-from wikidata_parquet.errors import LaterVersionError, UserError, nearest
+from wikidata_parquet.errors import LaterVersionError, UserError, first_ten, nearest
 from wikidata_parquet.format.datasets import SETS, Dataset
 from wikidata_parquet.format.declaration import FromRedirects, MentionedRows
 from wikidata_parquet.format.kinds import LEXEME, kind_of
-from wikidata_parquet.format.manifest import Manifest
+from wikidata_parquet.format.manifest import Manifest, disagreement
 from wikidata_parquet.format.schemas import schema
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.id_lists import parse_ids
 from wikidata_parquet.reader.id_sets import Ids, between, id_set, union, without
 from wikidata_parquet.reader.parts import PartCache, PartFile, PartRef, RowGroup
-from wikidata_parquet.reader.progress import first_ten, log
+from wikidata_parquet.reader.progress import log
 from wikidata_parquet.storage.location import pin_release
 from wikidata_parquet.storage.repo import Repo, read_manifest
 from wikidata_parquet.threads import map_ahead, map_in_shares
@@ -63,6 +63,8 @@ class Catalog:
                 self.repos[dataset], self.manifests[dataset] = repo, manifest
         if not self.manifests:
             raise LaterVersionError(self.location)
+        if problem := disagreement(list(self.manifests.values())):
+            raise UserError(f"{self.location} is damaged: {problem}. Restore its manifests, or fetch them again.")
 
     def sets(self, chosen: str | None) -> Sequence[str]:
         if chosen is None:
@@ -128,9 +130,15 @@ class Catalog:
         ]
 
     def available_parts(self, table: str) -> list[PartRef]:
-        """Returns the parts of a table in whichever sets are there, without the keys that a partial copy lacks."""
-        parts = self.parts(dataset for dataset in self.manifests if dataset.table == table)
-        return [ref for ref in parts if not ref.is_left_out]
+        """Returns the parts of a table in whichever sets are there, without the keys that a partial copy lacks.
+
+        A repo that has lost all its folders is no partial copy. Its parts are returned, and reading them fails.
+        """
+        available = []
+        for dataset in (dataset for dataset in self.manifests if dataset.table == table):
+            parts = self.parts([dataset])
+            available += [ref for ref in parts if not ref.is_left_out] or parts
+        return available
 
     def look_up(
         self, parts: Iterable[PartRef], ids: Ids | Mapping[str, Ids], columns: Sequence[str]

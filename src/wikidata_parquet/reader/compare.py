@@ -16,9 +16,11 @@ from pathlib import Path
 import msgspec
 import pyarrow as pa
 
+from wikidata_parquet.format.ids import is_entity_id, ordinals
 from wikidata_parquet.format.kinds import KINDS, LEXEME, Kind, kind_of
 from wikidata_parquet.format.tables import TABLES, tables_of
 from wikidata_parquet.reader.catalog import Catalog
+from wikidata_parquet.reader.derived_tables import DerivedTables, DumpSample
 from wikidata_parquet.reader.entities import WINDOW_IDS, entity_tables, rebuild
 from wikidata_parquet.reader.id_sets import id_set
 from wikidata_parquet.reader.normal_form import count_rows, normal_form, selected, set_of
@@ -78,10 +80,29 @@ class _Comparison:
         if self._edition.settings.subset:
             log.info("The release is a subset, so the entities that it lacks are no differences.")
         yield from self._read_dump()
-        yield from self._read_release()
-        yield from self._compare_unequal()
+        if entity_tables(self._catalog):
+            yield from self._read_release()
+            yield from self._compare_unequal()
         if self._every == 1:
             yield from self._surplus()
+        yield from DerivedTables(self._catalog, self._sample()).differences()
+
+    def _sample(self) -> DumpSample:
+        def winning_lines() -> Iterator[bytes]:
+            lines = self._lines("Reading the dump again, for the tables whose origin is not in the release")
+            winners = "SELECT line FROM (SELECT line, max(revision) FROM dump GROUP BY id) ORDER BY line"
+            for (wanted,) in self._database.execute(winners):
+                yield next(line for number, line in lines if number == wanted)
+
+        kinds = [kind for kind in KINDS if kind not in self._passed_over]
+        if self._every == 1 and not self._edition.settings.subset:  # a subset has labels of entities beyond its own
+            return DumpSample(lines=winning_lines, ids=None, kinds=kinds)
+        ids = pa.array(
+            (id_ for (id_,) in self._database.execute("SELECT DISTINCT id FROM dump ORDER BY id")), pa.string()
+        )
+        # Of an id that occurs twice, the sample may have only the copy that lost.
+        kinds = [] if self._edition.counts.superseded and self._every > 1 else kinds
+        return DumpSample(lines=winning_lines, ids=ordinals(ids.filter(is_entity_id(ids))), kinds=kinds)
 
     def _lines(self, doing: str) -> Iterator[tuple[int, bytes]]:
         """Yields the lines, numbered from 1. For a trial release, these are only the first lines of the dump."""

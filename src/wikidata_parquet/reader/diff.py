@@ -119,7 +119,9 @@ def _side_by_side(streams: list[Iterator[pl.DataFrame]]) -> Iterator[list[pl.Dat
 
 
 def _redirected(new: Catalog, ids: Ids) -> list[str]:
-    found = new.look_up(new.available_parts("redirects"), ids, [])
+    if "redirects" not in new.selection.tables or not len(ids):
+        return []
+    found = new.look_up(new.parts(new.datasets("redirects", None)), ids, [])
     return list(union(rows["id"] for rows in found).to_pylist())
 
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from cachetools import LRUCache
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.format.manifest import Part
+from wikidata_parquet.format.manifest import MANIFEST, Part
 from wikidata_parquet.format.schemas import leaves, schema
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.id_sets import ANY_TEXT, Ids, between, slice_between
@@ -76,8 +76,11 @@ class PartRef(NamedTuple):
 
     @property
     def is_left_out(self) -> bool:
-        """Tells whether the whole folder of the part's key is absent, as after a download of only some languages."""
-        return self.repo.folder is not None and not (self.repo.folder / self.part.key).exists()
+        """Tells whether the folder of the part's language or site is absent, as after a download of only some."""
+        folder = self.repo.folder
+        if not folder or not TABLES[self.table].key:
+            return False
+        return not (folder / self.part.key).exists() and (folder / MANIFEST).exists()
 
 
 class PartFile:
@@ -210,11 +213,9 @@ def _repeated(key: str, count: int) -> pa.Array:
 def damaged(ref: PartRef, error: Exception) -> UserError:
     """Returns the error for a part that cannot be read."""
     if ref.is_left_out:
-        column = TABLES[ref.table].key
-        other_way = f", or ask only for {column}s that are there" if column else ""
         return UserError(
             f"{ref.repo.name} is a partial copy: it lacks the folder {ref.part.key}, which is needed for this. "
-            f"Download that{other_way}."
+            f"Download that, or ask only for {TABLES[ref.table].key}s that are there."
         )
     return UserError(f"{ref} is missing or damaged ({error}). `wikidata-parquet verify` lists all such files.")
 

@@ -8,13 +8,13 @@ import polars as pl
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from wikidata_parquet.errors import first_ten
 from wikidata_parquet.format.datasets import ALL, SETS, Dataset
-from wikidata_parquet.format.kinds import KINDS
 from wikidata_parquet.format.manifest import CARD, MANIFEST, Manifest, Part
-from wikidata_parquet.format.tables import TABLES, tables_of
+from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.catalog import Catalog
 from wikidata_parquet.reader.parts import UNREADABLE, PartRef
-from wikidata_parquet.reader.progress import first_ten, log, progress
+from wikidata_parquet.reader.progress import log, progress
 from wikidata_parquet.reader.temporary import temporary_space
 from wikidata_parquet.storage.folder_repo import FolderRepo
 from wikidata_parquet.threads import map_ahead
@@ -27,11 +27,11 @@ def file_differences(catalog: Catalog, partial: bool) -> Iterator[str]:
             log.info("%s", gap)
         else:
             yield gap
-    yield from _release_faults(catalog)
+    yield from (f"{path}: is in no repo of the release" for path in _files_beside_repos(catalog))
     present = []
     for dataset, manifest in catalog.manifests.items():
         repo = catalog.repos[dataset]
-        yield from (f"{repo.name}/{MANIFEST}: {fault}" for fault in _manifest_faults(manifest, catalog.edition))
+        yield from (f"{repo.name}/{MANIFEST}: {fault}" for fault in _order_faults(manifest))
         sizes = repo.sizes()
         for ref in catalog.parts([dataset]):
             size = sizes.pop(ref.part.path, None)
@@ -80,24 +80,7 @@ def _files_beside_repos(catalog: Catalog) -> Iterator[Path]:
         yield from (entry.parent / path for path in sorted(paths) if _is_foreign(path))
 
 
-def _release_faults(catalog: Catalog) -> Iterator[str]:
-    yield from (f"{path}: is in no repo of the release" for path in _files_beside_repos(catalog))
-    for kind in KINDS:
-        table = tables_of(kind)[0].name
-        if table in catalog.selection.tables and catalog.has(table, None):
-            rows = sum(ref.part.rows for ref in catalog.parts(catalog.datasets(table, None)))
-            if rows != (count := catalog.edition.counts.published_of(kind)):
-                yield f"{catalog.location}: has {rows:,} {table}, and its manifests say that {count:,} were published"
-
-
-def _manifest_faults(manifest: Manifest, first: Manifest) -> Iterator[str]:
-    counts = manifest.counts
-    if (rows := sum(part.rows for part in manifest.files)) != counts.rows:
-        yield f"its files have {rows:,} rows, and its counts say {counts.rows:,}"
-    if counts.lines != counts.published + counts.quarantined + counts.left_out:
-        yield "the entities that it counts do not add up to the lines of the source"
-    if _shared_facts(manifest) != _shared_facts(first):
-        yield f"its source, selection or counts are not those of the {first.set} set's {first.table}"
+def _order_faults(manifest: Manifest) -> Iterator[str]:
     for one, other in pairwise(sorted(manifest.files, key=lambda part: part.path)):
         if one.key == other.key and not _follows(other, one):
             yield f"the rows of {other.path} do not follow those of {one.path}"
@@ -112,10 +95,6 @@ def _follows(part: Part, previous: Part) -> bool:
 def _sort_key(row: Sequence[str | None]) -> list[tuple[bool, str]]:
     """Returns a key that puts nulls last."""
     return [(text is None, text or "") for text in row]
-
-
-def _shared_facts(manifest: Manifest) -> object:
-    return manifest.source, manifest.settings.selection, manifest.counts.lines, manifest.counts.published
 
 
 def _part_faults(ref: PartRef) -> list[str]:

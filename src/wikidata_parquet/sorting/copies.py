@@ -23,6 +23,8 @@ Copies: TypeAlias = NDArray[Any]  # with the fields of COPY
 # `state` is the number of an entity's set, GONE, or the ordinal of a redirect's target. `digest` sums an entity's rows.
 COPY = np.dtype([("id", "<i8"), ("revision", "<i8"), ("copy", "<i8"), ("state", "<i8"), ("digest", "<u8")])
 GONE = len(SETS)
+# The state of a record that is no copy. Its revision is the one before a day's edits of the entity.
+PARENT = -1
 
 # For an id of which some rows must be withheld: the copy that is published.
 VERDICT = np.dtype([("id", "<i8"), ("copy", "<i8")])
@@ -32,6 +34,11 @@ IN_BASE, UNRANKED = -1, -2
 
 def first_copy_number(chunk: int) -> int:
     return chunk << 32
+
+
+def chunk_of_copy(numbers: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The base comes before the first chunk."""
+    return numbers >> 32
 
 
 def new_copies(ids: Ordinals, revisions: Ordinals | int, number: int, states: Ordinals | int) -> Copies:
@@ -81,14 +88,14 @@ class Ranking(NamedTuple):
     unranked: Copies
 
 
-def rank_copies(copies: Copies, base_chunks: int) -> Ranking:
-    """Ranks copies that are in the order of their ids. The first `base_chunks` chunks count as a base."""
+def rank_copies(copies: Copies) -> Ranking:
+    """Ranks copies that are in the order of their ids. Of those that are WEAKEST, the last one read wins."""
     is_repeat = copies["id"][1:] == copies["id"][:-1]
     if not is_repeat.any():
         return Ranking(copies, copies[:0], copies[:0])
     has_rival = np.append(is_repeat, False) | np.append(False, is_repeat)
     rivals = copies[has_rival]
-    is_new = rivals["copy"] >= first_copy_number(base_chunks)
+    is_new = rivals["copy"] != IN_BASE
     # A source's copy of unknown revision beats the base's, but cannot be ranked against the source's other copies.
     is_unknown = is_new & (rivals["revision"] == UNKNOWN)
     ranks = np.where(is_unknown, DELETED - 1, rivals["revision"])
@@ -97,7 +104,7 @@ def rank_copies(copies: Copies, base_chunks: int) -> Ranking:
 
     lasts = np.flatnonzero(np.diff(rivals["id"], append=0))
     best = np.repeat(lasts, np.diff(lasts, prepend=-1))
-    is_tied = is_new & ((ranks == ranks[best]) | (is_unknown[best] & (ranks != WEAKEST)))
+    is_tied = is_new & (ranks > WEAKEST) & ((ranks == ranks[best]) | is_unknown[best])
     differs = (rivals["digest"] != rivals["digest"][best]) | (rivals["state"] != rivals["state"][best])
     is_unranked = np.isin(best, best[is_tied & differs])
     is_winner = best == np.arange(len(rivals))

@@ -1,80 +1,91 @@
-"""Wikimedia's daily changes. Each day's file is a chunk, and the deletion log of all the days is the last chunk."""
+"""Wikimedia's daily changes as sources: a file for each day, and the deletion log of all those days."""
 
 from contextlib import AbstractContextManager, nullcontext
-from datetime import date, timedelta
+from datetime import date
 
 from msgspec import Struct
 
-from wikidata_parquet.format.kinds import ITEM, KINDS, LEXEME
+from wikidata_parquet.format.kinds import ITEM, KINDS, LEXEME, Kind
 from wikidata_parquet.sources.listed_file import ListedFile
 from wikidata_parquet.sources.source import Access, ChunkLines, S, Source
 
 START_AFRESH = "Build afresh from a newer dump, and update that."
 
 
-def add_days(day: str, days: int) -> str:
-    """A date in a file's name need not exist, so this counts from the first of its month."""
-    return f"{date.fromisoformat(day[:6] + '01') + timedelta(int(day[6:]) - 1 + days):%Y%m%d}"
+class DayRange(Struct, frozen=True, kw_only=True):
+    """The days that a base needs. Those before `first` are taken as far back as the server has them all."""
+
+    first: str
+    possible_first: str  # the base may also lack edits from this day on
+    redirects_first: str  # the base's redirects lack the merges from this day on
+    previous_revision: int | None = None  # the last one before `first`, if the base records it
+    last: str | None = None  # by default the last finished day
 
 
-def end_of(day: str, second: int = 59) -> str:
-    """Returns the time up to which a day's file has revisions, as MediaWiki writes times."""
-    return f"{date.fromisoformat(day)}T11:59:{second:02}Z"
-
-
-class Day(Struct, frozen=True, kw_only=True):
-    day: str
-    file: ListedFile
-
-
-class DailyChanges(Source, frozen=True, kw_only=True, tag="changes"):
-    after: str  # the last day that the base has all changes of
-    days: list[Day]
-    last_revision: int
-
-    @property
-    def last_day(self) -> str:
-        return self.days[-1].day
-
+class _OneChunk(Source, frozen=True, kw_only=True):
     @property
     def chunks(self) -> int:
-        return len(self.days) + 1
-
-    @property
-    def lacks_datatypes(self) -> bool:
-        return True
+        return 1
 
     def offset(self, chunk: int) -> int:
-        return sum(one.file.bytes for one in self.days[:chunk])
+        return self.bytes if chunk else 0
 
     @property
     def release_ratio(self) -> float:
         return 1.0
+
+
+class Day(_OneChunk, frozen=True, kw_only=True, tag="day"):
+    """The fingerprint is the file's published checksum."""
+
+    day: str
+    file: ListedFile
+    last_revision: int  # from maxrevid.txt
+    previous_revision: int | None = None  # the file must begin just above this
+    missing_day: str | None = None  # the first of the days before it that have no folder
+    only_redirects: bool = False  # the base has the entities of this day already
+
+    def downloads_for(self, chunk: int) -> range:
+        return range(1 if self.file.is_remote else 0)
+
+    def download(self, chunk: int, access: Access) -> None:
+        self.file.download(access.downloaded(chunk), access.settings.contact, "changes_url")
+
+    def open_chunk(self, chunk: int, access: Access) -> AbstractContextManager[ChunkLines]:
+        from wikidata_parquet.sources.api import Api
+        from wikidata_parquet.sources.change_lines import DayLines
+
+        return nullcontext(
+            DayLines(self.file.checked_path(access.downloaded(chunk)), self, Api(access), _kinds(access))
+        )
+
+    def moved_to(self, found: S) -> S | None:
+        is_same = isinstance(found, Day) and found.previous_revision == self.previous_revision
+        return super().moved_to(found) if is_same else None
+
+
+class DeletionLog(_OneChunk, frozen=True, kw_only=True, tag="deletion log"):
+    after: str  # the day before the first
+    last_day: str
 
     def check_start(self, access: Access) -> None:
         from wikidata_parquet.sources.api import Api
 
         Api(access).check()
 
-    def downloads_for(self, chunk: int) -> range:
-        is_remote = chunk < len(self.days) and self.days[chunk].file.is_remote
-        return range(chunk, chunk + 1) if is_remote else range(0)
-
-    def download(self, chunk: int, access: Access) -> None:
-        self.days[chunk].file.download(access.downloaded(chunk), access.settings.contact, "changes_url")
-
     def open_chunk(self, chunk: int, access: Access) -> AbstractContextManager[ChunkLines]:
         from wikidata_parquet.sources.api import Api
-        from wikidata_parquet.sources.change_lines import DayLines, LogLines
+        from wikidata_parquet.sources.change_lines import LogLines
 
-        # The few lexemes that changed would make a misleading table, so a base without lexemes gets none.
-        kinds = KINDS if access.settings.selection.has(LEXEME) else (ITEM,)
-        if chunk == len(self.days):
-            start, end = end_of(self.after, 0), end_of(self.last_day)
-            return nullcontext(LogLines(Api(access), kinds, start, end, self.last_revision))
-        own, before = self.days[chunk], self.days[chunk - 1].day if chunk else self.after
-        path = own.file.checked_path(access.downloaded(chunk))
-        return nullcontext(DayLines(path, own.day, add_days(before, 1), Api(access), kinds))
+        start, end = _cut_off(self.after, second=0), _cut_off(self.last_day, second=59)
+        return nullcontext(LogLines(Api(access), _kinds(access), start, end))
 
-    def moved_to(self, found: S) -> S | None:
-        return found if found.fingerprint == self.fingerprint else None
+
+def _cut_off(day: str, second: int) -> str:
+    """Returns a time in the minute in which a day's file ends, as MediaWiki writes times."""
+    return f"{date.fromisoformat(day)}T11:59:{second:02}Z"
+
+
+def _kinds(access: Access) -> tuple[Kind, ...]:
+    """The few lexemes that changed would make a misleading table, so a base without lexemes gets none."""
+    return KINDS if access.settings.selection.has(LEXEME) else (ITEM,)

@@ -4,12 +4,13 @@ import hashlib
 import math
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import BinaryIO, ClassVar, Self
 
 from msgspec.structs import replace
 
+from wikidata_parquet.settings import date_in
 from wikidata_parquet.sources.packing import Packing
 from wikidata_parquet.sources.source import Access, ChunkLines, Coverage, S, Source
 from wikidata_parquet.sources.units import READ_BYTES, CutShortError, corrupt_source
@@ -124,6 +125,16 @@ class Dump(Source, frozen=True, kw_only=True):
     def chunk_crc(self, chunk: int, access: Access) -> int:
         with self.open(access) as file:
             return crc_of(file, self.span(chunk))
+
+
+def has_published_name(file_name: str) -> bool:
+    """Returns whether a dump has the name, with the date, that Wikimedia gave it."""
+    return bool(_OFFICIAL_NAME.fullmatch(file_name)) and not file_name.startswith("latest")
+
+
+def leading_name(names: Sequence[str]) -> str:
+    """Returns the file that a release is named and dated after: the newest that is not of lexemes, or the first."""
+    return max(names, key=lambda name: (not is_named_lexemes(name), date_in(name) or ""))
 
 
 def is_named_lexemes(file_name: str) -> bool:

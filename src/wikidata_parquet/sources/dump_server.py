@@ -22,11 +22,18 @@ _FOLDER_LEAD = timedelta(days=7)
 _DAY = re.compile(r"\d{8}")
 _MOVING_LINK = re.compile(r"latest-(?P<content>all|lexemes)\.json\.(?P<suffix>bz2|gz)")
 _DATED_NAME = re.compile(r"wikidata-(?P<date>\d{8})-(?P<content>all|lexemes)\.json\.(?P<suffix>bz2|gz)")
-_SET_CONTACT = "Set `contact` to your e-mail address or a URL, as in --config contact=you@example.org."
+_SET_CONTACT = "Set `contact` to your e-mail address or a URL of your own, as in --config contact=YOUR_ADDRESS."
+_REACHABLE = re.compile(r"(?:\w@|://)(?P<host>(?:[\w-]+\.)+[^\W\d]{2,})|\bUser:\w")
+_PLACEHOLDER_HOST = re.compile(r"(.*\.)?(example(\.\w+)?|invalid|test|localhost)", re.IGNORECASE)
 
 
 def is_wikimedia(host: str) -> bool:
     return any(f".{host}".endswith(f".{domain}") for domain in WIKIMEDIA_DOMAINS)
+
+
+def _reaches_someone(contact: str) -> bool:
+    """Returns whether it holds an e-mail address, a URL or a wiki's user name, and not one from an example."""
+    return any(not _PLACEHOLDER_HOST.fullmatch(found["host"] or "") for found in _REACHABLE.finditer(contact))
 
 
 def open_client(contact: str | None) -> httpx2.Client:
@@ -34,8 +41,11 @@ def open_client(contact: str | None) -> httpx2.Client:
 
     def require_contact(request: httpx2.Request) -> None:
         host = request.url.host
-        if not contact and is_wikimedia(host):
-            raise UserError(f"{host} asks every program for a way to reach its user, or may block it. {_SET_CONTACT}")
+        if is_wikimedia(host) and not _reaches_someone(contact or ""):
+            given = f" {contact!r} reaches nobody." if contact else ""
+            raise UserError(
+                f"{host} asks every program for a way to reach its user, or may block it.{given} {_SET_CONTACT}"
+            )
 
     def explain_refusal(response: httpx2.Response) -> None:
         if response.status_code == 403:

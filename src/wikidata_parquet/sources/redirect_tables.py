@@ -9,19 +9,27 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.days import add_days
+from wikidata_parquet.format.kinds import LEXEME_LETTER
 from wikidata_parquet.settings import Settings
 from wikidata_parquet.sources.listed_file import ListedFile
-from wikidata_parquet.sources.source import Access, ChunkLines, Source
+from wikidata_parquet.sources.source import Access, ChunkLines, S, Source
 
 if TYPE_CHECKING:
     from wikidata_parquet.sources.listing import Listing
     from wikidata_parquet.wikibase.removals import Removals
 
+# The tables are made on the 1st and the 20th, so this allows for one run that has failed, and for one under way.
+MOST_DAYS_OLDER = 45
+
 
 class RedirectTables(Source, frozen=True, kw_only=True, tag="redirect tables"):
     date: str
     files: list[ListedFile]  # `redirect`, then `page`
+    only_lexemes: bool = False  # the base's other redirects are newer than these
 
     @property
     def chunks(self) -> int:
@@ -45,29 +53,43 @@ class RedirectTables(Source, frozen=True, kw_only=True, tag="redirect tables"):
 
     def open_chunk(self, chunk: int, access: Access) -> AbstractContextManager[ChunkLines]:
         files = self.files if chunk else []
-        return nullcontext(_Redirects([file.checked_path(access.downloaded(n)) for n, file in enumerate(files)]))
+        paths = [file.checked_path(access.downloaded(number)) for number, file in enumerate(files)]
+        return nullcontext(_Redirects(paths, LEXEME_LETTER if self.only_lexemes else ""))
+
+    def moved_to(self, found: S) -> S | None:
+        same = super().moved_to(found)
+        return same and replace(same, only_lexemes=self.only_lexemes)
 
 
 class _Redirects(ChunkLines):
-    def __init__(self, paths: list[Path]) -> None:
-        self._paths = paths
+    def __init__(self, paths: list[Path], prefix: str) -> None:
+        self._paths, self._prefix = paths, prefix
 
     def __iter__(self) -> Iterator["Removals"]:
         if self._paths:
             from wikidata_parquet.sources.sql_rows import read_redirects
 
-            yield from read_redirects(*self._paths)
+            redirect_table, page_table = self._paths
+            yield from read_redirects(redirect_table, page_table, self._prefix)
 
 
-def find_redirect_tables(settings: Settings, launched_in: Path) -> RedirectTables | None:
-    """Returns None if `redirects` is `auto` and the server has no finished tables."""
+def find_redirect_tables(
+    settings: Settings, launched_in: Path, entities_date: str | None, pinned_date: str | None
+) -> RedirectTables | None:
+    """Returns None if `redirects` is `none`, or is `auto` and the server has no finished tables of a suitable date."""
     from wikidata_parquet.network import RefusedError
     from wikidata_parquet.sources.listing import Listing, server_root
 
+    if settings.redirects == "none":
+        return None
     if settings.redirects == "auto":
         root = Listing(f"{server_root(settings.dumps_url)}/wikidatawiki", settings.contact)
+        oldest = add_days(entities_date, -MOST_DAYS_OLDER) if entities_date else ""
+        dates = []
         with suppress(RefusedError):
-            for day in reversed(root.dates()):
+            dates = [pinned_date] if pinned_date else [day for day in root.dates() if day >= oldest]
+        for day in reversed(dates):
+            with suppress(RefusedError):  # a date's page links its files whether or not a mirror has them
                 if tables := _tables_in(root / day, needs_checksums=True):
                     return tables
         return None

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from xml.parsers.expat import ParserCreate
 
@@ -28,6 +28,7 @@ class Revision:
     id: str  # of the entity
     page_fields: dict[str, int | str]  # as a dump has them
     number: int
+    parent: int  # the revision before the page's first one in this file; 0 if the page is new
     text: bytes  # empty if it is hidden or lost
     sha1: str  # in base 36
 
@@ -40,12 +41,13 @@ class Revision:
 class LastRevisions:
     """Holds two revisions at a time, however many a page has."""
 
-    def __init__(self, xml: Iterable[bytes]) -> None:
-        self._xml = xml
-        self.earliest: str | None = None  # the time of the oldest revision so far, of any page
+    def __init__(self, xml: Iterable[bytes], note: Callable[[int, int], None]) -> None:
+        """`note` is called with the number of every revision, of any page, and that of its parent."""
+        self._xml, self._note = xml, note
         self._open: list[dict[str, str]] = [{}]  # for each element that is open, the texts of its children by name
         self._text: list[str] = []
         self._last: dict[str, str] = {}  # the highest revision of this page so far
+        self._first: tuple[int, int] | None = None  # the number of its lowest revision, and that one's parent
         self._ready: list[Revision] = []
 
     def __iter__(self) -> Iterator[Revision]:
@@ -70,16 +72,18 @@ class LastRevisions:
         self._open[-1][name] = "".join(self._text)
         self._text.clear()
         if name == "revision":
-            self.earliest = min(children["timestamp"], self.earliest or children["timestamp"])
+            numbers = int(children["id"]), int(children.get("parentid", 0))
+            self._note(*numbers)
+            self._first = min(numbers, self._first or numbers)
             if int(children["id"]) > int(self._last.get("id", 0)):
                 self._last = children
         elif name == "page":
-            if self._last and (id_ := entity_id(int(children["ns"]), children["title"])):
-                self._ready.append(_revision(id_, children, self._last))
-            self._last = {}
+            if self._first and (id_ := entity_id(int(children["ns"]), children["title"])):
+                self._ready.append(_revision(id_, children, self._last, self._first[1]))
+            self._last, self._first = {}, None
 
 
-def _revision(id_: str, page: dict[str, str], last: dict[str, str]) -> Revision:
+def _revision(id_: str, page: dict[str, str], last: dict[str, str], parent: int) -> Revision:
     return Revision(
         id=id_,
         page_fields={
@@ -90,6 +94,7 @@ def _revision(id_: str, page: dict[str, str], last: dict[str, str]) -> Revision:
             "modified": last["timestamp"],
         },
         number=int(last["id"]),
+        parent=parent,
         text=last.get("text", "").encode(),
         sha1=last.get("sha1", ""),
     )

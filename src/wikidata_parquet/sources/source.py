@@ -6,11 +6,11 @@ Arrow and HTTP clients only inside the methods that need them.
 
 import fcntl
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypeVar
 from urllib.parse import quote, unquote_to_bytes
 
 from msgspec import Struct, structs
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from wikidata_parquet.wikibase.removals import Removals
 
 S = TypeVar("S", bound="Source")
+# Why a build reads a source: the setting `source` names it, it comes along with a dump, or it is of the daily changes.
+Role = Literal["named", "lexemes", "changes", "redirects"]
 
 # Wikimedia allows three connections from one address.
 CONNECTIONS = 3
@@ -48,13 +50,21 @@ class Coverage(Struct, frozen=True, kw_only=True):
         return self.cut or (self.opened and not self.closed) or self.follows_excerpt
 
 
-class ChunkLines:
-    """The entities of one chunk, to be read once. The two attributes are final after that."""
+class Parents(NamedTuple):
+    """For each entity that a day has edited, the revision before the first of those edits: 0 if it is new."""
 
+    ids: list[str]
+    revisions: list[int]
+
+
+class ChunkLines:
+    """The entities of one chunk, to be read once. The attributes are final after that."""
+
+    is_current = False  # whether they beat every other copy, even one with a higher revision
     coverage: Coverage | None = None
     bare_labels = 0  # labels that were left out because the source gives no language
 
-    def __iter__(self) -> Iterator["pa.Array | Removals | BadLine"]:
+    def __iter__(self) -> Iterator["pa.Array | Removals | Parents | BadLine"]:
         """Yields batches of lines with one entity each, ids that are gone, and what could not be made into a line."""
         raise NotImplementedError
 
@@ -89,8 +99,6 @@ class Access:
 
     settings: Settings
     folder: Path
-    # Yields a range of a release's entities, given its location and build id. Sources may not import the reader.
-    read_base: Callable[[str, str, range], Iterator[dict[str, Any]]] | None = None
     first_chunk: int = 0  # the number that the source's chunk 0 has in the build
 
     def for_any_keys(self) -> "Access":
@@ -142,6 +150,7 @@ class Source(Struct, frozen=True, kw_only=True):
     bytes: int
     fingerprint: str  # identifies the source in manifests
     chunk_bytes: int = 0  # of each chunk, if the source can be cut anywhere
+    role: Role = "named"
 
     # Planning
 
@@ -152,16 +161,6 @@ class Source(Struct, frozen=True, kw_only=True):
     @property
     def chunks(self) -> int:
         raise NotImplementedError
-
-    @property
-    def base_chunks(self) -> int:
-        """How many of the first chunks hold the entities of a base. They lose a tie with any other copy."""
-        return 0
-
-    @property
-    def lacks_datatypes(self) -> bool:
-        """Whether its snaks come without datatypes, which must then be taken from the release's properties."""
-        return False
 
     @property
     def promises_lexemes(self) -> bool:
@@ -213,7 +212,7 @@ class Source(Struct, frozen=True, kw_only=True):
 
     def moved_to(self, found: S) -> S | None:
         """Returns `found` cut into this source's chunks if it has the same content, wherever it is. Otherwise None."""
-        raise NotImplementedError
+        return found if type(found) is type(self) and found.fingerprint == self.fingerprint else None
 
     @property
     def needs_chunk_crcs(self) -> bool:
@@ -227,3 +226,17 @@ class Source(Struct, frozen=True, kw_only=True):
     def was_edited(self, planned: "Source", crcs: Mapping[int, int], access: Access) -> bool:
         """Returns whether chunks of `planned` that were read with these checksums now have other bytes here."""
         raise NotImplementedError
+
+
+class EarlierInput(Source, frozen=True, kw_only=True, tag="earlier"):
+    """An input in the plan of an earlier version, of a kind that is no longer read. Reports need only its size."""
+
+    chunk_count: int
+    role: Role = "changes"
+
+    @property
+    def chunks(self) -> int:
+        return self.chunk_count
+
+    def offset(self, chunk: int) -> int:
+        return self.bytes * min(chunk, self.chunks) // self.chunks

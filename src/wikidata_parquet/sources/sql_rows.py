@@ -23,11 +23,11 @@ _PAGES = {"page_id": _PAGE_ID, "page_namespace": _NAMESPACE, "page_title": _ENTI
 _TARGETS = {"rd_from": _PAGE_ID, "rd_namespace": _NAMESPACE, "rd_title": _ENTITY_TITLE}
 
 
-def read_redirects(redirect_table: Path, page_table: Path) -> Iterator[Removals]:
-    """The tables are of another day than the entities, so any entity beats these redirects."""
+def read_redirects(redirect_table: Path, page_table: Path, prefix: str = "") -> Iterator[Removals]:
+    """Yields the redirects whose ids start with `prefix`. They are of another day, so any entity beats them."""
     targets = _matching_rows(redirect_table, "redirect", _TARGETS).rename({"title": "target"})
     pairs = _matching_rows(page_table, "page", _PAGES).join(targets, on="page", maintain_order="left")
-    for some in pairs.iter_slices(_ROWS_AT_ONCE):
+    for some in pairs.filter(pl.col("title").str.starts_with(prefix)).iter_slices(_ROWS_AT_ONCE):
         ids, ends = (some[name].to_arrow().cast(pa.string()) for name in ("title", "target"))
         yield Removals(ids=ids, revisions=pa.repeat(WEAKEST, len(ids)), targets=ends)
 

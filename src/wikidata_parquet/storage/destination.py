@@ -1,11 +1,11 @@
 """A destination holds published releases, and one of them is the newest."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import SAFE_KEY, Dataset
-from wikidata_parquet.format.manifest import MANIFEST, Manifest
+from wikidata_parquet.format.manifest import MANIFEST, Manifest, disagreement
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.storage.repo import Repo, manifest_if_ours
 
@@ -24,6 +24,10 @@ class Destination(ABC):
     @abstractmethod
     def releases(self) -> list[str]:
         """List the folders or tags that may be releases. `manifests` is empty for those that are not."""
+
+    @abstractmethod
+    def location_of(self, release: str) -> str:
+        """Return where one of its releases is, as `open_release` takes it."""
 
     @abstractmethod
     def repos(self, release: str) -> Mapping[str, Repo]:
@@ -45,12 +49,29 @@ class Destination(ABC):
     def remove(self, release: str) -> None:
         """Remove a release, unless it has become the newest. What an interruption leaves is still listed."""
 
+    @abstractmethod
     def free_storage(self, has_removed: bool, yes: bool) -> list[str]:
-        """Free the storage of removed releases, if that takes a further step and `yes` is set. Returns notes."""
-        return []
+        """Free what is left of removed releases, also by an earlier run, if `yes` is set. Returns notes."""
 
     def is_link(self, release: str) -> bool:
         return False
+
+    def links_into(self, release: str) -> set[str]:
+        """Return the other releases that hold some of its files, because it has links to them."""
+        return set()
+
+    def one_repo(self, release: str) -> tuple[Repo, Manifest] | None:
+        """Return any repo of a release with its manifest, reading as few as possible."""
+        foreign = None  # as when one table is a link into another release
+        for repo in self._repos_one_by_one(release):
+            if manifest := manifest_if_ours(repo):
+                if manifest.release == release:
+                    return repo, manifest
+                foreign = foreign or (repo, manifest)
+        return foreign
+
+    def _repos_one_by_one(self, release: str) -> Iterable[Repo]:
+        return self.repos(release).values()
 
     def manifests(self, release: str) -> dict[str, Manifest]:
         """Read the manifests of a release, by the names of their repos."""
@@ -71,13 +92,15 @@ class Destination(ABC):
         for name, manifest in manifests.items():
             if manifest.build != first.build:
                 return f"{name} is of another build than {first_name}"
+            if contradiction := manifest.contradiction():
+                return f"{name}/{MANIFEST} is damaged: {contradiction}"
             sizes = repos[name].sizes()
             damaged = [part.path for part in manifest.files if sizes.get(part.path) != part.bytes]
             if not damaged and not sizes_only:
                 damaged = [part.path for part in repos[name].damaged(manifest.files)]
             if damaged:
                 return f"{name}/{damaged[0]} is missing or damaged"
-        return ""
+        return disagreement(list(manifests.values()))
 
     def check_whole(self, release: str, sizes_only: bool = False) -> None:
         if fault := self.fault(release, sizes_only):

@@ -23,7 +23,7 @@ class FolderStore(Store):
         self._building = root / f".build-{edition.release}"
         self._owner_mark = f"{OWNER_MARK}{edition.build}"
         self._draft = root / f"{self._building.name}.{edition.build}"
-        self.location = str(self._released.absolute())
+        self.location = self.destination.location_of(edition.release)
 
     def check_access(self) -> None:
         self.destination.check_access()
@@ -88,7 +88,8 @@ class FolderStore(Store):
         files.sync(*targets.values())
 
     def _stored(self, repo: str, local: Local) -> list[Receipt]:
-        lost = set(files.corrupt({file: self.readable(repo, file.path) for file in local}))
+        paths = {file: self.readable(repo, file.path) for file in local}
+        lost = {*files.corrupt(paths), *(file for file, path in paths.items() if path.is_symlink())}
         return [Receipt(file.path, file.bytes, file.sha256, file.sha256) for file in local if file not in lost]
 
     def claim_local_folder(self) -> None:
@@ -133,5 +134,5 @@ class FolderStore(Store):
 def _link(source: Path, target: Path) -> bool:
     """Try to make a hard link, and return whether that worked. It fails between two disks, for one."""
     with suppress(OSError):
-        target.hardlink_to(source)
+        target.hardlink_to(source.resolve())  # On Linux, a hard link to a symbolic link is a symbolic link too.
     return target.exists()

@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from wikidata_parquet import files
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.manifest import CARD, MANIFEST, Manifest
+from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.storage.destination import Choose, Destination
 from wikidata_parquet.storage.folder_repo import LATEST, releases_in, repos_in
 from wikidata_parquet.storage.repo import Repo
@@ -17,6 +19,7 @@ from wikidata_parquet.storage.repo import Repo
 OWNER_MARK = ".owner-"  # A build folder has an empty file of this name and the id of its build.
 _LOCK = ".wikidata-parquet.lock"
 _DRAFT_LINK = ".wikidata-parquet.link"
+_REMAINS = ".wikidata-parquet.removed"
 
 
 class FolderDestination(Destination):
@@ -45,6 +48,9 @@ class FolderDestination(Destination):
     def releases(self) -> list[str]:
         return releases_in(self._root)
 
+    def location_of(self, release: str) -> str:
+        return str(self._root / release)
+
     def repos(self, release: str) -> dict[str, Repo]:
         return repos_in(self._root / release)
 
@@ -64,6 +70,13 @@ class FolderDestination(Destination):
     def is_link(self, release: str) -> bool:
         return (self._root / release).is_symlink()
 
+    def links_into(self, release: str) -> set[str]:
+        root, manifests = self._root.resolve(), self.manifests(release)
+        targets = (
+            (root / release / repo / path).resolve() for repo, one in manifests.items() for path in _own_files(one)
+        )
+        return {target.relative_to(root).parts[0] for target in targets if root in target.parents} - {release}
+
     def remove(self, release: str) -> None:
         """Only the files that the manifests name are deleted, and each manifest goes last. A user's own files stay."""
         folder = self._root / release
@@ -71,13 +84,30 @@ class FolderDestination(Destination):
             self._refuse_to_remove_newest(release)
             for repo, manifest in self.manifests(release).items():
                 try:
-                    for path in (*(part.path for part in manifest.files), CARD, MANIFEST):
-                        (folder / repo / path).unlink(missing_ok=True)
+                    for path in _own_files(manifest):
+                        files.unlink_within(folder, Path(repo, path))
                 except PermissionError as error:
                     raise UserError(
                         f"{error.filename} cannot be deleted. Make its folder writable, and run `prune` again."
                     ) from error
-            files.remove_empty_folders(folder)
+            if _holds_no_file(folder):
+                self._remove_remains(folder)
+            else:
+                files.remove_empty_folders(folder)
+
+    def free_storage(self, has_removed: bool, yes: bool) -> list[str]:
+        """Removes the empty folders that an interrupted `prune` has left, which would block their names."""
+        if yes:
+            with _locked(self._root):
+                files.remove_empty_folders(self._root / _REMAINS)
+                for folder in filter(_is_emptied_release, self._root.glob("[!.]*")):
+                    self._remove_remains(folder)
+        return []
+
+    def _remove_remains(self, folder: Path) -> None:
+        """It is moved first, because without its last subfolder it could not be told from a user's empty folder."""
+        files.remove_empty_folders(self._root / _REMAINS)
+        files.remove_empty_folders(folder.rename(self._root / _REMAINS))
 
     def _check_latest(self) -> None:
         """Refuse a `latest` that is the user's own."""
@@ -89,6 +119,22 @@ class FolderDestination(Destination):
                 f"{self._latest} is not a link to one of the releases beside it, so it will not be replaced. "
                 "Rename it, or choose another `destination`."
             )
+
+
+def _own_files(manifest: Manifest) -> list[str]:
+    return [*(part.path for part in manifest.files), CARD, MANIFEST]
+
+
+def _holds_no_file(folder: Path) -> bool:
+    return folder.is_dir() and not folder.is_symlink() and all(map(_holds_no_file, folder.iterdir()))
+
+
+def _is_emptied_release(folder: Path) -> bool:
+    """Returns whether a folder holds no file, and has either a release's usual name or the folders of repos."""
+    if not os.access(folder, os.R_OK) or not _holds_no_file(folder):
+        return False
+    are_repos = [repo.name.rpartition("-")[2] in TABLES for repo in folder.iterdir()]
+    return all(are_repos) and bool(are_repos or re.fullmatch(r"\d{8}(-\d+)?", folder.name))
 
 
 def _new_link(folder: Path, target: str) -> Path:

@@ -32,7 +32,7 @@ class HubStore(Store):
         self._owner, self._edition, self._private, self._local_copies = owner, edition, private, local_copies
         name = edition.settings.name
         self.destination = destination = HubDestination(owner, name)
-        self.location = f"{destination.location}@{edition.release}"
+        self.location = destination.location_of(edition.release)
         self._repos = destination.known_repos
         # Someone is watching the checks at the start of a run, so they do not wait long.
         self._quick_repos = HubDestination(owner, name, FEW_TRIES).known_repos

@@ -1,6 +1,6 @@
 """The Hub as a destination. A release is a tag in each of its repos, and `main` holds a copy of the newest."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -40,10 +40,16 @@ class HubDestination(Destination):
     def releases(self) -> list[str]:
         return tags_of(self.known_repos.values())
 
+    def location_of(self, release: str) -> str:
+        return f"{self.location}@{release}"
+
     def repos(self, release: str) -> dict[str, PinnedRepo]:
         if release not in self._tagged:
             self._tagged[release] = self._pin(release)
         return self._tagged[release]
+
+    def _repos_one_by_one(self, release: str) -> Iterator[PinnedRepo]:
+        return (pinned for repo in self.known_repos.values() for pinned in pin([repo], release))
 
     def _pin(self, revision: str) -> dict[str, PinnedRepo]:
         """The repos of unknown tables come first: after an interruption, the others' manifests must still name them."""
@@ -85,7 +91,7 @@ class HubDestination(Destination):
         del self._tagged[release]
 
     def free_storage(self, has_removed: bool, yes: bool) -> list[str]:
-        ours = [tag for tag in self.releases() if any(one.release == tag for one in self.manifests(tag).values())]
+        ours = [tag for tag in self.releases() if (found := self.one_repo(tag)) and found[1].release == tag]
         return hub_history.squash_mains(list(self._pin("main").values()), ours, has_removed, yes)
 
 

@@ -164,10 +164,10 @@ class HubRepo:
         return hf_hub_url(self.id, path, repo_type="dataset", revision=revision)
 
     def create(self, private: bool) -> None:
-        self._call(
-            "create", lambda: self._api.create_repo(self.id, repo_type="dataset", private=private, exist_ok=True)
-        )
-        # Creating a repo that exists succeeds with any token.
+        """Create the repo if it is absent, and check that the token may write to it."""
+        if self.is_private() is None:  # Every request to create one counts against a daily quota.
+            create = self._api.create_repo
+            self._call("create", lambda: create(self.id, repo_type="dataset", private=private, exist_ok=True))
         self._call("write to", lambda: self._api.auth_check(self.id, repo_type="dataset", write=True))
 
     def create_branch(self, branch: str, start: str) -> None:

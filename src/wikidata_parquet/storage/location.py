@@ -62,6 +62,12 @@ def open_destination(location: Location) -> Destination:
     return HubDestination(parsed.owner, parsed.name, FEW_TRIES)
 
 
+def destination_of(settings: Settings) -> Destination:
+    """Open the destination of a build, for a look at what it holds."""
+    is_on_hub = settings.destination.startswith(HUB)
+    return open_destination(f"{settings.destination}/{settings.name}" if is_on_hub else settings.destination)
+
+
 def open_store(destination: Location, edition: Edition, private: bool, local_copies: Path) -> Store:
     """Open the store of a new release, whose repos are named by `edition`.
 

@@ -4,12 +4,11 @@ A destination is the folder above the releases, `hf://OWNER`, or `hf://OWNER/NAM
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from wikidata_parquet.errors import UserError, nearest
-from wikidata_parquet.format.manifest import Manifest
 from wikidata_parquet.storage.destination import Destination
+from wikidata_parquet.storage.lineage import Listed, head_of, list_releases
 from wikidata_parquet.storage.location import Location, open_destination
 from wikidata_parquet.storage.newest import promote_if_newer, reason_to_hold_back
 from wikidata_parquet.storage.store import HUB
@@ -17,7 +16,7 @@ from wikidata_parquet.storage.store import HUB
 
 class ReleaseInfo(NamedTuple):
     release: str
-    date: str | None  # of its dump, as YYYYMMDD
+    date: str | None  # of its dump, or of its last day of changes, as YYYYMMDD
     entities: int
     bytes: int  # of its Parquet files
     latest: bool
@@ -31,27 +30,32 @@ class Pruned(NamedTuple):
     notes: list[str]  # on the Hub, what storage can and cannot be freed
 
 
-@dataclass(frozen=True)
-class _Listed:
-    info: ReleaseInfo
-    manifest: Manifest  # of one of its repos
-    published_at: float
-
-    @property
-    def age(self) -> tuple[str, float, str]:
-        """Sorts the oldest release first."""
-        return self.info.date or "", self.published_at, self.info.release
-
-    def is_older_than(self, other: "_Listed") -> bool:
-        """The dates of the dumps decide if both have one, and otherwise the times of publishing."""
-        if self.info.date and other.info.date:
-            return self.age < other.age
-        return self.age[1:] < other.age[1:]
-
-
 def releases(destination: Location) -> list[ReleaseInfo]:
     """List the releases of a destination, the oldest first."""
-    return [listed.info for listed in _list(open_destination(destination))]
+    opened = open_destination(destination)
+    return [_info(opened, one) for one in _list(opened)]
+
+
+class Head(NamedTuple):
+    """The release that updates go on from."""
+
+    release: str
+    is_newest: bool
+    passed_over: str  # why the release of a later dump is not the head; empty if there is none
+
+
+def head(destination: Location) -> Head:
+    opened = open_destination(destination)
+    listed = _list(opened)
+    if not (found := head_of(opened, listed)):
+        raise _no_release(opened)
+    passed_over = (
+        f"{one.name} is of a later dump than {found.name}, but {reason}."
+        for one in reversed(listed)
+        if one.starts_later_line_than(found)
+        and (reason := reason_to_hold_back(one.manifest, found.manifest, by_date=False))
+    )
+    return Head(found.name, found.is_newest, next(passed_over, ""))
 
 
 def promote(destination: Location, release: str, if_newer: bool = False) -> None:
@@ -80,7 +84,8 @@ def promote(destination: Location, release: str, if_newer: bool = False) -> None
 def prune(destination: Location, keep: int, yes: bool = False) -> Pruned:
     """Remove old releases, so that `keep` stay, counting the newest. Without `yes`, only say which would go.
 
-    Releases that came after the newest stay as well. After an interruption, call this again.
+    Releases that came after the newest, or are of a later dump, stay as well.
+    After an interruption, call this again.
     """
     if keep < 1:
         raise UserError(f"`keep` must be 1 or more, not {keep}: the newest release always stays.")
@@ -88,18 +93,18 @@ def prune(destination: Location, keep: int, yes: bool = False) -> Pruned:
     if yes:
         opened.check_access()
     listed = _list(opened)
-    newest = [one for one in listed if one.info.latest]
+    newest = [one for one in listed if one.is_newest]
     for one in newest:
-        if fault := opened.fault(one.info.release, sizes_only=True):
+        if fault := opened.fault(one.name, sizes_only=True):
             raise UserError(
                 f"nothing was removed, because the newest release of {opened.location} is not whole: {fault}. "
-                f"Restore {one.info.release}, or promote another release."
+                f"Restore {one.name}, or promote another release."
             )
-    reasons = {one.info.release: _reason_to_spare(opened, one, newest) for one in listed}
-    candidates = [one for one in listed if not reasons[one.info.release]]
+    reasons = _reasons_to_spare(opened, listed)
+    candidates = [one for one in listed if not reasons[one.name]]
     candidates.sort(key=lambda one: (_worth(opened, one, newest), one.age))
     places = keep - 1 if newest else keep
-    removed = [one.info for one in candidates[: max(len(candidates) - places, 0)]]
+    removed = [_info(opened, one) for one in candidates[: max(len(candidates) - places, 0)]]
     for info in removed:
         del reasons[info.release]
         if yes:
@@ -108,48 +113,54 @@ def prune(destination: Location, keep: int, yes: bool = False) -> Pruned:
     return Pruned(removed, kept, opened.free_storage(bool(removed), yes))
 
 
-def _list(destination: Destination) -> list[_Listed]:
-    newest = {(manifest.release, manifest.build) for manifest in destination.newest()}
-    listed = []
-    for name in destination.releases():
-        if manifests := destination.manifests(name):
-            repo, first = next(iter(manifests.items()))
-            info = ReleaseInfo(
-                release=name,
-                date=first.source.date,
-                entities=first.counts.published,
-                bytes=sum(part.bytes for manifest in manifests.values() for part in manifest.files),
-                latest=(first.release, first.build) in newest,
-            )
-            listed.append(_Listed(info, first, destination.repos(name)[repo].published_at()))
-    if not listed:
+def _list(destination: Destination) -> list[Listed]:
+    if not (listed := list_releases(destination)):
         raise _no_release(destination)
-    return sorted(listed, key=lambda one: one.age)
+    return listed
 
 
-def _reason_to_spare(destination: Destination, listed: _Listed, newest: Sequence[_Listed]) -> str:
-    """Say why a release stays whatever `keep` is. Returns an empty string if it may be removed."""
-    release, manifest = listed.info.release, listed.manifest
-    if listed.info.latest:
-        return "it is the newest"
-    if release != manifest.release or destination.is_link(release):
-        return f"it is your own copy of {manifest.release}, or a link to it"
-    if destination.is_building(release):
-        return "its build is not finished"
-    if any(manifest.settings.name != one.manifest.settings.name for one in newest):
-        return f"it has another `name`, {manifest.settings.name}"
-    if not all(listed.is_older_than(one) for one in newest):
-        return "it came after the newest, and may yet be promoted"
-    return ""
+def _info(destination: Destination, listed: Listed) -> ReleaseInfo:
+    return ReleaseInfo(
+        release=listed.name,
+        date=listed.manifest.source.date,
+        entities=listed.manifest.counts.published,
+        bytes=sum(part.bytes for one in destination.manifests(listed.name).values() for part in one.files),
+        latest=listed.is_newest,
+    )
 
 
-def _worth(destination: Destination, listed: _Listed, newest: Sequence[_Listed]) -> tuple[bool, bool, bool]:
+def _reasons_to_spare(destination: Destination, listed: Sequence[Listed]) -> dict[str, str]:
+    """Say for each release why it stays whatever `keep` is. The reason is empty if it may be removed."""
+    newest = [one for one in listed if one.is_newest]
+    next_base = head_of(destination, listed) if newest else None
+    linked_from = {target: one.name for one in listed for target in destination.links_into(one.name)}
+
+    def reason(one: Listed) -> str:
+        manifest = one.manifest
+        if one.is_newest:
+            return "it is the newest"
+        if one.name != manifest.release or destination.is_link(one.name):
+            return f"it is your own copy of {manifest.release}, or a link to it"
+        if destination.is_building(one.name):
+            return "its build is not finished"
+        if any(manifest.settings.name != other.manifest.settings.name for other in newest):
+            return f"it has another `name`, {manifest.settings.name}"
+        if not all(one.is_older_than(other) for other in newest):
+            return "it came after the newest, and may yet be promoted"
+        if one is next_base or any(one.starts_later_line_than(other) for other in newest):
+            return "it is of a later dump than the newest, and has yet to catch up"
+        if one.name in linked_from:
+            return f"{linked_from[one.name]} has links to its files"
+        return ""
+
+    return {one.name: reason(one) for one in listed}
+
+
+def _worth(destination: Destination, listed: Listed, newest: Sequence[Listed]) -> tuple[bool, bool, bool]:
     """The lowest go first: damaged releases, then trials and the sample, then those with less than the newest."""
-    manifest = listed.manifest
-    is_whole = not destination.fault(listed.info.release, sizes_only=True)
-    is_real = not manifest.settings.limit_chunks and not manifest.source.sample
-    is_full = not any(reason_to_hold_back(manifest, one.manifest, by_date=False) for one in newest)
-    return is_whole, is_real, is_full
+    is_whole = not destination.fault(listed.name, sizes_only=True)
+    is_full = not any(reason_to_hold_back(listed.manifest, one.manifest, by_date=False) for one in newest)
+    return is_whole, listed.is_real, is_full
 
 
 def _no_release(destination: Destination) -> UserError:

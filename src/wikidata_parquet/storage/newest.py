@@ -56,9 +56,9 @@ def reason_to_hold_back(new: Manifest, current: Manifest, by_date: bool = True) 
         return f"it is a subset, and {current.release} was not chosen by the same conditions"
     if new.settings.name != current.settings.name:
         return f"its `name` is {new.settings.name}, and that of {current.release} is {current.settings.name}"
-    if by_date and new.source.date and current.source.date and new.source.date < current.source.date:
-        return f"its dump is of {new.source.date}, and that of {current.release} is of {current.source.date}"
-    if lacking := _lacking(new.settings.selection, current.settings.selection):
+    if by_date and (behind := _behind(new, current)):
+        return behind
+    if lacking := _lacking(new, current.settings.selection):
         return f"it lacks {lacking}, which {current.release} has"
     # Not every source gives lexemes, so they count only between releases that have nothing else.
     kind = ITEM if new.counts.published_of(ITEM) or current.counts.published_of(ITEM) else LEXEME
@@ -71,17 +71,32 @@ def reason_to_hold_back(new: Manifest, current: Manifest, by_date: bool = True) 
     return ""
 
 
-def _lacking(new: Selection, current: Selection) -> str:
+def _behind(new: Manifest, current: Manifest) -> str:
+    """Say why `new` may lack edits that `current` has. Returns an empty string if it does not."""
+    if new.dump_date and current.dump_date and new.dump_date < current.dump_date:
+        return f"its dump is of {new.dump_date}, and that of {current.release} is of {current.dump_date}"
+    if new.complete_until and current.last_day and new.complete_until < current.last_day:
+        return (
+            f"it has not caught up with {current.release}, which has the changes up to {current.last_day}. "
+            "A run with source=changes goes on from the newest dump"
+        )
+    if new.source.date and current.source.date and new.source.date < current.source.date:
+        return f"it is of {new.source.date}, and {current.release} is of {current.source.date}"
+    return ""
+
+
+def _lacking(new: Manifest, current: Selection) -> str:
     """Describe what `current` selects and `new` does not. Returns an empty string if there is nothing."""
-    # Tables that later formats added, and optional ones, do not count: not every version or source can make them.
-    required = [table.name for table in TABLES.values() if table.since == 1 and not table.optional]
+    # Not every source gives the optional tables, and a release cannot have those of a later format.
+    required = [one.name for one in TABLES.values() if one.since <= new.format_version and not one.optional]
+    selection = new.settings.selection
     choices: dict[str, tuple[Sequence[str] | None, Sequence[str] | None]] = {
-        "set": (new.sets, current.sets),
-        "table": (new.tables, [name for name in current.tables if name in required]),
+        "set": (selection.sets, current.sets),
+        "table": (selection.tables, [name for name in current.tables if name in required]),
     }
     for dataset in current.datasets:
         if column := dataset.declaration.key:
-            choices[column] = new.keys(column), current.keys(column)
+            choices[column] = selection.keys(column), current.keys(column)
     for kind, (chosen, before) in choices.items():
         if chosen is None:
             continue

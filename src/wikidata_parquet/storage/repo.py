@@ -54,7 +54,14 @@ class Repo(Protocol):
 
 
 def read_manifest(repo: Repo) -> Manifest:
-    """Parse a repo's manifest. Refuses one that is damaged, or of a later format."""
+    """Parse a repo's manifest. Refuses one that is damaged, contradicts itself, or is of a later format."""
+    manifest = _parse(repo)
+    if contradiction := manifest.contradiction():
+        raise UserError(f"{repo.name}/{MANIFEST} is damaged: {contradiction}. Restore it, or fetch it again.")
+    return manifest
+
+
+def _parse(repo: Repo) -> Manifest:
     where = f"{repo.name}/{MANIFEST}"
     try:
         manifest = parse_manifest(repo.manifest(), where)
@@ -71,9 +78,9 @@ def read_manifest(repo: Repo) -> Manifest:
 
 
 def manifest_if_ours(repo: Repo) -> Manifest | None:
-    """Like `read_manifest`, but returns None if the file is damaged, or belongs to another program."""
+    """Returns None if the file cannot be parsed, or belongs to another program. The manifest may contradict itself."""
     with suppress(_NoManifestError):
-        return read_manifest(repo)
+        return _parse(repo)
     return None
 
 

@@ -7,9 +7,11 @@ import pyarrow as pa
 from wikidata_parquet.wikibase.line_kinds import Removal
 
 # Special revisions: DELETED beats all others, and WEAKEST loses to every entity, even to one whose revision is UNKNOWN.
+# STALE is that of an entity which has since been merged or deleted, and loses even to WEAKEST.
 DELETED = 2**63 - 1
 UNKNOWN = -1
 WEAKEST = -2
+STALE = -3
 
 
 @dataclass(frozen=True, kw_only=True)

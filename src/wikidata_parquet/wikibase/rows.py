@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from wikidata_parquet.format.datasets import SAFE_KEY, SETS, Dataset
-from wikidata_parquet.format.declaration import Column, FromTable, ListOf, Table
+from wikidata_parquet.format.declaration import Column, ListOf, Table
 from wikidata_parquet.format.ids import PART_NUMBER, Ordinals, is_entity_id, is_of_lexeme, ordinals
 from wikidata_parquet.format.kinds import ITEM, LEXEME, Kind, PartKind
 from wikidata_parquet.format.schemas import arrow_type, schema
@@ -19,7 +19,7 @@ from wikidata_parquet.format.tables import OWNER, TABLES, TERMS
 from wikidata_parquet.wikibase.compact_snaks import compact_column_names
 from wikidata_parquet.wikibase.decode import Decoded
 from wikidata_parquet.wikibase.nested import Indices, elements_of, equals, map_of_lists, require_among, require_same
-from wikidata_parquet.wikibase.repeated_references import in_full, with_dittos
+from wikidata_parquet.wikibase.repeated_references import with_dittos
 from wikidata_parquet.wikibase.shape import BadEntityError
 from wikidata_parquet.wikibase.statements import Statements
 
@@ -33,7 +33,7 @@ class EntityRows:
     ids: dict[str, Ordinals]  # of the entities, by set
     revisions: dict[str, pa.Array]  # of those entities
     datatypes: dict[int, str]  # of the properties, by ordinal
-    rows: dict[Dataset, pa.RecordBatch]  # of the wanted datasets that hold this kind of entity
+    rows: dict[Dataset, pa.RecordBatch]  # of the wanted datasets, or their roots, that hold this kind of entity
 
 
 def entity_rows(kind: Kind, decoded: Decoded, wanted: Collection[Dataset]) -> list[EntityRows]:
@@ -53,12 +53,13 @@ def entity_rows(kind: Kind, decoded: Decoded, wanted: Collection[Dataset]) -> li
 def _distinct_entity_rows(kind: Kind, decoded: Decoded, wanted: Collection[Dataset]) -> EntityRows:
     batch, entities = _Batch(kind, decoded), decoded.entities
     datatypes = entities.field("datatype") if "datatype" in entities.type.names else pa.nulls(len(entities))
+    roots = dict.fromkeys(dataset.root for dataset in wanted)
     typed = batch.ids[np.asarray(datatypes.is_valid())]
     return EntityRows(
         ids={name: batch.ids[batch.is_in_set(name)] for name in SETS},
         revisions={name: entities.field("lastrevid").filter(batch.is_in_set(name)) for name in SETS},
         datatypes=dict(zip(typed.tolist(), datatypes.drop_null().to_pylist(), strict=True)),
-        rows={one: batch.work_rows(one.declaration, one.set) for one in wanted if one.declaration.kind is kind},
+        rows={one: batch.work_rows(one.declaration, one.set) for one in roots if one.declaration.kind is kind},
     )
 
 
@@ -102,28 +103,14 @@ class _Batch:
         self.ids = own.ids
         self._is_scholarly = _find_scholarly(own) if kind is ITEM else np.zeros(len(entities), bool)
         self._of_both_sets: dict[Table, tuple[Indices, pa.RecordBatch]] = {}
-        self._of_one_set: dict[tuple[Table, str], pa.RecordBatch] = {}
 
     def is_in_set(self, set_name: str) -> NDArray[np.bool_]:
         return self._is_scholarly if set_name == "scholarly" else ~self._is_scholarly
 
     def work_rows(self, table: Table, set_name: str) -> pa.RecordBatch:
-        rows = self._rows(table, set_name)
-        keeps_entities_together = table.order == ("id",) and not table.key
-        return with_dittos(rows) if keeps_entities_together else in_full(rows)
-
-    def _rows(self, table: Table, set_name: str) -> pa.RecordBatch:
-        if (table, set_name) not in self._of_one_set:
-            if isinstance(table.made_from, FromTable):
-                rows = self._rows(table.made_from.table, set_name)
-                if table.made_from.rows:
-                    rows = table.made_from.rows(in_full(rows))
-            else:
-                owners, rows = self._rows_of_both_sets(table)
-                members = self.is_in_set(set_name)[owners]
-                rows = rows if members.all() else rows.filter(members)
-            self._of_one_set[table, set_name] = _as_declared(table, rows)
-        return self._of_one_set[table, set_name]
+        owners, rows = self._rows_of_both_sets(table)
+        members = self.is_in_set(set_name)[owners]
+        return with_dittos(as_declared(table, rows if members.all() else rows.filter(members)))
 
     def _rows_of_both_sets(self, table: Table) -> tuple[Indices, pa.RecordBatch]:
         """Returns the number of each row's entity, and the rows."""
@@ -217,7 +204,7 @@ def _keyed_columns(entities: pa.StructArray, table: Table) -> tuple[Indices, Col
     return owners, columns
 
 
-def _as_declared(table: Table, rows: pa.RecordBatch) -> pa.RecordBatch:
+def as_declared(table: Table, rows: pa.RecordBatch) -> pa.RecordBatch:
     """Keeps the table's columns, in their declared order and types."""
     if table.work_form == "compact snaks":
         return rows.select(compact_column_names(table.column_names))

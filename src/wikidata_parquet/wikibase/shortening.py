@@ -35,7 +35,7 @@ def unneeded_fields(wanted: Collection[Dataset]) -> dict[str, set[str]]:
     """For each set of which no wanted table holds or counts statements, returns the other fields that can go."""
     unneeded: dict[str, set[str]] = {}
     for name in SETS:
-        tables = [one.declaration for one in wanted if one.set == name and one.declaration.kind is ITEM]
+        tables = [one.declaration.root for one in wanted if one.set == name and one.declaration.kind is ITEM]
         if all(table.key and table.entity_field for table in tables):
             others = (table for table in tables_of(ITEM) if table.key and table not in tables)
             unneeded[name] = {table.entity_field for table in others if table.entity_field}

@@ -34,6 +34,14 @@ class BaseParts:
             raise UserError(f"{self._location} has lost its table {min(lacking)}. Put that back, and resume.")
         return repos
 
+    @property
+    def manifest(self) -> Manifest | None:
+        """That of any one of its tables."""
+        return next((manifest for _, manifest in self._repos.values()), None)
+
+    def first_hops(self, dataset: Dataset) -> dict[str, str]:
+        return self._repos[dataset][1].first_hops if dataset in self._repos else {}
+
     def repo(self, dataset: Dataset) -> Repo:
         return self._repos[dataset][0]
 

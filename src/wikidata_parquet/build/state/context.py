@@ -1,26 +1,21 @@
 """A build as its steps see it: settings, work folder, records and stores."""
 
-import errno
-import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from wikidata_parquet import files
-from wikidata_parquet.build.state.base import read_entities
 from wikidata_parquet.build.state.base_parts import BaseParts
-from wikidata_parquet.build.state.records import WORK_FORMAT, Group, Merged, PartsPlan, Plan, Published, Round
+from wikidata_parquet.build.state.records import Group, Merged, PartsPlan, Plan, Published, Round
+from wikidata_parquet.build.state.stored_plan import stored_plan
 from wikidata_parquet.build.state.work import WORK, Job, Work
-from wikidata_parquet.errors import DamageError, LaterVersionError, UserError
 from wikidata_parquet.format.datasets import SETS, Dataset, Selection
 from wikidata_parquet.format.declaration import FromRedirects, MentionedRows
 from wikidata_parquet.settings import Settings
-from wikidata_parquet.sources.source import Access, Source
+from wikidata_parquet.sources.inputs import Inputs
+from wikidata_parquet.sources.source import Access
 from wikidata_parquet.storage.folder import FolderStore
 from wikidata_parquet.storage.location import open_store
 from wikidata_parquet.storage.store import Store
@@ -35,7 +30,8 @@ class Build:
     release: str
     cores: int
     plan: Plan
-    begins_again: bool = False  # the work folder holds unfinished work of an earlier version, which the run discards
+    begins_again: str = ""  # why the run discards the unfinished work that the work folder holds, if it does
+    supersedes: tuple[str, ...] = ()  # unfinished updates under other names, which the run discards too
     final_selection: Selection | None = None  # for `plan_parts`, which settles it
 
     @cached_property
@@ -44,7 +40,7 @@ class Build:
 
     @cached_property
     def access(self) -> Access:
-        return Access(self.settings, self.work.root, read_entities)
+        return Access(self.settings, self.work.root)
 
     def encode(self) -> bytes:
         """Encodes the build for a job. Snakemake stores this for every job, so a plan that is on disk is left out."""
@@ -108,12 +104,16 @@ class Build:
     def grouped(self) -> list[Dataset]:
         """The datasets that go through chunks and groups."""
         inputs = dict.fromkeys(needed for dataset in self.finalised for needed in self.inputs_of(dataset))
-        return [dataset for dataset in inputs if dataset.declaration.made_from != FromRedirects()]
+        return [one for one in inputs if one.declaration.made_from != FromRedirects() and one not in self.derived_anew]
+
+    @cached_property
+    def derived_anew(self) -> list[Dataset]:
+        """The datasets that an update derives from all of their origin, once that has its final datatypes."""
+        return [dataset for dataset in self.published if self.has_base and dataset.declaration.depends_on_datatypes]
 
     @property
     def has_base(self) -> bool:
-        """Whether the source is put into an earlier release, which is read as parts or as the first chunks."""
-        return bool(self.plan.base or self.plan.source.base_chunks)
+        return bool(self.plan.edition.update)
 
     @cached_property
     def base(self) -> BaseParts:
@@ -150,13 +150,17 @@ class Build:
             rounds.append(self.read(job, Round))
         return rounds
 
-    def source_was_edited(self, now: Source) -> bool:
-        """Returns whether a chunk that has been converted has other bytes in the source as it is now."""
+    def source_was_edited(self, now: Inputs) -> bool:
+        """Returns whether a chunk that has been converted has other bytes in the inputs as they are now."""
         if not now.needs_chunk_crcs:
             return False
-        chunks = self.work.numbers("process")
-        crcs = {chunk: self.read(Job("process", chunk), _ChunkCrc, f"chunk {chunk}").source_crc for chunk in chunks}
-        return bool(crcs) and now.was_edited(self.plan.source, crcs, self.access)
+        records = {n: self.read(Job("process", n), _ChunkCrc, f"chunk {n}") for n in self.work.numbers("process")}
+        crcs = {chunk: record.source_crc for chunk, record in records.items() if record.source_crc is not None}
+        return now.was_edited(self.plan.inputs, crcs, self.access)
+
+    def is_released(self) -> bool:
+        """Returns whether the destination has the release, or some of it. Such a build is never discarded."""
+        return self.is_done(Job("promote")) or (self.is_done(Job("plan_parts")) and self.destination.is_taken())
 
     def merged_groups(self) -> list[Merged]:
         numbers = range(self.rounds()[-1].groups)
@@ -172,45 +176,10 @@ class Build:
 class _ChunkCrc(msgspec.Struct):
     """The one field of `Processed` that is also read from the finished builds of version 0.2.0."""
 
-    source_crc: int
+    source_crc: int | None
 
 
-class _PlanHead(msgspec.Struct):
-    work_format: int
-    chunk_bytes: int = 0  # version 0.2.0 kept this beside the source, not in it
-
-
-def stored_plan(work: Work) -> Plan:
-    record = work.record(Job("plan_chunks"))
-    with explaining_damage(work.root.name):
-        head = files.read_record(record, _PlanHead)
-        if head.work_format > WORK_FORMAT:
-            raise LaterVersionError(work.root)
-        plan = files.read_record(record, Plan)
-    if head.chunk_bytes:
-        return msgspec.structs.replace(plan, source=plan.source.in_chunks(head.chunk_bytes, 1))
-    return plan
-
-
-def redo_command(release: str, scope: str = "") -> str:
-    words = ["wikidata-parquet", "redo", "--directory", str(Path.cwd()), "--release", release]
-    return shlex.join([*words, *(scope.split() or ["build"])])
-
-
-@contextmanager
-def explaining_full_disk() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise UserError("the disk is full. Nothing is lost: free some space, and resume.") from error
-        raise
-
-
-@contextmanager
-def explaining_damage(release: str) -> Iterator[None]:
-    try:
-        yield
-    except DamageError as error:
-        command = redo_command(release, error.scope)
-        raise UserError(f"{error}. To make it again from the source, run `{command}` and then resume.") from error
+def reopen(work: Work) -> Build:
+    """Returns a build as its plan describes it, for commands that look at it or mend it but run none of its steps."""
+    plan = stored_plan(work)
+    return Build(settings=Settings(), release=plan.edition.release, cores=1, plan=plan)

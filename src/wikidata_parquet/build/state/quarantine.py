@@ -3,7 +3,8 @@
 import math
 
 from wikidata_parquet import files
-from wikidata_parquet.build.state.context import Build, redo_command
+from wikidata_parquet.build.state.advice import redo_command
+from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.line_counts import LineCounts
 from wikidata_parquet.errors import UserError
 

@@ -1,6 +1,7 @@
 """The records that each step leaves for the next."""
 
 from collections import Counter
+from functools import cached_property
 
 from msgspec import Struct, field
 
@@ -9,11 +10,13 @@ from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.manifest import Counts, DataSettings, Edition, Manifest
 from wikidata_parquet.sorting.records import ChunkFile, GroupFile, Tally
-from wikidata_parquet.sources.choice import AnySource
-from wikidata_parquet.sources.source import Coverage
+from wikidata_parquet.sources.changes import DayRange
+from wikidata_parquet.sources.finding import Input
+from wikidata_parquet.sources.inputs import Inputs
+from wikidata_parquet.sources.source import Coverage, Role
 from wikidata_parquet.storage.store import HUB, Receipt
 
-WORK_FORMAT = 3
+WORK_FORMAT = 4
 
 
 # The ordinal of a property, the number of a copy of it, and its datatype there.
@@ -59,22 +62,29 @@ class Round(Struct, frozen=True, kw_only=True):
     cleaned: int = 0  # groups whose cleanup the next round waits for
 
 
-class Plan(Struct, frozen=True, kw_only=True):
+class Plan(Struct, frozen=True, kw_only=True, dict=True):
     work_format: int
     edition: Edition
     destination: str
     group_store: str
-    source_setting: str | None = field(name="asked")  # as it was in the latest run
-    dumps_url: str = ""  # as it was in the latest run
-    other_inputs: dict[str, str | None] = field(default_factory=dict)  # see `Settings.other_inputs`
-    source: AnySource  # where the latest run found it
-    chunks: int  # fewer than the source has, in a trial
+    places: dict[str, str | None]  # `Settings.places`, as they were in the latest run
+    inputs: list[Input]  # each where the latest run found it
+    chunks: int  # fewer than the inputs have, in a trial
     opening: Round  # the state before the first round
     base: str = ""  # the release whose parts are further input: a real folder, or hf://OWNER/NAME@TAG
+    days: DayRange | None = None  # that the base needs
+    polars_version: str = ""  # which gives the checksums
 
     lacks_redirects: bool = False  # the SQL tables were looked for, and the server has none
     lacks_lexemes: bool = False  # the same, for the dump of lexemes
     possible_tables: tuple[str, ...] = ()  # those that join the selection if the source turns out to have lexemes
+
+    @cached_property
+    def source(self) -> Inputs:
+        return Inputs(self.inputs)
+
+    def inputs_for(self, role: Role) -> list[Input]:
+        return [one for one in self.inputs if one.role == role]
 
     @property
     def is_on_hub(self) -> bool:
@@ -156,6 +166,7 @@ class PartsPlan(Struct, frozen=True):
     counts: Counts
     settings: DataSettings  # for all manifests
     id_files: tuple[FileDigest, ...] = ()  # of all groups, as the census read them
+    first_hops: dict[str, str] = {}  # for the manifest of `redirects`
 
 
 class Published(Struct, frozen=True):

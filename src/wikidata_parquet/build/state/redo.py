@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from wikidata_parquet import files
-from wikidata_parquet.build.state.context import Build
+from wikidata_parquet.build.state.context import Build, reopen
 from wikidata_parquet.build.state.locks import no_jobs_running, run_lock
-from wikidata_parquet.build.state.opening import reopen
 from wikidata_parquet.build.state.planning import new_build_id
 from wikidata_parquet.build.state.run_start import discard_stored_work
 from wikidata_parquet.build.state.work import CHUNK_RULES, GROUP_RULES, Job, Work

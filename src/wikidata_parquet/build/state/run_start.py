@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import TextIO
 
 from wikidata_parquet import files
-from wikidata_parquet.build.state.context import Build, explaining_full_disk, stored_plan
+from wikidata_parquet.build.state.advice import explaining_full_disk
+from wikidata_parquet.build.state.context import Build, reopen
 from wikidata_parquet.build.state.locks import job_lock, no_jobs_running, run_lock
-from wikidata_parquet.build.state.opening import reopen
 from wikidata_parquet.build.state.records import WORK_FORMAT
 from wikidata_parquet.build.state.space import check_space
-from wikidata_parquet.build.state.work import WORK, Job
+from wikidata_parquet.build.state.stored_plan import stored_plan
+from wikidata_parquet.build.state.work import WORK, Job, Work
 
 _SNAKEMAKE_LOCKS = Path(".snakemake/locks")
 
@@ -26,8 +27,11 @@ def start_run(build: Build, command: str = "") -> TextIO:
         lock.write(build.release)
         lock.flush()
         _clear_locks_of_dead_runs()
+        for release in build.supersedes:
+            _discard(work := Work(WORK / release))
+            work.delete_folder()
         if build.begins_again:
-            _discard_earlier_version(build)
+            _discard(build.work)
         if build.work.is_begun:
             _note_moved_source(build)
             _check_resumption(build)
@@ -41,7 +45,7 @@ def start_run(build: Build, command: str = "") -> TextIO:
 
 def discard_stored_work(build: Build) -> None:
     """Removes an unfinished build from its destination. Builds of work format 2 left no mark of ownership there."""
-    if build.plan.work_format < WORK_FORMAT:
+    if build.plan.work_format <= 2:
         build.destination.discard_unowned()
     build.destination.discard()
 
@@ -53,11 +57,12 @@ def _clear_locks_of_dead_runs() -> None:
             path.unlink()
 
 
-def _discard_earlier_version(build: Build) -> None:
-    with no_jobs_running(build.work):
-        files.write_bytes(build.work.build_id, build.plan.edition.build.encode())
-        discard_stored_work(reopen(build.work))
-        build.work.delete_all_work()
+def _discard(work: Work) -> None:
+    with no_jobs_running(work):
+        earlier = reopen(work)
+        files.write_bytes(work.build_id, earlier.plan.edition.build.encode())  # work format 2 had no such file
+        discard_stored_work(earlier)
+        work.delete_all_work()
 
 
 def _claim_work_folder(build: Build) -> None:

@@ -41,9 +41,13 @@ def plan_waves(
 
 def _sharing_inputs(build: Build) -> list[list[Dataset]]:
     """Puts datasets together that read the same group files, because those are deleted at the end of their wave."""
+
+    def needs(dataset: Dataset) -> set[Dataset]:
+        return {*build.inputs_of(dataset), *([dataset.root] if dataset in build.derived_anew else [])}
+
     units: list[list[Dataset]] = []
     for dataset in build.finalised:
-        sharing = [unit for unit in units if set(wave_inputs(build, unit)) & set(build.inputs_of(dataset))]
+        sharing = [unit for unit in units if any(needs(other) & needs(dataset) for other in unit)]
         units = [unit for unit in units if unit not in sharing]
         units.append([*(other for unit in sharing for other in unit), dataset])
     return units

@@ -26,7 +26,7 @@ _TEMPORARY = (
     "kept/.build-*",
     "tasks/*.json",
     "tasks/*.ids",
-    "tasks/*-redirects.parquet",
+    *(f"tasks/{name}-*.parquet" for name in SETS),
     *(pattern for name in SETS for pattern in (f"mentions/{name}.ids", f"base/{name}-*")),
     ".tasks.tmp",
     "metadata/*/manifest.json",
@@ -200,6 +200,11 @@ class Work:
         Path(self.marker("plan_chunks")).unlink(missing_ok=True)
         self.record(Job("plan_chunks")).unlink(missing_ok=True)
         files.remove_matching(self.root, (*_TEMPORARY, *_LASTING))
+
+    def delete_folder(self) -> None:
+        """Removes a folder whose work has been deleted, unless a user has put files into it."""
+        files.remove_matching(self.root, ["jobs.lock", "api.lock", "connections.lock", self.build_id.name])
+        files.remove_empty_folders(self.root)
 
 
 def begun_releases() -> list[Work]:

@@ -1,24 +1,25 @@
-"""Finds what only all ids together can tell: which copy of each wins, the redirects, and the properties' datatypes."""
+"""Picks the winning copy of each id, and finds the redirects and the datatypes of the properties."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import pyarrow.compute as pc
 
 from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.records import Findings, Merged
+from wikidata_parquet.build.steps.base_copies import BaseCopies
+from wikidata_parquet.build.steps.continuity import check_continuity
+from wikidata_parquet.build.steps.stale_lines import StaleLines
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.format.datasets import SETS, Dataset
-from wikidata_parquet.format.declaration import FromRedirects
-from wikidata_parquet.format.ids import PER_LETTER, Ordinals, entity_id, entity_ids, is_of_lexeme, ordinals
+from wikidata_parquet.format.datasets import SETS
+from wikidata_parquet.format.ids import PER_LETTER, Ordinals, entity_id, entity_ids, is_of_lexeme
 from wikidata_parquet.sorting.copies import (
     COPY,
     GONE,
     IN_BASE,
+    PARENT,
     UNRANKED,
     VERDICT,
     Copies,
@@ -26,11 +27,9 @@ from wikidata_parquet.sorting.copies import (
     first_copy_number,
     new_copies,
     rank_copies,
-    revision_numbers,
 )
 from wikidata_parquet.sorting.id_files import distinct, merged_ids, write_ids
-from wikidata_parquet.sorting.parquet_files import WorkFile
-from wikidata_parquet.wikibase.removals import WEAKEST
+from wikidata_parquet.wikibase.removals import DELETED
 
 _VERDICTS, _REPLACED = "verdicts.ids", "replaced.ids"
 _NAMED = 5
@@ -57,27 +56,32 @@ def take_census(build: Build, groups: list[Merged], folder: Path) -> tuple[Censu
         files.require_intact(found, f"group {merged.group.number}")
         paths += found.values()
     datatypes = {(id_, copy): datatype for merged in groups for id_, copy, datatype in merged.datatypes}
-    of_base = []
-    for dataset in build.published:
-        if dataset.declaration.lists_entities or dataset.declaration.made_from == FromRedirects():
-            build.base.fetch(dataset)
-            for number, part in enumerate(build.base.parts(dataset)):
-                copies = _base_copies(dataset, build.base.folder(dataset) / part.path, datatypes)
-                of_base.append(folder / write_ids(folder, f"base-{dataset}-{number}.ids", copies).path)
+    of_base = BaseCopies(build, folder)
+    datatypes |= of_base.datatypes
+    extra = list(of_base.paths)
+    if build.plan.edition.is_daily_update:
+        bad_lines = sum(merged.counts.quarantined for merged in groups)
+        suppressed = check_continuity(build, merged_ids(paths + extra, COPY), bad_lines, of_base.highest_revision)
+        removals = new_copies(suppressed, DELETED, first_copy_number(build.plan.chunks), GONE)
+        extra.append(folder / write_ids(folder, "suppressed.ids", [removals]).path)
+    stale_lines = StaleLines(build, of_base) if build.has_base and not build.plan.edition.is_daily_update else None
 
     census = Census()
     build.work.doubled_reasons.unlink(missing_ok=True)
     with (folder / _VERDICTS).open("wb") as verdicts, (folder / _REPLACED).open("wb") as replaced:
-        for window in merged_ids(paths + of_base, COPY):
-            ranking = rank_copies(window, build.plan.source.base_chunks)
+        for window in merged_ids(paths + extra, COPY):
+            copies = window[window["state"] != PARENT] if build.has_base else window
+            ranking = rank_copies(stale_lines.demote(copies) if stale_lines else copies)
             _refuse_or_note(build, ranking.unranked)
             _count(census, ranking)
             beaten = np.concatenate([ranking.losers, ranking.unranked])
             beaten = beaten[beaten["state"] < GONE]
             verdicts.write(_verdicts(ranking, beaten[beaten["copy"] != IN_BASE]).data)
             replaced.write(np.unique(beaten["id"][beaten["copy"] == IN_BASE]).data)
-    for path in of_base:
+    for path in extra:
         path.unlink()
+    if stale_lines:
+        stale_lines.warn()
     return census, Findings(
         verdicts=files.digest(folder, _VERDICTS),
         replaced=files.digest(folder, _REPLACED),
@@ -91,32 +95,11 @@ def _datatypes_for_snaks(
     """Returns the datatypes that have changed since the base, or all if the source's snaks lack them."""
     if not build.has_base:
         return {}
-    source = build.plan.source
-    first_new = first_copy_number(source.base_chunks)
-    before = {id_: datatype for (id_, copy), datatype in datatypes.items() if copy < first_new}
+    before = {id_: datatype for (id_, copy), datatype in datatypes.items() if copy == IN_BASE}
     gone = {entity_id(id_): None for id_, _, state in winners if state == GONE}
     final = {id_: datatypes[id_, copy] for id_, copy, _ in winners if (id_, copy) in datatypes}
-    return gone | {
-        entity_id(id_): now for id_, now in final.items() if source.lacks_datatypes or before.get(id_) != now
-    }
-
-
-def _base_copies(dataset: Dataset, part: Path, datatypes: DatatypesByCopy) -> Iterator[Copies]:
-    """Yields the entities or redirects in a part of the base, and adds its properties to `datatypes`."""
-    file = WorkFile(part, dataset.declaration, "finalise")
-    for number in range(file.row_groups):
-        if dataset.declaration.made_from == FromRedirects():
-            rows = file.read(number)
-            yield new_copies(ordinals(rows["id"]), WEAKEST, IN_BASE, ordinals(rows["target"]))
-            continue
-        columns = tuple(name for name in ("id", "datatype", "lastrevid") if name in dataset.declaration.column_names)
-        rows = file.read(number, columns)
-        yield new_copies(ordinals(rows["id"]), revision_numbers(rows["lastrevid"]), IN_BASE, SETS.index(dataset.set))
-        if "datatype" not in columns:
-            continue
-        typed = rows.filter(pc.is_valid(rows["datatype"]))
-        for id_, datatype in zip(ordinals(typed["id"]).tolist(), typed["datatype"].to_pylist(), strict=True):
-            datatypes[id_, IN_BASE] = datatype
+    lacks_all = build.plan.edition.is_daily_update
+    return gone | {entity_id(id_): now for id_, now in final.items() if lacks_all or before.get(id_) != now}
 
 
 def _refuse_or_note(build: Build, unranked: Copies) -> None:

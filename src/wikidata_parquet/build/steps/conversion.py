@@ -20,16 +20,18 @@ from wikidata_parquet.sorting.checksum import Hashes
 from wikidata_parquet.sorting.chunk_writer import ChunkWriter
 from wikidata_parquet.sorting.copies import (
     GONE,
+    PARENT,
     CopyWriter,
     add_to_digests,
     first_copy_number,
     new_copies,
     revision_numbers,
 )
-from wikidata_parquet.sources.source import ChunkLines
+from wikidata_parquet.sources.source import ChunkLines, Parents
 from wikidata_parquet.wikibase.convert import BadLine, Converter
+from wikidata_parquet.wikibase.derived import derived_rows, selected_rows
 from wikidata_parquet.wikibase.nested import equals
-from wikidata_parquet.wikibase.removals import UNKNOWN, Removals
+from wikidata_parquet.wikibase.removals import DELETED, UNKNOWN, Removals
 from wikidata_parquet.wikibase.rows import EntityRows
 from wikidata_parquet.wikibase.statements import all_snaks
 
@@ -44,8 +46,8 @@ class ChunkConversion:
             for dataset in build.grouped
             if isinstance(origin := dataset.declaration.made_from, MentionedRows)
         }
-        converted = [dataset for dataset in build.grouped if dataset not in self._brought]
-        self._converter = Converter(converted, build.settings.ignore_fields, build.has_base)
+        self._converted = [dataset for dataset in build.grouped if dataset not in self._brought]
+        self._converter = Converter(self._converted, build.settings.ignore_fields, build.has_base)
         self._counts = LineCounts(ignore_fields=frozenset(build.settings.ignore_fields))
         self._copy_numbers = count(first_copy_number(chunk))
         self.datatypes: list[PropertyType] = []
@@ -59,6 +61,10 @@ class ChunkConversion:
                 continue
             if isinstance(batch, Removals):
                 self._add_removals(batch)
+                continue
+            if isinstance(batch, Parents):
+                ids, revisions = ordinals(pa.array(batch.ids)), np.array(batch.revisions)
+                self.copies.add(new_copies(ids, revisions, next(self._copy_numbers), PARENT))
                 continue
             self._counts += LineCounts(lines=len(batch))
             for result in self._converter.convert(batch):
@@ -79,14 +85,17 @@ class ChunkConversion:
         self._counts += LineCounts(entities={set_name: len(ids) for set_name, ids in entities.ids.items()})
         number = next(self._copy_numbers)
         self.datatypes += [(id_, number, datatype) for id_, datatype in entities.datatypes.items()]
-        copies = {
-            name: new_copies(ids, revision_numbers(entities.revisions[name]), number, SETS.index(name))
-            for name, ids in entities.ids.items()
-        }
+        copies = {}
+        for name, ids in entities.ids.items():
+            revisions = DELETED if self._lines.is_current else revision_numbers(entities.revisions[name])
+            copies[name] = new_copies(ids, revisions, number, SETS.index(name))
         for dataset in self._brought:
             self._add_brought_rows(dataset, entities.ids[dataset.set])
-        for dataset in list(entities.rows):
-            add_to_digests(copies[dataset.set], *self._add_rows(dataset, entities.rows.pop(dataset), number))
+        for root in list(entities.rows):
+            rows = self._selected(root, entities.rows.pop(root))
+            for dataset in (dataset for dataset in self._converted if dataset.root == root):
+                derived = derived_rows(dataset.declaration, rows)
+                add_to_digests(copies[dataset.set], *self._add_rows(dataset, derived, number))
         for of_set in copies.values():
             self.copies.add(of_set)
 
@@ -104,17 +113,14 @@ class ChunkConversion:
             if isinstance(result, BadLine):
                 raise UserError(f"in a label map, {result.reason}. To do without them, leave {dataset.table} out.")
             (rows,) = result.rows.values()
-            self._add_rows(dataset, rows, next(self._copy_numbers))
+            self._add_rows(dataset, self._selected(dataset, rows), next(self._copy_numbers))
+
+    def _selected(self, dataset: Dataset, rows: pa.RecordBatch) -> pa.RecordBatch:
+        return selected_rows(dataset.declaration, rows, self._build.plan.edition.settings.selection)
 
     def _add_rows(self, dataset: Dataset, rows: pa.RecordBatch, copy: int) -> tuple[Ordinals, Hashes]:
-        """Returns the id and the hash of each row that is chosen."""
-        table = dataset.declaration
-        if keys := self._build.settings.selection.keys(table.key):
-            rows = rows.filter(pc.is_in(rows[table.key], pa.array(keys)))
-        for column in self._build.plan.edition.settings.selection.empty_index_columns:
-            if column in rows.column_names:
-                rows = rows.set_column(rows.column_names.index(column), column, pa.nulls(len(rows), pa.string()))
-        if table.entity_field == "claims":
+        """Returns the id and the hash of each row."""
+        if dataset.declaration.entity_field == "claims":
             self._counts += _count_values(rows)
         self.rows[dataset] += len(rows)
         return np.asarray(rows["id"]), self.writer.add(dataset, rows, copy)

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from wikidata_parquet import files
-from wikidata_parquet.build.state.context import Build, explaining_damage, explaining_full_disk
+from wikidata_parquet.build.state.advice import explaining_damage, explaining_full_disk
+from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.locks import job_lock
 from wikidata_parquet.build.state.records import Failure, Usage
 from wikidata_parquet.build.state.work import CHUNK_RULES, GROUP_RULES, Job

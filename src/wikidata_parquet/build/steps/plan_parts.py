@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import msgspec
+import pyarrow as pa
 
 from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
@@ -16,7 +17,9 @@ from wikidata_parquet.build.state.waves import plan_waves, wave_inputs
 from wikidata_parquet.build.state.work import FINDINGS_FILE, Job, task_file
 from wikidata_parquet.build.steps.census import Census, take_census
 from wikidata_parquet.build.steps.jobs import log
-from wikidata_parquet.build.steps.redirects import write_redirects
+from wikidata_parquet.build.steps.late_tables import derived_anew, write_late_table
+from wikidata_parquet.build.steps.redirects import Redirects
+from wikidata_parquet.build.steps.row_choices import RowChoices
 from wikidata_parquet.errors import DamageError, UserError
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.declaration import FromRedirects
@@ -45,17 +48,26 @@ def plan_parts(build: Build) -> PartsPlan:
 
     waves: list[Wave] = []
     scattered: set[Dataset] = set()
+    first_hops: dict[str, str] = {}
     # After `redo finalise` there are records of earlier tasks, and waves that have been published.
     next_task = max(build.work.numbers("sort"), default=-1) + 1
     with files.fresh_folder(build.work.tasks) as folder:
         census, findings = take_census(build, groups, folder)
         files.write_record(folder / FINDINGS_FILE, findings)
         build = _with_final_selection(build, census)
+        late: dict[Dataset, Iterator[pa.RecordBatch]] = {}
         for dataset in build.published:
             if dataset.declaration.made_from == FromRedirects():
-                table = write_redirects(dataset, census.redirects, build.selection.has(LEXEME), folder)
-                stored[dataset] = [one for file in table.files for one in stored_keys(dataset, CENSUS, file)]
-                tallies[dataset] = table.tally
+                redirects = Redirects(census.redirects, build.selection.has(LEXEME))
+                late[dataset], first_hops = redirects.rows(), redirects.first_hops()
+            elif dataset in build.derived_anew and not any(dataset in wave for wave in _published_waves(build)):
+                late[dataset] = derived_anew(
+                    build, dataset, groups, RowChoices(build, findings, folder).of(dataset.root)
+                )
+        for dataset, batches in late.items():
+            table = write_late_table(dataset, batches, folder)
+            stored[dataset] = [one for file in table.files for one in stored_keys(dataset, CENSUS, file)]
+            tallies[dataset] = table.tally
         for datasets in _waves(build, stored):
             inputs = {dataset: _inputs(build, dataset, stored) for dataset in datasets}
             base = {dataset: build.base.parts(dataset) for dataset in datasets}
@@ -80,6 +92,7 @@ def plan_parts(build: Build) -> PartsPlan:
         counts=_counts(build, lines, census),
         settings=_data_settings(build, lines),
         id_files=tuple(file for merged in groups for file in merged.id_files),
+        first_hops=first_hops,
     )
 
 
@@ -119,9 +132,11 @@ def _data_settings(build: Build, lines: LineCounts) -> DataSettings:
     # A trial stops before the end of its source, so it cannot tell whether that is cut.
     is_cut = build.rounds()[-1].read.is_excerpt and not build.settings.limit_chunks
     has_partial_base = bool(build.plan.edition.update) and build.plan.edition.settings.excerpt
+    base = build.base.manifest
     return msgspec.structs.replace(
         build.settings.data_settings,
         selection=build.selection,
+        bad_entities="quarantine" if base and base.counts.quarantined else build.settings.bad_entities,
         ignore_fields=tuple(sorted(lines.ignore_fields)),
         excerpt=build.settings.excerpt or is_cut or has_partial_base,
         subset=build.plan.edition.settings.subset,
@@ -145,13 +160,15 @@ def _counts(build: Build, lines: LineCounts, census: Census) -> Counts:
     # An update has the counts of a build from a dump, which would have neither removals nor copies that lose.
     missing, superseded = (0, 0) if build.has_base else (lines.missing, census.superseded)
     passed_over = lines.missing + census.superseded - missing - superseded
+    # What the base lacks may still be lacking. Only a new dump can tell.
+    before = build.base.manifest.counts if build.base.manifest else Counts(0, 0, 0, 0, 0)
     return Counts(
         rows=0,
-        lines=lines.lines + census.from_base - passed_over,
+        lines=lines.lines + census.from_base - passed_over + before.quarantined,
         published=published,
-        quarantined=quarantined,
+        quarantined=quarantined + before.quarantined,
         left_out=entities.total() - published + missing + superseded,
-        bare_labels=lines.bare_labels,
+        bare_labels=lines.bare_labels + before.bare_labels,
         missing=missing,
         unparsed=lines.unparsed,
         superseded=superseded,
@@ -169,15 +186,18 @@ def _warn_of_unmatched_keys(build: Build, stored: StoredKeys) -> None:
             log.warning("No row has the %s %s.", column, ", ".join(sorted(unmatched)))
 
 
-def _waves(build: Build, stored: StoredKeys) -> Iterator[list[Dataset]]:
-    """Yields the waves that are published already, and then those that hold the rest."""
-    # After `redo finalise`, the settings may be other than those that the published waves were planned with.
-    finished: list[Dataset] = []
+def _published_waves(build: Build) -> Iterator[list[Dataset]]:
+    """After `redo finalise`, the settings may be other than those that these waves were planned with."""
     for number in build.work.numbers("publish"):
         published = build.read(Job("publish", number), Published)
         datasets = [manifest.dataset for manifest in published.manifests]
-        datasets += [one for one in sorted(build.mentioning) if one.set in published.mentions and one not in datasets]
-        finished += datasets
-        yield datasets
+        yield datasets + [
+            one for one in sorted(build.mentioning) if one.set in published.mentions and one not in datasets
+        ]
+
+
+def _waves(build: Build, stored: StoredKeys) -> list[list[Dataset]]:
+    """Returns the waves that are published already, and then those that hold the rest."""
+    published = list(_published_waves(build))
     in_groups = {dataset: sum(one.bytes for one in some) for dataset, some in stored.items()}
-    yield from plan_waves(build, in_groups, finished)
+    return [*published, *plan_waves(build, in_groups, [dataset for wave in published for dataset in wave])]

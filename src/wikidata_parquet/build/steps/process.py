@@ -33,7 +33,7 @@ def process(build: Build, chunk: int) -> Processed:
     return Processed(
         counts=counts,
         coverage=lines.coverage,
-        source_crc=source.chunk_crc(chunk, build.access) if source.needs_chunk_crcs else None,
+        source_crc=source.chunk_crc(chunk, build.access),
         table_files=list(slices),
         id_files=id_files,
         slices_file=slices_file,

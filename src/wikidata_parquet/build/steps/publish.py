@@ -12,6 +12,7 @@ from wikidata_parquet.build.state.work import Job, mentions_file
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.datasets import Dataset
+from wikidata_parquet.format.declaration import FromRedirects
 from wikidata_parquet.format.manifest import Manifest, Part
 from wikidata_parquet.sorting.joining import final_parts
 from wikidata_parquet.sorting.records import SortedDataset, Tally
@@ -33,7 +34,9 @@ def publish(build: Build, number: int) -> Published:
             mentions[dataset.set] = _merge_mentions(build, dataset.set, results[dataset])
         if dataset in build.published:
             parts, receipts[build.repo(dataset)] = _store_parts(build, dataset, results[dataset])
-            manifests.append(Manifest.of(edition, dataset, plan.counts, parts))
+            manifest = Manifest.of(edition, dataset, plan.counts, parts)
+            has_redirects = dataset.declaration.made_from == FromRedirects()
+            manifests.append(replace(manifest, first_hops=plan.first_hops) if has_redirects else manifest)
     statements = [dataset for dataset, _ in wave.expected if dataset.declaration.entity_field == "claims"]
     unparsed = sum(result.unparsed for dataset in statements for result in results[dataset].values())
     return Published(manifests, receipts, mentions, unparsed)

@@ -1,34 +1,33 @@
-"""Turns the redirects that have won into a work file, which is then sorted and published like any other."""
+"""Turns the redirects that have won into rows."""
 
-from pathlib import Path
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from wikidata_parquet.build.state.records import GroupTable
-from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.ids import Ordinals, entity_ids, is_of_lexeme
-from wikidata_parquet.sorting.chunk_writer import ChunkWriter
 from wikidata_parquet.sorting.id_files import contains
-from wikidata_parquet.sorting.records import GroupFile, Tally
 from wikidata_parquet.sorting.runs import ROW_GROUP_ROWS
 
 
-def write_redirects(
-    dataset: Dataset, redirects: list[tuple[Ordinals, Ordinals]], with_lexemes: bool, folder: Path
-) -> GroupTable:
-    ids, targets = map(np.concatenate, zip(*redirects, strict=True))
-    if not with_lexemes:
-        ids, targets = ids[~is_of_lexeme(ids)], targets[~is_of_lexeme(ids)]
-    ids, targets = follow_chains(ids, targets)
-    writer = ChunkWriter(folder)
-    for start in range(0, len(ids), ROW_GROUP_ROWS):
-        some = slice(start, start + ROW_GROUP_ROWS)
-        writer.add(dataset, pa.record_batch({"id": ids[some], "target": entity_ids(targets[some])}), copy=0)
-    for file, slices in writer.close().items():
-        stored = GroupFile(file.path, file.bytes, file.sha256, slices)
-        return GroupTable(dataset, file.tally, [stored])
-    return GroupTable(dataset, Tally(), [])
+class Redirects:
+    def __init__(self, found: list[tuple[Ordinals, Ordinals]], with_lexemes: bool) -> None:
+        """`found` are sorted ids with their direct targets."""
+        ids, targets = map(np.concatenate, zip(*found, strict=True))
+        is_kept = with_lexemes | ~is_of_lexeme(ids)
+        self._ids, self._targets = ids[is_kept], targets[is_kept]
+
+    def rows(self) -> Iterator[pa.RecordBatch]:
+        ids, ends = follow_chains(self._ids, self._targets)
+        for start in range(0, len(ids), ROW_GROUP_ROWS):
+            some = slice(start, start + ROW_GROUP_ROWS)
+            yield pa.record_batch({"id": ids[some], "target": entity_ids(ends[some])})
+
+    def first_hops(self) -> dict[str, str]:
+        """Returns the direct target of each id whose target is a redirect too."""
+        is_chain = contains(self._ids, self._targets)
+        ids, targets = (entity_ids(some[is_chain]).to_pylist() for some in (self._ids, self._targets))
+        return dict(zip(ids, targets, strict=True))
 
 
 def follow_chains(ids: Ordinals, targets: Ordinals) -> tuple[Ordinals, Ordinals]:

@@ -4,22 +4,18 @@ from collections import defaultdict
 from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
-from wikidata_parquet.build.state.records import Findings, Published
-from wikidata_parquet.build.state.work import FINDINGS_FILE, Job, mentions_file, task_file
-from wikidata_parquet.files import FileDigest
+from wikidata_parquet.build.state.records import Findings
+from wikidata_parquet.build.state.work import FINDINGS_FILE, mentions_file, task_file
+from wikidata_parquet.build.steps.row_choices import RowChoices
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.declaration import MentionedRows
-from wikidata_parquet.format.ids import Ordinals
 from wikidata_parquet.sorting.concatenation import files_at_once
-from wikidata_parquet.sorting.copies import VERDICT
-from wikidata_parquet.sorting.id_files import map_ids, write_ids
+from wikidata_parquet.sorting.id_files import write_ids
 from wikidata_parquet.sorting.parquet_files import WorkFile, Writer, part_options
 from wikidata_parquet.sorting.part_writer import PartWriter
 from wikidata_parquet.sorting.range_sorter import Inputs, RangeSorter
@@ -36,34 +32,9 @@ def sort(build: Build, number: int) -> list[SortedDataset]:
     for one in files.read_record(build.work.tasks / task_file(number), list[SortRange], "finalise"):
         by_dataset[one.dataset].append(one)
     findings = files.read_record(build.work.tasks / FINDINGS_FILE, Findings, "finalise")
-    verdicts = _mapped(build.work.tasks, findings.verdicts, "finalise").view(VERDICT)
-    replaced = _mapped(build.work.tasks, findings.replaced, "finalise")
-
-    def choice(dataset: Dataset) -> RowChoice:
-        wanted = _mentions(build, dataset.set) if dataset in build.chosen_by_mentions else None
-        return RowChoice(
-            table=dataset.declaration,
-            # Redirects, and the labels that a source brings along, are no part of their entity's copy.
-            verdicts=verdicts[:0] if dataset.declaration.is_made_anew and wanted is None else verdicts,
-            replaced=replaced,
-            wanted=wanted,
-            datatypes=findings.datatypes if dataset.declaration.work_form == "compact snaks" else {},
-            needs_mentions=dataset in build.mentioning,
-        )
-
+    choices = RowChoices(build, findings, build.work.tasks)
     with files.fresh_folder(build.work.parts(number)) as folder:
-        return [_sort_dataset(build, ranges, choice(dataset), folder) for dataset, ranges in by_dataset.items()]
-
-
-def _mapped(folder: Path, file: FileDigest, scope: str) -> NDArray[Any]:
-    files.require_intact({file: folder / file.path}, scope)
-    return map_ids(folder / file.path)
-
-
-def _mentions(build: Build, set_name: str) -> Ordinals:
-    """The statements are in an earlier wave, whose group files are gone by now."""
-    waves = (build.read(Job("publish", number), Published) for number in build.work.numbers("publish"))
-    return _mapped(build.work.mentions, next(one.mentions[set_name] for one in waves if set_name in one.mentions), "")
+        return [_sort_dataset(build, ranges, choices.of(dataset), folder) for dataset, ranges in by_dataset.items()]
 
 
 def _sort_dataset(build: Build, ranges: list[SortRange], choice: RowChoice, folder: Path) -> SortedDataset:

@@ -1,0 +1,41 @@
+"""Narrows converted rows to what a release holds, and derives other tables from them. All are in their work form."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wikidata_parquet.format.datasets import Selection
+from wikidata_parquet.format.declaration import FromTable, Table, refused_declaration
+from wikidata_parquet.wikibase.compact_snaks import expand_snaks
+from wikidata_parquet.wikibase.repeated_references import REFS, in_full, shared
+from wikidata_parquet.wikibase.rows import as_declared
+
+
+def selected_rows(table: Table, rows: pa.RecordBatch, selection: Selection) -> pa.RecordBatch:
+    """Keeps the chosen languages or sites, and empties the columns of the key index that would be untrue."""
+    if keys := selection.keys(table.key):
+        rows = rows.filter(pc.is_in(rows[table.key], pa.array(keys)))
+    for column in selection.empty_index_columns.intersection(rows.column_names):
+        rows = rows.set_column(rows.column_names.index(column), column, pa.nulls(len(rows), pa.string()))
+    return rows
+
+
+def derived_rows(table: Table, root_rows: pa.RecordBatch) -> pa.RecordBatch:
+    """Returns what some entities' rows of `table.root` give."""
+    how = table.made_from
+    if not isinstance(how, FromTable):
+        return root_rows
+    rows = derived_rows(how.table, root_rows)
+    if not how.rows and REFS not in table.column_names and REFS in rows.column_names:
+        rows = rows.drop_columns(REFS)
+    if table.work_form != how.table.work_form:
+        rows = expand_snaks(shared(rows))
+    rows = in_full(rows)
+    if not how.rows:
+        return as_declared(table, rows)
+    derived = as_declared(table, how.rows(rows))
+    if derived["id"].null_count or not np.isin(derived["id"], rows["id"]).all():
+        raise refused_declaration(table, "each row must have the id of the entity that it is derived from")
+    if table.key and pc.is_in(derived[table.key].cast(pa.string()), rows[table.key].cast(pa.string())).false_count:
+        raise refused_declaration(table, f"each row must keep its {table.key}")
+    return derived
