@@ -1,4 +1,6 @@
-from wikidata_parquet.build.steps import jobs
-from wikidata_parquet.build.steps.partition import delete_pulled, partition
+from wikidata_parquet.build.steps import jobs, lean
+
+with lean.imports():
+    from wikidata_parquet.build.steps.partition import delete_pulled, partition
 
 jobs.run(snakemake.params.build, partition, snakemake.wildcards.chunk, tidy=delete_pulled)

@@ -1,4 +1,6 @@
-from wikidata_parquet.build.steps import jobs
-from wikidata_parquet.build.steps.plan_chunks import plan_chunks
+from wikidata_parquet.build.steps import jobs, lean
+
+with lean.imports():
+    from wikidata_parquet.build.steps.plan_chunks import plan_chunks
 
 jobs.run(snakemake.params.build, plan_chunks)

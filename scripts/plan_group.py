@@ -1,4 +1,6 @@
-from wikidata_parquet.build.steps import jobs
-from wikidata_parquet.build.steps.plan_group import plan_group
+from wikidata_parquet.build.steps import jobs, lean
+
+with lean.imports():
+    from wikidata_parquet.build.steps.plan_group import plan_group
 
 jobs.run(snakemake.params.build, plan_group, snakemake.wildcards.round)

@@ -1,4 +1,6 @@
-from wikidata_parquet.build.steps import jobs
-from wikidata_parquet.build.steps.upload import upload
+from wikidata_parquet.build.steps import jobs, lean
+
+with lean.imports():
+    from wikidata_parquet.build.steps.upload import upload
 
 jobs.run(snakemake.params.build, upload, snakemake.wildcards.group)

@@ -43,8 +43,10 @@ def digest(folder: Path, path: str) -> FileDigest:
 
 def _size_and_hash(file: Path) -> tuple[int, str]:
     with file.open("rb", buffering=0) as content:
-        sha256 = hashlib.file_digest(content, "sha256").hexdigest()
-        return content.tell(), sha256
+        sha256 = hashlib.sha256()
+        while data := content.read(1 << 16):  # hashlib.file_digest would first clear 256 kB, for each tiny file
+            sha256.update(data)
+        return content.tell(), sha256.hexdigest()
 
 
 def corrupt(local: Mapping[S, Path]) -> list[S]:
@@ -160,7 +162,7 @@ def remove_matching(root: Path, patterns: Sequence[str]) -> None:
 
 
 def remove_empty_folders(top: Path) -> None:
-    for folder, _, _ in os.walk(top, topdown=False):
+    for folder in (folder for folder, _, names in os.walk(top, topdown=False) if not names):
         with suppress(OSError):
             Path(folder).rmdir()
 

@@ -36,7 +36,10 @@ class RowChoice:
 
     def from_source(self, run: Run) -> Run:
         """Returns those of a work file's rows that are published, without their copy numbers."""
-        ids, rows = owners(run.ids), run.rows.drop_columns(COPY_COLUMN)
+        rows = run.rows.drop_columns(COPY_COLUMN)
+        if not len(self.verdicts) and self.wanted is None and not self.datatypes:  # as in nearly all of a build
+            return Run(self.table, rows)
+        ids = owners(run.ids)
         is_withheld = contains(self.verdicts["id"], ids)
         if is_withheld.any():
             winners = self.verdicts["copy"][self.verdicts["id"].searchsorted(ids[is_withheld])]

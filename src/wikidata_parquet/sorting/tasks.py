@@ -32,7 +32,8 @@ def plan_tasks(
     tasks: list[list[SortRange]] = []
     room, remaining = 0.0, sum(map(cost, ranges))
     for one in sorted(ranges, key=cost, reverse=True):
-        if room <= cost(one) / 2:
+        is_worth_a_process = remaining >= _TASK_SECONDS[0] / 4
+        if not tasks or (room <= cost(one) / 2 and is_worth_a_process):
             tasks.append([])
             room = _task_seconds(remaining, cores)
         tasks[-1].append(one)

@@ -14,7 +14,6 @@ from msgspec.structs import replace
 from wikidata_parquet import files
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.settings import pipe_error
-from wikidata_parquet.sources import sample
 from wikidata_parquet.sources.dump import Dump, crc_of, hash_spots
 from wikidata_parquet.sources.packing import packing_of
 from wikidata_parquet.sources.paths import is_unmatched_glob
@@ -101,7 +100,9 @@ class LocalDump(Dump, frozen=True, kw_only=True, tag="dump"):
 class Sample(Dump, frozen=True, kw_only=True, tag="sample"):
     @classmethod
     def make(cls) -> Self:
-        made = LocalDump.of(io.BytesIO(sample.sample_dump()), sample.NAME)
+        from wikidata_parquet.sources.sample import NAME, sample_dump
+
+        made = LocalDump.of(io.BytesIO(sample_dump()), NAME)
         return cls(**{name: getattr(made, name) for name in cls.__struct_fields__})
 
     def in_chunks(self, chunk_bytes: int | None, cores: int) -> Self:
@@ -112,7 +113,9 @@ class Sample(Dump, frozen=True, kw_only=True, tag="sample"):
         return True
 
     def check_start(self, access: Access) -> None:
-        files.write_bytes(access.folder / self.name, sample.sample_dump())
+        from wikidata_parquet.sources.sample import sample_dump
+
+        files.write_bytes(access.folder / self.name, sample_dump())
         super().check_start(access)
 
     def open(self, access: Access) -> BinaryIO:

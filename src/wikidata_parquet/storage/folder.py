@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from wikidata_parquet import files
@@ -133,6 +132,9 @@ class FolderStore(Store):
 
 def _link(source: Path, target: Path) -> bool:
     """Try to make a hard link, and return whether that worked. It fails between two disks, for one."""
-    with suppress(OSError):
-        target.hardlink_to(source.resolve())  # On Linux, a hard link to a symbolic link is a symbolic link too.
-    return target.exists()
+    try:
+        # On Linux, a hard link to a symbolic link would be a symbolic link too.
+        target.hardlink_to(source.resolve() if source.is_symlink() else source)
+    except OSError:
+        return False
+    return True

@@ -28,8 +28,12 @@ class FolderRepo:
         return (self.folder / MANIFEST).stat().st_mtime
 
     def sizes(self) -> dict[str, int]:
-        paths = (Path(parent, name) for parent, _, names in os.walk(self.folder, followlinks=True) for name in names)
-        return {path.relative_to(self.folder).as_posix(): path.stat().st_size for path in paths if path.exists()}
+        sizes = {}
+        for parent, _, names in os.walk(self.name, followlinks=True):
+            for path in (f"{parent}/{name}" for name in names):
+                with suppress(FileNotFoundError):  # A link may lead nowhere.
+                    sizes[path[len(self.name) + 1 :]] = os.path.getsize(path)  # noqa: PTH202, as a Path costs five times that
+        return sizes
 
     def damaged(self, parts: Iterable[FileDigest]) -> list[FileDigest]:
         return corrupt({part: self.folder / part.path for part in parts})

@@ -1,11 +1,10 @@
-"""Sets up the process of a job that works with arrays. The libraries read these settings as they are imported."""
+"""Sets up the process of a job. The libraries read these settings as they are imported."""
 
 import gc
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.abc import MetaPathFinder
 from typing import Any
 
 
@@ -20,7 +19,7 @@ def imports() -> Iterator[None]:
     gc.enable()
 
 
-class _NoPandas(MetaPathFinder):
+class _NoPandas:
     """Where pandas is installed, Arrow imports it to make its first array. That adds 0.17 s to each job."""
 
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> None:
