@@ -34,7 +34,7 @@ duckdb.sql(f"SET threads = {sys.argv[1]}; SET preserve_insertion_order = false")
 read = f"read_json('/dev/stdin', format = 'array', columns = {columns}, maximum_object_size = 64000000)"
 duckdb.sql(f"COPY (FROM {read}) TO 'duckdb.parquet' (COMPRESSION zstd, ROW_GROUP_SIZE_BYTES '100MB')")
 """
-UNPACK = {".bz2": "lbzip2 -dc", ".gz": "gzip -dc"}
+DECOMPRESS = {".bz2": "lbzip2 -dc", ".gz": "gzip -dc"}
 COLUMNS = "{:<14}{:>5}{:>9}{:>10}{:>9}{:>11}{:>10}{:>9}"
 # A job's entry in Snakemake's log has its rule, the path of its log, which ends in its number, and its resources.
 DECLARATION = re.compile(r"^ +log: .*/logs/(\w+)/?(\d*)\.log.*\n(?: .*\n)*? +resources:.*\bmem_mb=(\d+)", re.MULTILINE)
@@ -104,7 +104,7 @@ def by_rule(build: Measure, usages: dict[Job, Usage], yardstick: float) -> list[
 
 def compare_disk(build: Measure, built: Build) -> list[str]:
     """Prints the peak beside the forecasts. Returns a sentence if it passed the one that counts as an upper bound."""
-    rounds = built.rounds()
+    rounds = built.records.rounds()
     tenth = next(one for one in rounds if one.measured >= built.plan.chunks / 10)
     guess, bound, last = (project(built, one).peak().together for one in (rounds[0], tenth, rounds[-1]))
     print(f"peak disk {build.peak_disk / 1e6:,.0f} MB, against these forecasts:")
@@ -124,7 +124,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, help="build in this new folder, and keep it")
     options = parser.parse_args()
     dump = options.dump.absolute()
-    packed = (options.bz2 or dump).absolute()
+    compressed = (options.bz2 or dump).absolute()
 
     if options.folder:
         options.folder.mkdir(parents=True)
@@ -137,11 +137,11 @@ def main() -> None:
         folder, yardstick = Path(place).absolute(), 0.0
         print(f"{dump.name}, {options.cores} cores")
         print(COLUMNS.format("", "jobs", "CPU s", "/ lbzip2", "wall s", "memory MB", "declared", "disk MB"))
-        if packed.suffix == ".bz2":
-            lbzip2 = measure(["lbzip2", "-dc", f"-n{options.cores}", str(packed)], folder)
+        if compressed.suffix == ".bz2":
+            lbzip2 = measure(["lbzip2", "-dc", f"-n{options.cores}", str(compressed)], folder)
             whole("lbzip2 -dc", lbzip2, yardstick := lbzip2.cpu)
         if not options.no_duckdb:
-            pipeline = f'set -o pipefail; {UNPACK.get(dump.suffix, "cat")} "$0" | "$1" -c "$2" {options.cores}'
+            pipeline = f'set -o pipefail; {DECOMPRESS.get(dump.suffix, "cat")} "$0" | "$1" -c "$2" {options.cores}'
             whole("DuckDB", measure(["bash", "-c", pipeline, str(dump), sys.executable, DUCKDB], folder), yardstick)
         run = [str(Path(sys.executable).with_name("wikidata-parquet")), "run", "--cores", str(options.cores)]
         build = measure([*run, "--config", f"source={dump}", *options.config], folder)
@@ -149,12 +149,14 @@ def main() -> None:
         with chdir(folder):
             settings = parse_settings({"source": str(dump)} | parse_config(options.config))
             built = replace(reopen(begun_releases()[0]), settings=settings, cores=options.cores)
-            faults = by_rule(build, Watcher(built).usages(), yardstick) + compare_disk(build, built)
-            promoted = built.read(Job("promote"), Promoted)
+            problems = by_rule(build, Watcher(built).usages(), yardstick) + compare_disk(build, built)
+            promoted = built.records.read(Job("promote"), Promoted)
         print(
             f"cores busy {build.cpu / build.wall / options.cores:.0%}; published {promoted.bytes / 1e6:.1f} MB", end=""
         )
-        print(f", {promoted.bytes / packed.stat().st_size:.2f} of {packed.name}" if packed.is_file() else "")
+        print(
+            f", {promoted.bytes / compressed.stat().st_size:.2f} of {compressed.name}" if compressed.is_file() else ""
+        )
         if dump.is_dir():
             import pyarrow.parquet as pq  # a child's peak memory includes what this process held before
 
@@ -163,8 +165,8 @@ def main() -> None:
             print(f"{text / 1e6:,.0f} MB of JSON in the copy: {text / 1e6 / build.cpu:.0f} MB for each CPU second")
         if options.keep:
             shutil.move(promoted.location, options.keep)
-    if faults:
-        sys.exit("\n".join(faults))
+    if problems:
+        sys.exit("\n".join(problems))
 
 
 if __name__ == "__main__":

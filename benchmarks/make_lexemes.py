@@ -15,7 +15,7 @@ from pathlib import Path
 
 from make_dump import BATCH_BYTES, SHARDS, write
 
-from wikidata_parquet.sources.sample import sample_entities
+from wikidata_parquet.sources.dumps.sample import sample_entities
 
 STATEMENT_ID = re.compile(rb"\$[0-9A-Fa-f-]{36}\"")
 TERM_END = re.compile(rb'(\{"language":"[^"]*","value":"(?:[^"\\]|\\.)*)"')

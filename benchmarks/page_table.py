@@ -51,7 +51,7 @@ def main() -> None:
 
     os.environ["POLARS_MAX_THREADS"] = "1"  # as in a job; Polars reads this when it is imported
     started = time.process_time()
-    from wikidata_parquet.sources.sql_rows import read_redirects
+    from wikidata_parquet.sources.redirects.sql_rows import read_redirects
 
     found = sum(map(len, read_redirects(redirect, page)))
     seconds, peak = time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

@@ -43,7 +43,7 @@ def stand_in(path, basedir, input, output, params, wildcards, *others, **named):
             bytes=8_000_000, coverage=Coverage(first_unit=8 * job.number, next_unit=8 * job.number + 8)
         ),
         "plan_group": lambda: plan_group.plan_group(build, job.number),
-        "plan_parts": lambda: PartsPlan(waves=[], counts=Counts(0, 0, 0, 0, 0), settings=build.plan.edition.settings),
+        "plan_parts": lambda: PartsPlan(waves=[], counts=Counts(0, 0, 0, 0, 0), settings=build.plan.header.settings),
         "promote": lambda: Promoted(location="nowhere", is_newest=True, rows=0, bytes=0),
     }
     files.write_record(work.record(job), records.get(job.rule, lambda: None)())

@@ -10,7 +10,6 @@ dependencies:
   - pip:
       - cachetools==8.0.5
       - duckdb==2.0.1
-      - filelock==4.7.0
       - fsspec==2026.9.0
       - hf-xet==1.8.2
       - httpx2==2.18.4

@@ -1,6 +1,6 @@
-from wikidata_parquet.build.steps import jobs, lean
+from wikidata_parquet.build.steps import job_environment, jobs
 
-with lean.imports():
+with job_environment.imports():
     import polars  # noqa: F401, as the checksum would import it later, and more slowly
 
     from wikidata_parquet.build.steps.sort import sort

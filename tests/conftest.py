@@ -1,8 +1,10 @@
+import fcntl
 import os
 import random
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from socketserver import StreamRequestHandler
 from types import SimpleNamespace
 
 import pytest
@@ -16,6 +18,7 @@ HUB = pytest.StashKey()
 
 def pytest_configure(config):
     """The Hub's client reads its endpoint when it is imported, so the stand-in starts before any test is collected."""
+    StreamRequestHandler.disable_nagle_algorithm = True  # or each answer of a loopback server waits 40 ms
     stack = ExitStack()
     config.add_cleanup(stack.close)
     root = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -23,6 +26,14 @@ def pytest_configure(config):
     for name in [name for name in os.environ if name.startswith(("HF_", "HUGGINGFACE_"))]:
         del os.environ[name]
     os.environ.update(CLIENT_ENVIRONMENT, HF_ENDPOINT=config.stash[HUB].url, HF_HOME=str(root / "home"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_waiting_for_the_disk():
+    """No test cuts the power. A real Snakemake's jobs still sync their files."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        yield
 
 
 @pytest.fixture
@@ -47,6 +58,24 @@ def waits(monkeypatch):
     monkeypatch.setattr("wikidata_parquet.network.sleep", asked.append)
     monkeypatch.setattr("huggingface_hub.utils._http.time", SimpleNamespace(sleep=lambda seconds: None))
     return asked
+
+
+@pytest.fixture(scope="session")
+def real_release(tmp_path_factory, worker_id):
+    """Returns the release of a real dump, which the real Snakemake builds once for all workers. Tests only read it."""
+    from support.builds import SHARED, snakemake  # the Hub's endpoint must be set first
+
+    own = tmp_path_factory.getbasetemp()
+    root = own if worker_id == "master" else own.parent
+
+    def release_of(name):
+        with (root / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (root / name / "published/latest").exists():
+                snakemake(root / name, source=SHARED / name)
+        return root / name / "published/latest"
+
+    return release_of
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from snakemake.cli import parse_config
 from support.builds import ROOT
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.card import column_table
-from wikidata_parquet.format.manifest import FORMAT_VERSION
+from wikidata_parquet.format.declaration import FORMAT_VERSION
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.settings import Settings, parse_settings, release_name
 

@@ -4,21 +4,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from wikidata_parquet.copying.publishing import copy
-    from wikidata_parquet.errors import UserError
-    from wikidata_parquet.reader.catalog import UnknownIdError
-    from wikidata_parquet.reader.diff import diff
+    from wikidata_parquet.copying.copy import copy
+    from wikidata_parquet.copying.diff import diff, iter_diff
+    from wikidata_parquet.errors import UnknownIdError, UserError
     from wikidata_parquet.reader.release import Release, open_release
     from wikidata_parquet.storage.managing import promote, prune, releases
 
-__all__ = ["Release", "UnknownIdError", "UserError", "copy", "diff", "open_release", "promote", "prune", "releases"]
+__all__ = [
+    "Release",
+    "UnknownIdError",
+    "UserError",
+    "copy",
+    "diff",
+    "iter_diff",
+    "open_release",
+    "promote",
+    "prune",
+    "releases",
+]
 
 _MODULES = {
     "Release": "reader.release",
-    "UnknownIdError": "reader.catalog",
+    "UnknownIdError": "errors",
     "UserError": "errors",
-    "copy": "copying.publishing",
-    "diff": "reader.diff",
+    "copy": "copying.copy",
+    "diff": "copying.diff",
+    "iter_diff": "copying.diff",
     "open_release": "reader.release",
     "promote": "storage.managing",
     "prune": "storage.managing",

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+START_AFRESH = "Build afresh from a newer dump, and update that."
+
 
 class UserError(Exception):
     """Its message says what happened, where, and what to do next."""
@@ -11,6 +13,10 @@ class UserError(Exception):
 class LaterVersionError(UserError):
     def __init__(self, what: object) -> None:
         super().__init__(f"{what} was written by a later version of wikidata-parquet. Upgrade, and try again.")
+
+
+class UnknownIdError(UserError):
+    """An id that was asked for is no entity of the release."""
 
 
 class NothingNewError(UserError):

@@ -185,3 +185,13 @@ def require_free(folder: Path, needed: float, work: str = "build") -> None:
             f"the rest of this {work} needs about {needed / 1e9:,.1f} GB on the disk of {folder.absolute()}, which has "
             f"{free / 1e9:,.1f} GB free. Free some space or choose fewer tables. Work that is done is kept."
         )
+
+
+def sizes_within(folder: Path) -> dict[str, int]:
+    """Returns the size of every file in a folder, at any depth, by its relative path."""
+    root, sizes = str(folder), {}
+    for parent, _, names in os.walk(root, followlinks=True):
+        for path in (f"{parent}/{name}" for name in names):
+            with suppress(FileNotFoundError):  # A link may lead nowhere.
+                sizes[path[len(root) + 1 :]] = os.path.getsize(path)  # noqa: PTH202, as a Path costs five times that
+    return sizes

@@ -346,7 +346,7 @@ def _check(settings: Settings) -> None:
 def pipe_error(source: str) -> UserError:
     return UserError(
         f"the source {source} is a pipe or a device, and a dump is read more than once. "
-        "Save it to a file, plain or packed with gzip or bzip2, and give that file's path."
+        "Save it to a file, plain or compressed with gzip or bzip2, and give that file's path."
     )
 
 

@@ -9,7 +9,7 @@ from wikidata_parquet import cli
 from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.sorting import merging, part_writer, range_sorter, runs
-from wikidata_parquet.sorting.work_form import to_published
+from wikidata_parquet.sorting.work_form import to_published_shared
 
 WORK, STORE = "work/small", "published/.build-small"
 
@@ -38,18 +38,18 @@ CASES = [
     (Job("partition", 1), f"{WORK}/records/partition/0001.json", "chunk 1"),
     (Job("plan_group", 0), f"{WORK}/partitioned/0000/main-labels.parquet", "chunk 0"),
     (Job("plan_group", 0), f"{WORK}/partitioned/0000/main-labels.audit.json", "chunk 0"),
-    (Job("plan_group", 0), f"{WORK}/partitioned/0000/copies-0.ids", "chunk 0"),
+    (Job("plan_group", 0), f"{WORK}/partitioned/0000/occurrences-0.ids", "chunk 0"),
     (Job("plan_group", 0), f"{WORK}/records/plan_group/0000.json", "build"),
     (Job("plan_group", 0), f"{WORK}/records/plan_chunks.json", "build"),
     (Job("merge", 0), f"{WORK}/staging/0000/wikidata-claims/_groups/*", "group 0"),
     (Job("merge", 0), f"{WORK}/records/merge/0000.json", "group 0"),
     (Job("upload", 0), f"{STORE}/wikidata-claims/_groups/*", None),
     (Job("cleanup", 0), f"{WORK}/markers/merge/0000.json", None),
-    (Job("cleanup", 0), f"{WORK}/ids/0000/copies.ids", "group 0"),
+    (Job("cleanup", 0), f"{WORK}/ids/0000/occurrences.ids", "group 0"),
     (Job("cleanup", 0), f"{STORE}/wikidata-claims/_groups/*", "group 0"),
     (Job("publish", 0), f"{STORE}/wikidata-labels/_groups/chunks-0000-*", "group 0"),
     (Job("plan_parts"), f"{WORK}/tasks/0000.json", "finalise"),
-    (Job("publish", 0), f"{WORK}/tasks/findings.json", "finalise"),
+    (Job("publish", 0), f"{WORK}/tasks/decisions.json", "finalise"),
     (Job("sort", 0), f"{WORK}/parts/0000/main.ids", "finalise"),
     (Job("publish", 0), f"{WORK}/mentions/main.ids", "build"),
     (Job("sort", 0), f"{WORK}/parts/0000/main-claims-0.parquet", "finalise"),
@@ -133,7 +133,7 @@ def test_a_row_that_changes_within_a_step_stops_the_run(tmp_path, config, monkey
 
 
 def test_a_value_that_changes_on_its_way_to_the_published_form_stops_the_run(tmp_path, config, monkeypatch):
-    monkeypatch.setattr(part_writer, "to_published", lambda table, rows: altered(to_published(table, rows)))
+    monkeypatch.setattr(part_writer, "to_published_shared", lambda *both: altered(to_published_shared(*both)))
     with pytest.raises(JobError, match="redo"):
         build(tmp_path, **config)
     assert not (tmp_path / "published/small").exists()

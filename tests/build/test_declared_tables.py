@@ -16,6 +16,7 @@ from wikidata_parquet.build.state.work import Job, Work
 from wikidata_parquet.errors import NothingNewError, UserError
 from wikidata_parquet.format.declaration import Column, FromTable, Table
 from wikidata_parquet.format.tables import CLAIMS, ID, LABELS, LEXEME_CLAIMS, REDIRECTS, TABLES, TRIPLES
+from wikidata_parquet.format.work_forms import COMPACT_SNAKS
 
 COLUMNS = {column.name: column for column in CLAIMS.columns}
 
@@ -102,8 +103,8 @@ def test_builds_that_began_before_a_table_was_declared_go_on_without_it(tmp_path
         ("value", {"order": ("value",)}, "its `order` must be"),
         ("position", {"order": ("position", "id")}, "its `order` must be"),
         ("time", {"statistics": ("time",)}, "its `statistics` must be"),
-        ("value", {"work_form": "compact snaks"}, "compact snaks need the columns"),
-        ("copy", {}, "its columns must start with id"),
+        ("value", {"work_form": COMPACT_SNAKS}, "compact snaks need the columns"),
+        ("batch", {}, "its columns must start with id"),
         ("colour", {}, "claims has no column colour"),
         ("target", {"origin": REDIRECTS}, "no table can be derived from it"),
         ("value", {"origin": LEXEME_CLAIMS}, "must have the `optional` and the `sets` of lexeme_claims"),

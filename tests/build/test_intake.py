@@ -49,8 +49,8 @@ def test_real_responses_are_read(tmp_path, name, expected):
 
 @pytest.mark.parametrize("suffix", ["", ".gz", ".bz2"])
 def test_a_file_cut_on_purpose_builds_as_its_error_says(tmp_path, suffix):
-    packed = pack(dump_text([item(f"Q{n}") for n in range(100, 200)]), suffix, unit_bytes=2000)
-    (tmp_path / "dump.json").write_bytes(packed[: len(packed) // 2 + 30])
+    compressed = pack(dump_text([item(f"Q{n}") for n in range(100, 200)]), suffix, unit_bytes=2000)
+    (tmp_path / "dump.json").write_bytes(compressed[: len(compressed) // 2 + 30])
     with pytest.raises(JobError, match="run with excerpt=true"):
         build(tmp_path, source="dump.json", bad_entities="quarantine")
     release = build(tmp_path, source="dump.json", excerpt=True)

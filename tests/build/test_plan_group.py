@@ -10,7 +10,7 @@ from wikidata_parquet.build.state.planning import new_plan
 from wikidata_parquet.build.state.records import PartitionSizes
 from wikidata_parquet.build.state.rounds import next_round
 from wikidata_parquet.settings import Settings
-from wikidata_parquet.sources.local_dump import LocalDump
+from wikidata_parquet.sources.dumps.local_dump import LocalDump
 from wikidata_parquet.sources.source import Coverage
 
 MB = 10**6
@@ -18,7 +18,7 @@ MB = 10**6
 
 def rounds(sizes, cores=4, **config):
     settings = Settings(source="dump", chunk_mb=64, **config)
-    dump = LocalDump(name="dump", packing="bz2", bytes=64 * MB * len(sizes), fingerprint="")
+    dump = LocalDump(name="dump", compression="bz2", bytes=64 * MB * len(sizes), fingerprint="")
     plan = new_plan(settings, [dump], None, cores, Path())
     found = [plan.opening]
 

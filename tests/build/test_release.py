@@ -55,7 +55,7 @@ def test_parts_are_about_part_mb_and_the_manifest_describes_them(tmp_path):
 
 
 def test_a_key_that_several_tasks_sort_is_one_part_if_it_fits(tmp_path, monkeypatch):
-    monkeypatch.setattr(tasks, "_PER_BYTE", dict.fromkeys(tasks._PER_BYTE, 1e-5))
+    monkeypatch.setattr(tasks, "_TASK_SECONDS", (0.003, 0.1))
     monkeypatch.setattr(runs, "ROW_GROUP_BYTES", 20_000)
     dump = write_dump(tmp_path / "dump.json", random_entities(random.Random(0), 400))
     ended = []
@@ -142,7 +142,7 @@ def test_tables_that_are_not_chosen_are_never_written(tmp_path, small):
 def test_a_language_that_matches_nothing_is_named_before_any_chunk(tmp_path, small, monkeypatch, capsys):
     with pytest.raises(JobError, match="The site enwki matches nothing in the source. Did you mean enwiki?"):
         build(tmp_path, sites="enwki", **small)
-    monkeypatch.setattr("wikidata_parquet.sources.peek._KEYS_BYTES", 20_000)
+    monkeypatch.setattr("wikidata_parquet.sources.dumps.peek._KEYS_BYTES", 20_000)
     build_until(tmp_path, Job("plan_chunks"), languages="en,fro", **small)
     assert "The language fro matches nothing at the start of the source. Did you mean fr?" in capsys.readouterr().err
     build(tmp_path, languages="en,fro", **small)

@@ -87,7 +87,7 @@ def test_the_forecast_bounds_the_disk_of_one_table_whose_ranges_are_spilled(tmp_
     build(folder, **config)
     with chdir(folder):
         built = replace(reopen(begun_releases()[0]), settings=parse_settings(config))
-        forecast = project(built, built.rounds()[-1]).peak().together
+        forecast = project(built, built.records.rounds()[-1]).peak().together
     assert max(sizes) <= forecast <= 1.3 * max(sizes)
 
 

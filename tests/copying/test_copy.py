@@ -160,7 +160,7 @@ def test_a_copy_needs_room_only_for_files_that_it_cannot_link_and_has_not_stored
     assert not (tmp_path / "copy").exists()
     disk.free = size
     with monkeypatch.context() as patch:
-        patch.setattr("wikidata_parquet.copying.publishing.publish_release", Mock(side_effect=KeyboardInterrupt))
+        patch.setattr("wikidata_parquet.copying.copy.publish_release", Mock(side_effect=KeyboardInterrupt))
         assert cli.main(["copy", str(whole), str(tmp_path / "copy")]) == 130
     disk.free = 0
     assert copy(whole, tmp_path / "copy").bytes == size

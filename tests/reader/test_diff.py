@@ -8,7 +8,7 @@ import pytest
 from support.builds import SHARED, build, needs_shared
 from support.dumps import item, item_snak, statement, term, write_dump
 from wikidata_parquet import UserError, cli, diff
-from wikidata_parquet.reader.entities import rebuild
+from wikidata_parquet.reader.access.entities import rebuild
 
 TABLE_NAMES = "entities,claims,labels"
 
@@ -105,8 +105,8 @@ def test_without_revisions_only_entities_whose_rows_differ_are_rebuilt(tmp_path,
         rebuilt.update(ids.to_pylist())
         return rebuild(catalog, ids, *others)
 
-    monkeypatch.setattr("wikidata_parquet.reader.diff.rebuild", noting)
-    monkeypatch.setattr("wikidata_parquet.reader.diff._FEWEST_HASHED_IDS", 1)
+    monkeypatch.setattr("wikidata_parquet.copying.diff.rebuild", noting)
+    monkeypatch.setattr("wikidata_parquet.copying.diff._FEWEST_HASHED_IDS", 1)
     assert diff(old, new, statements=True)["id"].to_list() == sorted(rebuilt) == ["Q1", "Q2"]
     assert diff(old, new).rows() == [(before["id"], "changed") for before, _ in pairs]
     assert rebuilt == {before["id"] for before, _ in pairs}

@@ -12,8 +12,8 @@ from support.check_release import read_entities
 from support.mirrors import write_mirror
 from wikidata_parquet import UnknownIdError, UserError, open_release
 from wikidata_parquet.cli import output
-from wikidata_parquet.reader import catalog, entities
-from wikidata_parquet.reader.parts import PartFile
+from wikidata_parquet.reader.access import catalog, entities
+from wikidata_parquet.reader.access.parts import PartFile
 
 
 def parsed(text):
@@ -26,8 +26,8 @@ def test_every_entity_comes_back_equal_and_in_id_order(release):
 
 @needs_shared
 @pytest.mark.parametrize("name", ["entities.json.bz2", "dump-2021-head.json.gz"])
-def test_every_real_entity_comes_back_equal(name, tmp_path):
-    folder = build(tmp_path, source=SHARED / name)
+def test_every_real_entity_comes_back_equal(name, real_release):
+    folder = real_release(name)
     ids = open_release(folder).scan("entities").collect()["id"]
     lines = {entity["id"]: msgspec.json.encode(entity) for entity in open_release(folder).entities(ids)}
     for entity in read_entities(SHARED / name):
@@ -51,7 +51,7 @@ def test_get_prints_a_line_for_each_id_in_the_order_asked(command, folder, monke
 def test_get_prints_what_it_has_and_then_fails_for_unknown_ids(command, folder):
     done = command("get", folder, "Q404", "Q5", "L7")
     assert (done.status, parsed(done.out)) == (1, [BY_ID["Q5"]])
-    assert "has no Q404, L7" in done.err
+    assert "has no L7, Q404" in done.err
     assert command("get", folder, "--skip-unknown", "Q404", "Q5")[:2] == (0, done.out)
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from wikidata_parquet import open_release
 from wikidata_parquet.cli import reading
-from wikidata_parquet.reader import find
+from wikidata_parquet.reader.questions import find
 
 
 @pytest.mark.parametrize(

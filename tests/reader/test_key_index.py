@@ -8,7 +8,7 @@ from support.builds import build
 from support.dumps import random_entities, write_dump
 from wikidata_parquet import UserError, open_release
 from wikidata_parquet.sorting import runs, tasks
-from wikidata_parquet.storage.folder_repo import FolderRepo
+from wikidata_parquet.storage.folder.repo import FolderRepo
 
 FIELDS = {"labels": "labels", "descriptions": "descriptions", "aliases": "aliases", "links": "sitelinks"}
 ENTITIES = random_entities(random.Random(3), 300)

@@ -60,8 +60,8 @@ def test_a_folder_name_is_not_taken_for_a_pattern(folder, tmp_path):
         ("label", {}, "no table 'label'. Did you mean labels?"),
         ("labels", {"set": "scholar"}, "no set 'scholar'. Did you mean scholarly?"),
         ("labels", {"languages": "eng"}, "no language 'eng'. Did you mean en?"),
-        ("labels", {"sites": "enwiki"}, "not split by site"),
-        ("claims", {"languages": "en"}, "not split by language"),
+        ("labels", {"sites": "enwiki"}, "not partitioned by site"),
+        ("claims", {"languages": "en"}, "not partitioned by language"),
     ],
 )
 def test_a_mistaken_scan_is_refused(release, table, choice, message):

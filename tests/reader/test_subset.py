@@ -7,7 +7,7 @@ from reader.world import BY_ID
 from support.builds import build
 from support.check_release import read_entities
 from wikidata_parquet import UnknownIdError, UserError, open_release
-from wikidata_parquet.cli import reading
+from wikidata_parquet.reader.access import entities as entity_reader
 
 CITIES = ["Q1726", "Q350", "Q64"]
 
@@ -116,7 +116,7 @@ def test_subclasses_are_not_guessed_without_the_main_set(built):
 
 @pytest.mark.parametrize("name", ["cities.json", "cities.json.gz", "cities.json.bz2", "cities.ndjson"])
 def test_the_name_of_the_output_chooses_its_format_and_packing(command, folder, tmp_path, monkeypatch, name):
-    monkeypatch.setattr(reading, "BATCH_IDS", 1)
+    monkeypatch.setattr(entity_reader, "BATCH_IDS", 1)
     assert command("subset", folder, "--instance-of", "Q515,Q191067", "-o", tmp_path / name)[:2] == (0, "")
     assert list(read_entities(tmp_path / name)) == [BY_ID[id_] for id_ in [*CITIES, "Q900"]]
 

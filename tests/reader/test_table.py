@@ -10,7 +10,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from wikidata_parquet import UnknownIdError
-from wikidata_parquet.reader import engine, table
+from wikidata_parquet.reader import engine
+from wikidata_parquet.reader.questions import table
 
 
 def test_columns_are_typed_and_named_as_asked(people):

@@ -9,7 +9,7 @@ from reader.world import full, moment, population, says
 from support.builds import build
 from support.dumps import snak, statement, write_dump
 from wikidata_parquet import UserError
-from wikidata_parquet.reader import value_types
+from wikidata_parquet.reader.values import value_types
 
 
 def text(property_, value):

@@ -12,7 +12,7 @@ from support.builds import SHARED, build, needs_shared
 from support.dumps import item, write_dump
 from support.wikimedia import write_redirect_tables
 from wikidata_parquet import open_release
-from wikidata_parquet.reader import compare
+from wikidata_parquet.reader.verification import against_dump
 
 PART = "wikidata-labels/de/part-00000-of-00001.parquet"
 
@@ -250,7 +250,7 @@ def test_a_trial_is_compared_with_the_start_of_its_dump(tmp_path):
 
 
 def test_random_entities_equal_their_dump_window_by_window(scattered, monkeypatch):
-    monkeypatch.setattr(compare, "WINDOW_IDS", 400)
+    monkeypatch.setattr(against_dump, "WINDOW_IDS", 400)
     assert differences(scattered.folder, scattered.dump) == []
 
 

@@ -11,11 +11,12 @@ from support.wikimedia import DAYS, make_days, serve
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.kinds import ITEM
 from wikidata_parquet.settings import parse_settings
-from wikidata_parquet.sources.change_days import find_changes
-from wikidata_parquet.sources.change_lines import DayLines
-from wikidata_parquet.sources.changes import Day, DayRange
+from wikidata_parquet.sources.changes.change_files import DayRange
+from wikidata_parquet.sources.changes.days import find_changes
+from wikidata_parquet.sources.changes.lines import DayLines
+from wikidata_parquet.sources.changes.revision_numbers import DayBounds
 from wikidata_parquet.sources.inputs import Inputs
-from wikidata_parquet.sources.listing import server_root
+from wikidata_parquet.sources.remote.listing import server_root
 from wikidata_parquet.sources.source import Access, Parents
 from wikidata_parquet.wikibase.convert import BadLine, Converter
 from wikidata_parquet.wikibase.removals import DELETED, Removals
@@ -113,7 +114,7 @@ def test_text_without_its_sha1_is_taken_from_the_api_or_is_bad(wiki):
 
 
 def test_a_day_with_many_damaged_texts_is_refused(wiki, monkeypatch):
-    monkeypatch.setattr("wikidata_parquet.sources.change_lines._MOST_DAMAGED", 1)
+    monkeypatch.setattr("wikidata_parquet.sources.changes.lines._MOST_DAMAGED", 1)
     wiki.rewrite(DAYS[0], lambda xml: xml.replace(b"&quot;item&quot;", b"&quot;iten&quot;"))
     with pytest.raises(UserError, match="texts of 20260927 do not have their SHA-1"):
         read(*open_changes(wiki), 0)
@@ -135,7 +136,7 @@ def test_an_api_that_fails_is_named(wiki, server, waits):
 
 def test_wikimedia_is_not_asked_without_a_contact(wiki, monkeypatch):
     source, access = open_changes(wiki)
-    monkeypatch.setattr("wikidata_parquet.sources.dump_server.WIKIMEDIA_DOMAINS", ["127.0.0.1"])
+    monkeypatch.setattr("wikidata_parquet.sources.remote.client.WIKIMEDIA_DOMAINS", ["127.0.0.1"])
     for ask in (lambda: open_changes(wiki), lambda: source.check_start(access)):
         with pytest.raises(UserError, match="Set `contact`"):
             ask()
@@ -160,8 +161,8 @@ def test_true_xml_is_read(name, count):
             assert not ids
             return []
 
-    day = Day(name="", bytes=0, fingerprint="", day=DAYS[0], file=None, last_revision=0)
-    *batches, parents = DayLines(SHARED / f"changes/{name}.xml.bz2", day, NoApi(), [ITEM])
+    day = DayBounds(DAYS[0], last_revision=0, previous_revision=None, missing_day=None)
+    *batches, parents = DayLines(SHARED / f"changes/{name}.xml.bz2", day, False, NoApi(), [ITEM])
     assert len(parents.ids) == len(batches[0])
     assert any(parents.revisions)
     assert sum(map(len, batches)) == count

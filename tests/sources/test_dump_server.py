@@ -74,7 +74,7 @@ def test_latest_stays_on_its_file_until_that_is_published(tmp_path, server, serv
 
 
 def test_a_file_that_changes_on_the_server_is_refused(tmp_path, server, served, monkeypatch):
-    monkeypatch.setattr("wikidata_parquet.sources.downloads._READ_AHEAD", 0)
+    monkeypatch.setattr("wikidata_parquet.sources.remote.downloads._READ_AHEAD", 0)
     build_until(tmp_path, Job("partition", 0), **served)
     (tmp_path / "work/20260922/pulled/0001").unlink()
     server.files[f"/20260921/{NAME}.gz"] = server.files[f"/20260921/{NAME}.gz"][::-1]
@@ -97,7 +97,7 @@ def test_a_server_without_ranges_is_told_from_a_missing_file(tmp_path, server, s
 
 
 def test_wikimedia_gets_no_request_without_a_contact(tmp_path, server, served, monkeypatch):
-    monkeypatch.setattr("wikidata_parquet.sources.dump_server.WIKIMEDIA_DOMAINS", ("127.0.0.1",))
+    monkeypatch.setattr("wikidata_parquet.sources.remote.client.WIKIMEDIA_DOMAINS", ("127.0.0.1",))
     for source in ("latest", served["source"]):
         with pytest.raises(UserError, match="Set `contact`"):
             build(tmp_path, **served | {"source": source})

@@ -1,4 +1,4 @@
-"""However a dump is packed and cut, each line has exactly one chunk; and damage never passes for data."""
+"""However a dump is compressed and cut, each line has exactly one chunk; and damage never passes for data."""
 
 import bz2
 import gzip
@@ -17,10 +17,10 @@ import pytest
 
 from support.dumps import pack
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.sources import bzip2, lines
-from wikidata_parquet.sources.lines import DumpLines
-from wikidata_parquet.sources.local_dump import LocalDump
-from wikidata_parquet.sources.remote_dump import RemoteDump
+from wikidata_parquet.sources.dumps import bzip2, lines
+from wikidata_parquet.sources.dumps.lines import DumpLines
+from wikidata_parquet.sources.dumps.local_dump import LocalDump
+from wikidata_parquet.sources.remote.remote_dump import RemoteDump
 from wikidata_parquet.sources.source import Coverage
 
 # FUZZ_SEEDS=300 makes a fuzz run of the seeded tests.
@@ -34,11 +34,11 @@ def lbzip2(text, rng):
 
 
 def in_pieces(compress):
-    def packer(text, rng):
+    def compressor(text, rng):
         cuts = sorted([0, len(text), *rng.choices(range(len(text)), k=rng.randint(1, 25))] + [len(text) // 2] * 2)
         return b"".join(compress(text[start:stop]) for start, stop in pairwise(cuts))
 
-    return packer
+    return compressor
 
 
 def official_gzip(text, rng):
@@ -64,11 +64,11 @@ def random_lines(rng):
     return [b'{"%d":"%b"}' % (number, rng.randbytes(length).hex().encode()) for number, length in enumerate(lengths)]
 
 
-def read(packed, chunk_bytes, name="dump.json", excerpt=False):
-    file = io.BytesIO(packed)
+def read(compressed, chunk_bytes, name="dump.json", excerpt=False):
+    file = io.BytesIO(compressed)
     dump, covered, found = LocalDump.of(file, name).in_chunks(chunk_bytes, 1), Coverage(), []
     for number in range(dump.chunks):
-        chunk = DumpLines(file, dump.packing, dump.offset(number), dump.offset(number + 1), excerpt)
+        chunk = DumpLines(file, dump.compression, dump.offset(number), dump.offset(number + 1), excerpt)
         found += [line for batch in chunk for line in batch.view(pa.binary()).to_pylist()]
         covered = dump.add_coverage(covered, number, chunk.coverage, excerpt)
     return found
@@ -79,14 +79,14 @@ def as_array(some):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("packer", PACKERS)
-def test_any_chunk_size_gives_every_line_once(packer, seed, monkeypatch):
-    rng = random.Random(f"{packer} {seed}")
+@pytest.mark.parametrize("compressor", PACKERS)
+def test_any_chunk_size_gives_every_line_once(compressor, seed, monkeypatch):
+    rng = random.Random(f"{compressor} {seed}")
     monkeypatch.setattr(lines, "BATCH_BYTES", rng.choice([1, 50_000, 10**7]))
     expected = random_lines(rng)
-    packed = PACKERS[packer](rng.choice([as_array, b"\n".join])(expected), rng)
+    compressed = PACKERS[compressor](rng.choice([as_array, b"\n".join])(expected), rng)
     for chunks in (1, 2, rng.uniform(2, 9), rng.uniform(9, 60)):
-        assert read(packed, int(len(packed) / chunks) + 1) == expected
+        assert read(compressed, int(len(compressed) / chunks) + 1) == expected
 
 
 @pytest.mark.parametrize("suffix", ["", ".gz", ".bz2"])
@@ -97,18 +97,18 @@ def test_a_chunk_may_begin_at_any_byte(suffix, chunk_bytes):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("packer", list(PACKERS)[1:])
-def test_damage_is_refused_unless_it_changes_no_line(packer, seed):
-    rng = random.Random(f"{packer} {seed}")
+@pytest.mark.parametrize("compressor", list(PACKERS)[1:])
+def test_damage_is_refused_unless_it_changes_no_line(compressor, seed):
+    rng = random.Random(f"{compressor} {seed}")
     expected = random_lines(rng)
-    packed = PACKERS[packer](as_array(expected), rng)
+    compressed = PACKERS[compressor](as_array(expected), rng)
     refused = 0
     for _ in range(3):
-        at, span = rng.randrange(4, len(packed) - 1), rng.randint(1, 99)
-        flipped = packed[:at] + bytes([packed[at] ^ 1 << rng.randrange(8)]) + packed[at + 1 :]
-        for damaged in (flipped, packed[:at], packed[:at] + packed[at + span :], packed + b"junk"):
+        at, span = rng.randrange(4, len(compressed) - 1), rng.randint(1, 99)
+        flipped = compressed[:at] + bytes([compressed[at] ^ 1 << rng.randrange(8)]) + compressed[at + 1 :]
+        for damaged in (flipped, compressed[:at], compressed[:at] + compressed[at + span :], compressed + b"junk"):
             try:
-                assert read(damaged, len(packed) // rng.randint(1, 9), "wikidata-20260928-all.json") == expected
+                assert read(damaged, len(compressed) // rng.randint(1, 9), "wikidata-20260928-all.json") == expected
             except UserError:
                 refused += 1
     assert refused >= 9
@@ -155,34 +155,34 @@ def test_an_official_dump_must_end_in_a_bracket():
 
 
 def test_a_remote_array_must_end_in_a_bracket_unless_it_is_an_excerpt():
-    dump = RemoteDump(name="any.json", bytes=4, fingerprint="", packing="plain", url="", version="")
+    dump = RemoteDump(name="any.json", bytes=4, fingerprint="", compression="plain", url="", version="")
     unclosed = Coverage(next_unit=32, closed=False, opened=True)
     with pytest.raises(UserError, match="excerpt=true"):
         dump.check_whole(unclosed, excerpt=False)
     dump.check_whole(unclosed, excerpt=True)
 
 
-def text_before_the_cut(packed):
-    """Returns what the standard library can unpack."""
-    text, is_bzip2 = b"", packed.startswith(b"BZh")
-    if packed.startswith(b"["):
-        return packed
-    while packed:
+def text_before_the_cut(compressed):
+    """Returns what the standard library can decompress."""
+    text, is_bzip2 = b"", compressed.startswith(b"BZh")
+    if compressed.startswith(b"["):
+        return compressed
+    while compressed:
         unpacker = bz2.BZ2Decompressor() if is_bzip2 else zlib.decompressobj(31)
-        text += unpacker.decompress(packed)
+        text += unpacker.decompress(compressed)
         while is_bzip2 and not unpacker.eof and (more := unpacker.decompress(b"")):
             text += more
-        packed = unpacker.unused_data
+        compressed = unpacker.unused_data
     return text
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("packer", PACKERS)
-def test_an_excerpt_gives_its_whole_lines_at_any_chunk_size(packer, seed):
-    rng = random.Random(f"{packer} {seed}")
+@pytest.mark.parametrize("compressor", PACKERS)
+def test_an_excerpt_gives_its_whole_lines_at_any_chunk_size(compressor, seed):
+    rng = random.Random(f"{compressor} {seed}")
     expected = random_lines(rng)
-    packed = PACKERS[packer](as_array(expected), rng)
-    cut = packed[: rng.randrange(len(packed) // 2, len(packed) - 200)]
+    compressed = PACKERS[compressor](as_array(expected), rng)
+    cut = compressed[: rng.randrange(len(compressed) // 2, len(compressed) - 200)]
     for chunks in (1, 2, 7, 40):
         chunk_bytes = len(cut) // chunks + 1
         assert read(cut, chunk_bytes, excerpt=True) == expected[: text_before_the_cut(cut).count(b"}")]
@@ -192,9 +192,9 @@ def test_an_excerpt_gives_its_whole_lines_at_any_chunk_size(packer, seed):
 
 @pytest.mark.parametrize("suffix", [".gz", ".bz2"])
 def test_damage_before_the_end_of_an_excerpt_is_refused(suffix):
-    packed = pack(as_array(random_lines(random.Random(0))), suffix)
+    compressed = pack(as_array(random_lines(random.Random(0))), suffix)
     with pytest.raises(UserError, match="corrupt"):
-        read(packed[:900] + bytes(20) + packed[920:], len(packed), excerpt=True)
+        read(compressed[:900] + bytes(20) + compressed[920:], len(compressed), excerpt=True)
 
 
 A, B = {"id": "Q1", "title": "a }\n ü"}, {"id": "Q2", "lastrevid": 2}
@@ -230,9 +230,9 @@ def test_pretty_printed_text_keeps_its_digits_and_must_be_whole(monkeypatch):
 
 
 def test_blank_lines_take_no_more_memory_than_their_text():
-    packed = bz2.compress(b'{"a":1}' + b"\n" * 10**7 + b",\r\n" * 10**5 + b'{"b":2}\n')
+    compressed = bz2.compress(b'{"a":1}' + b"\n" * 10**7 + b",\r\n" * 10**5 + b'{"b":2}\n')
     tracemalloc.start()
-    found = read(packed, len(packed))
+    found = read(compressed, len(compressed))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert found == [b'{"a":1}', b'{"b":2}']

@@ -10,7 +10,7 @@ from support.dump_server import serve_dumps
 from support.dumps import dump_text, item
 from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.sources import downloads
+from wikidata_parquet.sources.remote import downloads
 
 NAME = "wikidata-20260922-all.json.gz"
 TEXT = dump_text([item(f"Q{number}", title="x" * 1000) for number in range(1, 41)])

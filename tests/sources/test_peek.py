@@ -13,15 +13,15 @@ from support.builds import JobError, build
 from support.check_release import assert_faithful
 from support.dumps import dump_text, item, item_snak, statement, term
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.sources.peek import check_start
+from wikidata_parquet.sources.dumps.peek import check_start
 
 GOOD = dump_text([item("Q1", statement(item_snak("P1", "Q2")))])
 
 
 def tar():
-    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w") as archive:
+    with tarfile.open(fileobj=(compressed := io.BytesIO()), mode="w") as archive:
         archive.addfile(tarfile.TarInfo("dump.json"))
-    return packed.getvalue()
+    return compressed.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def tar():
         (b"\x50\x2a\x4d\x18\x04\0\0\0\x18\x01\0\0\x28\xb5\x2f\xfd", "zstd"),
         (b"\x04\x22\x4d\x18\x64\x40", "lz4"),
         (b"\x8b\x03\x80\x01\xf0", "is not text"),
-        (gzip.compress(gzip.compress(GOOD)), "packed twice"),
+        (gzip.compress(gzip.compress(GOOD)), "compressed twice"),
         (GOOD.decode().encode("utf-32"), "UTF-32"),
         (GOOD.decode().encode("utf-16"), "UTF-16"),
         (lzma.compress(GOOD), "xz"),
@@ -78,6 +78,6 @@ def test_only_a_language_that_the_first_entities_lack_is_looked_for_further(lang
 
 
 def test_the_content_decides_the_packing_and_not_the_name(tmp_path):
-    (tmp_path / "unpacked.json.gz").write_bytes(GOOD)
+    (tmp_path / "decompressed.json.gz").write_bytes(GOOD)
     (tmp_path / "same.json").write_bytes(GOOD)
-    assert_faithful(tmp_path / "same.json", build(tmp_path, source="unpacked.json.gz"))
+    assert_faithful(tmp_path / "same.json", build(tmp_path, source="decompressed.json.gz"))

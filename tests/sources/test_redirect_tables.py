@@ -5,7 +5,7 @@ import gzip
 import pytest
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.sources import sql_rows
+from wikidata_parquet.sources.redirects import sql_rows
 
 PAGES = [
     "(7,1,'wikibase-item',0,'Q1')",

@@ -4,9 +4,9 @@ import pytest
 @pytest.fixture(autouse=True)
 def _new_account(hub):
     # Pytest can load this file before the endpoint is set, and the Hub's client reads that when it is imported.
-    from wikidata_parquet.storage import hub_account
+    from wikidata_parquet.storage.hub import account
 
-    hub_account.writable_account.cache_clear()
+    account.writable_account.cache_clear()
 
 
 @pytest.fixture(params=["folder", "hub"])

@@ -11,7 +11,7 @@ from support.check_release import assert_faithful
 from support.releases import publish
 from wikidata_parquet import UserError, open_release, promote
 from wikidata_parquet.build.state.work import Job
-from wikidata_parquet.storage.folder_destination import FolderDestination
+from wikidata_parquet.storage.folder.destination import FolderDestination
 
 
 def test_a_release_is_never_overwritten(tmp_path, small):

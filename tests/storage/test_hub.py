@@ -15,7 +15,7 @@ from support.dumps import item, term, write_dump
 from support.releases import paths, refs
 from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.format.datasets import Selection
-from wikidata_parquet.storage import hub as hub_store
+from wikidata_parquet.storage.hub import store as hub_store
 
 API = HfApi()
 HUB = {"destination": "hf://tester", "keep_group_files": "never"}

@@ -9,7 +9,7 @@ from support.builds import ROOT
 from support.releases import add_users_file, paths, publish, run_promote_command
 from wikidata_parquet import UserError, open_release, promote
 from wikidata_parquet.build.state.work import Job
-from wikidata_parquet.storage import hub_destination
+from wikidata_parquet.storage.hub import destination
 
 BOTH = "labels,claims"
 
@@ -49,7 +49,7 @@ def test_a_lesser_release_is_held_back_until_its_command_is_run(tmp_path, destin
     ("release", "config"),
     [("20260915", {"entities": 19}), ("undated", {}), ("20260915", {"tables": BOTH, "sets": "all"})],
 )
-def test_a_newer_edition_becomes_the_newest(tmp_path, destination, release, config):
+def test_a_newer_header_becomes_the_newest(tmp_path, destination, release, config):
     publish(tmp_path, "20260908", destination=destination)
     assert publish(tmp_path, release, destination=destination, **config) == ""
     assert newest(destination) == release
@@ -136,15 +136,15 @@ def test_a_release_that_lacks_a_tag_is_not_promoted(tmp_path, hub):
     ],
 )
 def test_two_builds_that_finish_at_once_leave_the_later_dump_on_main(tmp_path, hub, monkeypatch, first, second):
-    switch = hub_destination._switch
+    switch = destination._switch
 
     def let_the_second_overtake(*arguments):
-        monkeypatch.setattr(hub_destination, "_switch", switch)
+        monkeypatch.setattr(destination, "_switch", switch)
         assert publish(tmp_path / "second", second[0], tables=second[1], destination="hf://tester") == ""
         return switch(*arguments)
 
     publish(tmp_path / "second", second[0], tables=second[1], destination="hf://tester", until=Job("publish", 0))
-    monkeypatch.setattr(hub_destination, "_switch", let_the_second_overtake)
+    monkeypatch.setattr(destination, "_switch", let_the_second_overtake)
     held_back = publish(tmp_path / "first", first[0], tables=first[1], destination="hf://tester")
     assert newest("hf://tester") == "20260908"
     assert bool(held_back) == (first[0] != "20260908")

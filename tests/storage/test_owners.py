@@ -12,7 +12,7 @@ from wikidata_parquet import UserError, cli, open_release
 from wikidata_parquet.build.state.opening import open_build
 from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.settings import parse_settings
-from wikidata_parquet.storage.hub_repo import HubRepo
+from wikidata_parquet.storage.hub.repo import HubRepo
 
 HUB = {"destination": "hf://tester"}
 LABELS = "wikidata-labels"

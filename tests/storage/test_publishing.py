@@ -8,8 +8,8 @@ from huggingface_hub import CommitOperationAdd, HfApi
 
 from support.releases import paths, publish
 from wikidata_parquet import UserError, open_release, promote
-from wikidata_parquet.format.manifest import Edition
-from wikidata_parquet.storage.hub_repo import HubRepo
+from wikidata_parquet.format.manifest import ManifestHeader
+from wikidata_parquet.storage.hub.repo import HubRepo
 from wikidata_parquet.storage.location import open_store, pin_release
 from wikidata_parquet.storage.publishing import publish_release
 from wikidata_parquet.storage.repo import read_manifest
@@ -25,7 +25,9 @@ def republish(tmp_path, source, destination, finish=True):
     old = read_manifest(repo)
     parts = [msgspec.structs.replace(old.files[0], path=RENAMED)]
     new = msgspec.structs.replace(old, release="again", build="b2", files=parts)
-    store = open_store(destination, msgspec.convert(new, Edition, from_attributes=True), True, tmp_path / "copies")
+    store = open_store(
+        destination, msgspec.convert(new, ManifestHeader, from_attributes=True), True, tmp_path / "copies"
+    )
     store.begin()
     receipts = store.reuse(LABELS, repo, {RENAMED: old.files[0]})
     if finish:

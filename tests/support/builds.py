@@ -22,20 +22,19 @@ from wikidata_parquet.build.state.opening import open_build
 from wikidata_parquet.build.state.run_start import start_run
 from wikidata_parquet.build.state.schedule import Schedule
 from wikidata_parquet.build.state.work import Job
-from wikidata_parquet.build.steps import lean
+from wikidata_parquet.build.steps import job_environment
 from wikidata_parquet.settings import Settings, parse_settings
 from wikidata_parquet.sorting import (
     chunk_writer,
     concatenation,
     id_files,
     merging,
-    range_sorter,
     runs,
     slices,
     spill,
     tasks,
 )
-from wikidata_parquet.sources import lines
+from wikidata_parquet.sources.dumps import lines
 
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared" / "data"
@@ -93,7 +92,7 @@ def build(folder, after=lambda job: None, cores=1, **config):
     require_loopback(config)
     folder.mkdir(parents=True, exist_ok=True)
     settings = parse_settings({key: str(value) if isinstance(value, Path) else value for key, value in config.items()})
-    with chdir(folder), mock.patch.object(lean, "imports", nullcontext):
+    with chdir(folder), mock.patch.object(job_environment, "imports", nullcontext):
         opened = open_build(settings, cores, folder)
         with explaining_damage(opened.release), start_run(opened):
             schedule = Schedule(opened, is_running=True)
@@ -133,7 +132,6 @@ def shrink_buffers(monkeypatch, rng):
         (slices, "SMALL_ROWS", [5, 50]),
         (merging, "FILE_ROW_GROUPS", [2, 256]),
         (merging, "SMALL_ROWS", [5, 50]),
-        (range_sorter, "SMALL_ROWS", [5, 5000]),
         (merging, "BUFFER_BYTES", [2_000, 10**6]),
         (runs, "ROW_GROUP_BYTES", [2_000, 50_000]),
         (spill, "WINDOW_BYTES", [3_000, 100_000]),

@@ -44,12 +44,12 @@ COUNTS = ",statements:int32,sitelinks:int32"  # in `entities` from format 2 on, 
 NOT_IN_TRIPLES = ("hash", "statement_id", "qualifiers", "refs")
 
 
-def spell(kind: pa.DataType) -> str:
+def as_typed(kind: pa.DataType) -> str:
     """A type as SCHEMAS writes it: a field without a type is a string, of any Arrow layout."""
     if pa.types.is_struct(kind):
-        return "{" + ",".join(f"{f.name}:{spell(f.type)}".removesuffix(":string") for f in kind) + "}"
+        return "{" + ",".join(f"{f.name}:{as_typed(f.type)}".removesuffix(":string") for f in kind) + "}"
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        return f"[{spell(kind.value_type)}]"
+        return f"[{as_typed(kind.value_type)}]"
     return "string" if str(kind) in ("large_string", "string_view") else str(kind)
 
 
@@ -215,7 +215,7 @@ def key_faults(folder: Path, place: Place, expected: Expected) -> Iterator[str]:
     for file in files:
         table = pq.ParquetFile(file).read()
         table = table.select(table.column_names[:10]) if has_counts else table
-        if (schema := spell(pa.struct(table.schema))[1:-1]) != columns:
+        if (schema := as_typed(pa.struct(table.schema))[1:-1]) != columns:
             yield f"{file.name} has the columns {schema}, expected {columns}"
             return
         if not table.num_rows:

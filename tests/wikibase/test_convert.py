@@ -18,7 +18,6 @@ from wikidata_parquet.sorting.checksum import tally
 from wikidata_parquet.sorting.work_form import from_published, to_published
 from wikidata_parquet.wikibase import convert
 from wikidata_parquet.wikibase.convert import BadLine, Converter
-from wikidata_parquet.wikibase.repeated_references import in_full
 
 TABLES = ("labels", "descriptions", "aliases", "links", "entities", "claims")
 IGNORED = Settings().ignore_fields
@@ -45,7 +44,7 @@ def run_written(entities, ignore_fields, **style):
             bad.append(result)
             continue
         for dataset, rows in result.rows.items():
-            published = in_full(to_published(dataset.declaration, rows))
+            published = to_published(dataset.declaration, rows)
             assert tally(from_published(dataset.declaration, published)) == tally(rows)
             published = published.select(published.column_names[:10]) if dataset.table == "entities" else published
             found.setdefault(dataset.table, []).extend(published.to_pylist())
@@ -155,7 +154,9 @@ def test_coordinates_are_the_nearest_doubles_to_their_digits():
     digits = [f"{rng.uniform(-90, 90):.17f}" for _ in range(300)]
     line = json.dumps(item("Q1", statement(snak("P1", "globecoordinate", PLACE))))
     for repaired in (line, line.replace('"labels"', '"ns": 0.0, "labels"')):
-        found, _ = run([repaired.replace("1.5", one).encode() for one in digits])
+        found, _ = run(
+            [repaired.replace("1.5", one).replace("Q1", f"Q{n}").encode() for n, one in enumerate(digits, 100)]
+        )
         assert [claim["coordinate"]["latitude"] for claim in found["claims"]] == list(map(float, digits))
 
 

@@ -21,7 +21,6 @@ from wikidata_parquet.sorting.checksum import tally
 from wikidata_parquet.sorting.work_form import to_published
 from wikidata_parquet.wikibase.convert import BadLine, Converter
 from wikidata_parquet.wikibase.decode import Decoder
-from wikidata_parquet.wikibase.repeated_references import in_full
 
 MAIN = Dataset("main", "claims")
 
@@ -45,7 +44,7 @@ def convert(*lines, ignore_fields=()):
 
 def published(*lines, **options):
     (result,) = convert(*lines, **options)
-    return in_full(to_published(CLAIMS, result.rows[MAIN])).to_pylist()
+    return to_published(CLAIMS, result.rows[MAIN]).to_pylist()
 
 
 def test_each_distinct_list_is_decoded_once_and_stored_once_for_each_run_of_statements():

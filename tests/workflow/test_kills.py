@@ -15,11 +15,12 @@ def run_to_the_end(folder, victim, rules=RULES, **config):
     """Returns the points at which it was struck."""
     (log := folder / "kills").mkdir()
     env = FAULTS | {"KILL": victim, "KILL_LOG": str(log), "KILL_RULES": " ".join(rules)}
-    runs = []
+    # Where only jobs are killed, Snakemake itself starts most of them again, which saves forty of its starts.
+    runs, retries = [], ["--retries", "2"] if victim == "job" else []
     try:
         while True:
             struck = len(list(log.iterdir()))
-            with start_snakemake(folder, env=env, **config) as run:
+            with start_snakemake(folder, *retries, env=env, **config) as run:
                 runs.append(run)
             if len(list(log.iterdir())) == struck:
                 assert run.returncode == 0, (folder / "snakemake.log").read_text()

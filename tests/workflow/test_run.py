@@ -14,7 +14,6 @@ from contextlib import suppress
 from itertools import pairwise
 
 import pytest
-from snakemake.scheduling.job_scheduler import JobScheduler
 
 from support.builds import (
     FAULTS,
@@ -44,7 +43,7 @@ def test_the_sample_from_dry_run_to_report(tmp_path):
     assert "6 of 6 chunks are still to convert" in preview.splitlines()[-7]
     assert [path.name for path in folder.iterdir()] == [".snakemake"]
 
-    log = snakemake(folder)
+    log = snakemake(folder, "--max-jobs-per-timespan", "1/1h")  # the workflow turns the rate limiter off
     release = folder / "published/sample"
     assert f"in {release}" in log
     assert_faithful(folder / "work/sample/sample.json.bz2", release)
@@ -83,10 +82,6 @@ def test_the_snakefile_and_light_jobs_import_neither_arrow_nor_an_http_client():
     assert not {"pyarrow", "polars", "numpy", "httpx2", "huggingface_hub"}.intersection(loaded)
 
 
-def test_the_rate_limiter_that_the_workflow_turns_off_is_still_there():
-    assert "job_rate_limiter" in JobScheduler.job_selector.__code__.co_names
-
-
 @needs_shared
 @pytest.mark.parametrize(
     ("name", "every"),
@@ -98,9 +93,8 @@ def test_the_rate_limiter_that_the_workflow_turns_off_is_still_there():
         ("api-entities.ndjson.gz", 1),
     ],
 )
-def test_real_dumps(tmp_path, name, every):
-    snakemake(tmp_path, source=SHARED / name)
-    assert_faithful(SHARED / name, tmp_path / "published/latest", every)
+def test_real_dumps(real_release, name, every):
+    assert_faithful(SHARED / name, real_release(name), every)
 
 
 def test_mistakes_are_told_without_a_traceback(tmp_path):

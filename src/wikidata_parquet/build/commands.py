@@ -1,4 +1,4 @@
-"""Starts Snakemake on this workflow, and spells out the command that started it."""
+"""Starts Snakemake on this workflow, and reconstructs the command that started it."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""The commands that start, watch and mend a build. Each imports what it needs, so that the others start fast."""
+"""The commands that start, watch and repair a build. Each imports what it needs, so that the others start fast."""
 
 import argparse
 import os

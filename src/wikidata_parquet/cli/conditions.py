@@ -1,11 +1,7 @@
-"""The options that choose entities. Every command that takes conditions adds and reads them here."""
+"""The options that choose entities. Every command that takes conditions adds them from here."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from wikidata_parquet.reader.catalog import Catalog
-    from wikidata_parquet.reader.subset import Conditions
+from typing import Any
 
 
 def _words(text: str) -> list[str]:
@@ -40,26 +36,3 @@ def add_conditions(parser: argparse.ArgumentParser) -> None:
 def add_id_list_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--column", metavar="NAME", help="the column to take, if the ids come in a table")
     parser.add_argument("--skip-unknown", action="store_true", help="do not fail for ids that the release lacks")
-
-
-def read_conditions(catalog: "Catalog", options: argparse.Namespace, chosen_set: str | None) -> "Conditions":
-    # These are imported here, so that parsing the arguments of other commands does not import Polars.
-    from wikidata_parquet.reader.id_lists import parse_property, read_ids
-    from wikidata_parquet.reader.id_sets import id_set
-    from wikidata_parquet.reader.subset import Conditions
-
-    values: dict[str, list[str]] = {}
-    for condition in options.property:
-        name, equals, value = condition.partition("=")
-        values.setdefault(parse_property(name), []).extend([value] if equals else [])
-    return Conditions(
-        instance_of=options.instance_of,
-        not_instance_of=options.not_instance_of,
-        subclasses=not options.no_subclasses,
-        properties={name: some or None for name, some in values.items()},
-        points_to=options.points_to,
-        truthy=options.truthy,
-        sitelinks=options.sitelink,
-        ids=None if options.ids is None else id_set(catalog.resolve(read_ids(options.ids, options.column))),
-        set=chosen_set,
-    )

@@ -1,14 +1,11 @@
 """The commands `copy` and `diff`. Each imports what it needs, so that the others start fast."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from wikidata_parquet.cli.conditions import LIST, add_conditions, read_conditions
+from wikidata_parquet.cli.conditions import LIST, add_conditions
 from wikidata_parquet.cli.reading_arguments import ROW_FORMAT_NAMES, add_output
 from wikidata_parquet.format.datasets import SETS
-
-if TYPE_CHECKING:
-    from wikidata_parquet.reader.catalog import Catalog
 
 _RELEASE = "a release's folder, a destination folder, or hf://OWNER[/NAME][@TAG]"
 
@@ -16,9 +13,11 @@ _RELEASE = "a release's folder, a destination folder, or hf://OWNER[/NAME][@TAG]
 def add_commands(commands: Any) -> None:
     def add(name: str, meaning: str, action: Any, metavar: str) -> argparse.ArgumentParser:
         def command(options: argparse.Namespace) -> int:
-            from wikidata_parquet.cli.reading import run
+            from wikidata_parquet.cli.output import showing_messages
 
-            return run(action, options)
+            with showing_messages():
+                action(options)
+            return 0
 
         parser: argparse.ArgumentParser = commands.add_parser(name, help=meaning, description=meaning)
         parser.add_argument("release", metavar=metavar, help=_RELEASE)
@@ -44,30 +43,37 @@ def add_commands(commands: Any) -> None:
     add_output(diff, *ROW_FORMAT_NAMES)
 
 
-def _copy(source: "Catalog", options: argparse.Namespace) -> int:
+def _copy(options: argparse.Namespace) -> None:
     from humanize import naturalsize
 
-    from wikidata_parquet.copying.publishing import copy_release
+    from wikidata_parquet.cli.input import conditions
+    from wikidata_parquet.copying.copy import copy
 
-    conditions = read_conditions(source, options, None)
-    if conditions.ids is not None and not options.skip_unknown:
-        source.require_ids(conditions.ids, None)
-    choices = {key: getattr(options, key) for key in ("sets", "tables", "languages", "sites", "name")}
-    choices["release"] = options.new_release
-    copied = copy_release(source, options.destination, choices, conditions, not options.public, not options.no_promote)
+    chosen = conditions(options, None)
+    chosen["skip_unknown"] = options.skip_unknown
+    copied = copy(
+        options.release,
+        options.destination,
+        sets=options.sets,
+        tables=options.tables,
+        languages=options.languages,
+        sites=options.sites,
+        release=options.new_release,
+        name=options.name,
+        private=not options.public,
+        promote=not options.no_promote,
+        **chosen,
+    )
     print(f"Copied {copied.entities:,} entities, {naturalsize(copied.bytes)}, to {copied.location}")
     print(copied.held_back or "It is now the newest release there.")
-    return 0
 
 
-def _diff(old: "Catalog", options: argparse.Namespace) -> int:
+def _diff(options: argparse.Namespace) -> None:
     from wikidata_parquet.cli import output
     from wikidata_parquet.cli.rows import write_rows
-    from wikidata_parquet.reader.catalog import Catalog
-    from wikidata_parquet.reader.diff import changes
+    from wikidata_parquet.copying.diff import iter_diff
 
     form = output.format_of(options.output, options.format, output.ROW_FORMATS)
-    rows = changes(old, Catalog(options.new), options.statements, options.set)
+    rows = iter_diff(options.release, options.new, statements=options.statements, set=options.set)
     with output.destination(options.output) as out:
         write_rows(out, rows, form)
-    return 0

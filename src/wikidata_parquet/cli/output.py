@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import logging
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -15,6 +16,7 @@ import msgspec
 from wikidata_parquet import files
 from wikidata_parquet.cli.rows import TERMINAL
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.reader.progress import log
 from wikidata_parquet.reader.temporary import temporary_space
 from wikidata_parquet.wikibase.rebuild import Json
 
@@ -30,6 +32,21 @@ SUBSET_FORMATS = ROW_FORMATS | {"": "ids", ".txt": "ids", ".ids": "ids", ".json"
 _FOREIGN_ENDINGS = {".7z", ".arrow", ".db", ".duckdb", ".feather", ".lz4", ".ods", ".sqlite", ".tar", ".tgz"}
 _FOREIGN_ENDINGS |= {".geojson", ".gpkg", ".shp", ".xls", ".xlsx", ".xz", ".zip", ".zst"}
 _SPOOL_BYTES = 50_000_000
+
+
+@contextmanager
+def showing_messages() -> Iterator[None]:
+    """Shows the reader's notes and progress bars on standard error."""
+    handler = logging.StreamHandler()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(logging.NOTSET)
+        log.propagate = True
 
 
 def format_of(path: Path | None, asked: str | None, formats: Mapping[str, str]) -> str:
@@ -92,15 +109,11 @@ def write_dump(out: IO[bytes], entities: Iterable[Json]) -> int:
     return count
 
 
-def write_in_order(out: IO[bytes], entities: Iterable[Json], order: Sequence[str]) -> list[str]:
-    """Writes entities, which come in id order, in the order asked. Returns the ids that had no entity."""
+def write_in_order(out: IO[bytes], entities: Iterable[Json], order: Sequence[str]) -> None:
+    """Writes entities, which come in id order, in the order asked."""
     lines = ((entity["id"], msgspec.json.encode(entity) + b"\n") for entity in entities)
     is_sorted = all(one < other for one, other in pairwise(order))
-    written = set()
-    for id_, line in lines if is_sorted else _reordered(lines, order):
-        out.write(line)
-        written.add(id_)
-    return [id_ for id_ in dict.fromkeys(order) if id_ not in written]
+    out.writelines(line for _, line in (lines if is_sorted else _reordered(lines, order)))
 
 
 def _reordered(lines: Iterable[tuple[str, bytes]], order: Sequence[str]) -> Iterator[tuple[str, bytes]]:

@@ -1,93 +1,58 @@
 """What the reading commands do. Data goes to standard output, and everything else to standard error."""
 
 import gc
-import logging
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import IO, TypeVar
 
 import polars as pl
 
 from wikidata_parquet.cli import output
-from wikidata_parquet.cli.conditions import read_conditions
+from wikidata_parquet.cli.input import asked_ids, asked_texts, conditions, user_file
 from wikidata_parquet.cli.rows import write_rows
-from wikidata_parquet.errors import UserError
-from wikidata_parquet.format.kinds import KINDS
-from wikidata_parquet.format.tables import tables_of
-from wikidata_parquet.reader.catalog import Catalog
-from wikidata_parquet.reader.entities import entities_of, entity_tables
-from wikidata_parquet.reader.find import find as find_matches
-from wikidata_parquet.reader.id_lists import read_ids
-from wikidata_parquet.reader.id_sets import Ids, id_set, in_batches
-from wikidata_parquet.reader.languages import language_chain
+from wikidata_parquet.errors import UnknownIdError, UserError
 from wikidata_parquet.reader.progress import log, progress
-from wikidata_parquet.reader.release import Release
-from wikidata_parquet.reader.subset import Conditions, matching
-from wikidata_parquet.reader.table import DEFAULT_COLUMNS, entity_table
-from wikidata_parquet.reader.text_lists import read_text, read_texts
-from wikidata_parquet.reader.verify import gaps
-from wikidata_parquet.wikibase.rebuild import Json
+from wikidata_parquet.reader.release import DEFAULT_COLUMNS, Release, open_release
 
-# So many of a subset's ids are chosen before their entities are read.
-BATCH_IDS = 1_000_000
+T = TypeVar("T")
 
 
-def run(action: Callable[[Catalog, Namespace], int], options: Namespace) -> int:
-    handler = logging.StreamHandler()
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    log.propagate = False
-    try:
-        catalog = Catalog(options.release)
-        # Garbage collection would take a sixth of the time, and reading a folder makes no reference cycles.
-        if not catalog.is_on_hub:
-            gc.set_threshold(1_000_000)
-        return action(catalog, options)
-    finally:
-        log.removeHandler(handler)
-        log.setLevel(logging.NOTSET)
-        log.propagate = True
+def get(options: Namespace) -> None:
+    release = _open(options)
+    asked = release.resolve(asked_ids(options))
+    entities = release.entities(asked, languages=options.language, sites=options.site, set=options.set)
+    _warn_if_partial(release)
+    with _whole_output(entities, options) as known:
+        output.write_in_order(sys.stdout.buffer, progress("Reading", len(set(asked)), "entities", known), asked)
 
 
-def get(catalog: Catalog, options: Namespace) -> int:
-    asked = catalog.resolve(_asked_ids(options))
-    wanted = id_set(asked)
-    entities = entities_of(catalog, wanted, options.set, options.language, options.site, skip_unknown=True)
-    _warn_if_partial(catalog)
-    unknown = output.write_in_order(sys.stdout.buffer, progress("Reading", len(wanted), "entities", entities), asked)
-    return _report_unknown(unknown, catalog, options)
+def labels(options: Namespace) -> None:
+    release, form = _open(options), output.format_of(options.output, options.format, output.ROW_FORMATS)
+
+    def frames() -> Iterator[pl.DataFrame]:
+        found = release.labels(asked_ids(options), options.language, fallback=not options.no_fallback, set=options.set)
+        yield found
+        release.require(found.filter(pl.col("label").is_null())["id"], set=options.set)
+
+    with _whole_output(frames(), options) as known, output.destination(options.output) as out:
+        write_rows(out, known, form, tsv_header=False)
 
 
-def labels(catalog: Catalog, options: Namespace) -> int:
-    form = output.format_of(options.output, options.format, output.ROW_FORMATS)
-    asked = _asked_ids(options)
-    found = Release(catalog).labels(asked, options.language, fallback=not options.no_fallback, set=options.set)
-    unlabelled = found.filter(pl.col("label").is_null())["id"]
-    unknown = catalog.absent(id_set(catalog.resolve(unlabelled)), options.set)
-    with output.destination(options.output) as out:
-        write_rows(out, [found], form, tsv_header=False)
-    return _report_unknown(unknown.to_pylist(), catalog, options)
-
-
-def find(catalog: Catalog, options: Namespace) -> int:
-    form = output.format_of(options.output, options.format, output.ROW_FORMATS)
-    if not options.text and options.file is None and sys.stdin.isatty():
-        raise UserError("there is nothing to find. Give a name, a title or a URL, or use --file FILE or a pipe.")
-    queries = [one for text in options.text for one in (read_texts(text, options.column) if text == "-" else [text])]
-    if options.file is not None or not options.text:
-        queries += read_texts(options.file or "-", options.column)
-    found = find_matches(
-        catalog,
+def find(options: Namespace) -> None:
+    release, form = _open(options), output.format_of(options.output, options.format, output.ROW_FORMATS)
+    queries, unmatched = asked_texts(options), 0
+    found = release.iter_find(
         queries,
+        options.language,
         site=options.site,
-        property_=options.property,
-        chain=language_chain(catalog, options.language, not options.no_fallback),
-        chosen_set=options.set,
+        property=options.property,
         limit=options.limit,
+        fallback=not options.no_fallback,
+        set=options.set,
     )
-    unmatched = 0
 
     def counted(rows: pl.DataFrame) -> pl.DataFrame:
         nonlocal unmatched
@@ -98,96 +63,78 @@ def find(catalog: Catalog, options: Namespace) -> int:
         write_rows(out, map(counted, found), form)
     if unmatched:
         log.info("Queries without a match: %s of %s.", f"{unmatched:,}", f"{len(queries):,}")
-    return 0
 
 
-def subset(catalog: Catalog, options: Namespace) -> int:
-    form = output.format_of(options.output, options.format, output.SUBSET_FORMATS)
-    conditions = read_conditions(catalog, options, options.set)
-    with output.destination(options.output) as out:
-        chosen = matching(catalog, conditions)
-        if form in ("dump", "ndjson"):
-            _warn_if_partial(catalog)
-            write = output.write_dump if form == "dump" else output.write_ndjson
-            count = write(out, _entities(catalog, chosen, options.set))
-        else:
-            frames = (pl.DataFrame({"id": ids}) for ids in chain(chosen, [id_set([])]))
-            count = write_rows(out, frames, form, tsv_header=False)
-    log.info("Entities in the subset: %s.", f"{count:,}")
-    return _report_unknown(_unknown_in(catalog, conditions), catalog, options)
+def subset(options: Namespace) -> None:
+    release, form = _open(options), output.format_of(options.output, options.format, output.SUBSET_FORMATS)
+    chosen = conditions(options, options.set)
+    if form in ("dump", "ndjson"):
+        _warn_if_partial(release)
+        write = output.write_dump if form == "dump" else output.write_ndjson
+        _write_subset(release.subset_entities(**chosen), write, options)
+    else:
+        frames = map(pl.Series.to_frame, release.iter_subset(**chosen))
+        _write_subset(frames, lambda out, known: write_rows(out, known, form, tsv_header=False), options)
 
 
-def table(catalog: Catalog, options: Namespace) -> int:
-    form = output.format_of(options.output, options.format, output.ROW_FORMATS)
-    conditions = read_conditions(catalog, options, options.set)
-    languages = language_chain(catalog, options.language, not options.no_fallback)
-    with output.destination(options.output) as out:
-        write_rows(out, entity_table(catalog, conditions, options.columns or DEFAULT_COLUMNS, languages), form)
-    return _report_unknown(_unknown_in(catalog, conditions), catalog, options)
+def _write_subset(results: Iterable[T], write: Callable[[IO[bytes], Iterable[T]], int], options: Namespace) -> None:
+    with _whole_output(results, options) as known:
+        with output.destination(options.output) as out:
+            count = write(out, known)
+        log.info("Entities in the subset: %s.", f"{count:,}")
 
 
-def sql(catalog: Catalog, options: Namespace) -> int:
-    from wikidata_parquet.reader.sql import query  # DuckDB is slow to import.
-
-    form = output.format_of(options.output, options.format, output.ROW_FORMATS)
-    text = read_text("-") if options.query == "-" else options.query
-    languages = language_chain(catalog, options.language, not options.no_fallback)
-    with output.destination(options.output) as out, closing(query(catalog, text, None, languages, options.set)) as rows:
-        write_rows(out, rows, form)
-    return 0
+def table(options: Namespace) -> None:
+    release, form = _open(options), output.format_of(options.output, options.format, output.ROW_FORMATS)
+    columns, chosen = options.columns or DEFAULT_COLUMNS, conditions(options, options.set)
+    frames = release.iter_table(columns, options.language, fallback=not options.no_fallback, **chosen)
+    with _whole_output(frames, options) as known, output.destination(options.output) as out:
+        write_rows(out, known, form)
 
 
-def verify(catalog: Catalog, options: Namespace) -> int:
+def sql(options: Namespace) -> None:
+    release, form = _open(options), output.format_of(options.output, options.format, output.ROW_FORMATS)
+    text = user_file("-").text() if options.query == "-" else options.query
+    frames = release.iter_sql(text, languages=options.language, fallback=not options.no_fallback, set=options.set)
+    with output.destination(options.output) as out, closing(frames):
+        write_rows(out, frames, form)
+
+
+def verify(options: Namespace) -> None:
     if options.every != 1 and not options.source:
         raise UserError("--every chooses among the entities of a dump. Name that with --source.")
-    count = 0
-    for difference in Release(catalog).differences(options.source, every=options.every, partial=options.partial):
-        print(difference, flush=True)
-        count += 1
-    if count:
-        advice = ""
-        if not options.partial and not catalog.is_on_hub and gaps(catalog):
-            advice = " If you copied only some repos, languages or sites, check those with --partial."
-        raise UserError(f"{catalog.location} failed verification. Differences: {count:,}.{advice}")
-    parts = [ref for ref in catalog.parts(catalog.manifests) if not ref.is_left_out]
-    rows = sum(ref.part.rows for ref in parts)
-    log.info("%s", f"Release {catalog.edition.release}: {len(parts):,} files and {rows:,} rows, with no differences.")
-    return 0
+    _open(options).verify(
+        options.source, every=options.every, partial=options.partial, report=partial(print, flush=True)
+    )
 
 
-def _asked_ids(options: Namespace) -> list[str]:
-    if not options.id and options.ids is None and sys.stdin.isatty():
-        raise UserError("no ids were given. Name some, such as Q42, or use --ids FILE or a pipe.")
-    words = [word for text in options.id for word in text.replace(",", " ").split()]
-    named = [id_ for word in words for id_ in (read_ids(word, options.column) if word == "-" else [word])]
-    if options.ids is not None or not options.id:
-        named += read_ids(options.ids or "-", options.column)
-    return named
+def _open(options: Namespace) -> Release:
+    release = open_release(options.release)
+    # Garbage collection would take a sixth of the time, and only an HTTP client makes reference cycles.
+    if not release.is_remote:
+        gc.set_threshold(1_000_000)
+    return release
 
 
-def _entities(catalog: Catalog, chosen: Iterator[Ids], chosen_set: str | None) -> Iterator[Json]:
-    for ids in in_batches(chosen, BATCH_IDS):
-        entities = entities_of(catalog, ids, chosen_set, None, None, skip_unknown=True)
-        yield from progress("Writing", len(ids), "entities", entities)
+def _warn_if_partial(release: Release) -> None:
+    if not release.has_whole_entities:
+        log.warning("%s has only some tables, languages or sites, so its entities are not whole.", release.location)
 
 
-def _unknown_in(catalog: Catalog, conditions: Conditions) -> list[str]:
-    return [] if conditions.ids is None else catalog.absent(conditions.ids, conditions.set).to_pylist()
+@contextmanager
+def _whole_output(results: Iterable[T], options: Namespace) -> Iterator[Iterator[T]]:
+    """Holds back the UnknownIdError that ends some results until they are written, so that the output is whole."""
+    held: list[UnknownIdError] = []
 
+    def known() -> Iterator[T]:
+        try:
+            yield from results
+        except UnknownIdError as error:
+            held.append(error)
 
-def _warn_if_partial(catalog: Catalog) -> None:
-    selection = catalog.selection
-    lacks_tables = any(0 < len(entity_tables(catalog, [kind])) < len(tables_of(kind)) for kind in KINDS)
-    if selection.languages or selection.sites or lacks_tables:
-        log.warning("%s has only some tables, languages or sites, so its entities are not whole.", catalog.location)
-
-
-def _report_unknown(unknown: Sequence[str], catalog: Catalog, options: Namespace) -> int:
-    """Reports unknown ids after the output is written, so that one merged id does not stop a long list."""
+    yield known()
     sys.stdout.flush()
-    if unknown:
-        error = catalog.unknown_ids(unknown, options.set)
+    for error in held:
         if not options.skip_unknown:
             raise error
         log.warning("%s", error)
-    return 0

@@ -66,9 +66,11 @@ def add_output(parser: argparse.ArgumentParser, *formats: str) -> None:
 
 def _add(commands: "argparse._SubParsersAction[Any]", name: str, summary: str) -> argparse.ArgumentParser:
     def command(options: argparse.Namespace) -> int:
-        from wikidata_parquet.cli import reading as actions
+        from wikidata_parquet.cli import output, reading
 
-        return actions.run(getattr(actions, name), options)
+        with output.showing_messages():
+            getattr(reading, name)(options)
+        return 0
 
     parser: argparse.ArgumentParser = commands.add_parser(
         name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."

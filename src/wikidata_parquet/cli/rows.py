@@ -10,7 +10,7 @@ from typing import IO, Any
 import polars as pl
 import pyarrow.parquet as pq
 
-from wikidata_parquet.reader.table_columns import POINT
+from wikidata_parquet.reader.release import POINT
 
 TERMINAL = "terminal"  # the format that is used on a terminal if none is asked for
 

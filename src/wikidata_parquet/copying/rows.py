@@ -1,24 +1,22 @@
 """Reads the rows that a copy keeps, from the tables that it cannot take over file by file."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import pyarrow as pa
 
+from wikidata_parquet.deduplication.row_choice import RowChoice
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import Dataset, Selection
 from wikidata_parquet.format.declaration import FromRedirects, MentionedRows
-from wikidata_parquet.format.ids import Ordinals, ordinals, owners
+from wikidata_parquet.format.ids import Ordinals, ordinals
 from wikidata_parquet.format.tables import TABLES
-from wikidata_parquet.reader.catalog import Catalog
-from wikidata_parquet.reader.parts import PartFile, PartRef, RowGroup, decoded
+from wikidata_parquet.reader.access.catalog import Catalog
+from wikidata_parquet.reader.access.parts import PartFile, PartRef, RowGroup, decoded
 from wikidata_parquet.reader.progress import progress
-from wikidata_parquet.sorting.id_files import IdCollector, contains
-from wikidata_parquet.sorting.runs import Run, row_group_bytes
+from wikidata_parquet.sorting.runs import Run, row_group_bytes, row_group_rows
 from wikidata_parquet.sorting.work_form import from_published
-from wikidata_parquet.wikibase.statements import count_unparsed, mentioned_ids
-
-_ROW_GROUP_ROWS = 16_384  # for tables that declare no size
+from wikidata_parquet.wikibase.derived import selected_rows
 
 
 class KeptRows:
@@ -27,8 +25,7 @@ class KeptRows:
         self._source, self._selection, self._ids = source, selection, ids
         # The key index of a table that the copy has only in part would be untrue, so its column becomes null.
         self._untrue_columns = selection.empty_index_columns - source.selection.empty_index_columns
-        self._mentions: dict[Dataset, Ordinals] = {}
-        self._unparsed: dict[Dataset, int] = {}
+        self._surveys: dict[Dataset, RowChoice] = {}  # for each dataset of statements that has been read to its end
         for table in (TABLES[name] for name in selection.tables):
             origin = table.made_from
             if (
@@ -50,9 +47,10 @@ class KeptRows:
         table = dataset.declaration
         held: list[pa.RecordBatch] = []
         count = size = 0
-        most_rows, most_bytes = table.row_group_rows or _ROW_GROUP_ROWS, row_group_bytes(table)
-        has_statements = table.entity_field == "claims"
-        for rows in self._statements(dataset) if has_statements else self._read(parts, self._ids_for(dataset)):
+        choice, there = self._choice(dataset), sum(ref.part.rows for ref in parts)
+        expected = there if choice.wanted is None else min(there, len(choice.wanted))
+        most_rows, most_bytes = row_group_rows(table, expected), row_group_bytes(table)
+        for rows in self._read(dataset, parts, choice):
             if held and (count + len(rows) > most_rows or size + rows.nbytes > most_bytes):
                 yield Run(table, pa.concat_batches(held))
                 held, count, size = [], 0, 0
@@ -63,70 +61,53 @@ class KeptRows:
 
     def unparsed(self) -> int:
         """Counts the values in the copy's statements that are kept as JSON text."""
-        in_source = self._source.edition.counts.unparsed
+        in_source = self._source.manifest.counts.unparsed
         kept, there = (_statement_datasets(one) for one in (self._selection, self._source.selection))
         if not in_source or not kept:
             return 0
         if self._ids is None and kept == there:
             return in_source
-        for dataset in kept:
-            self._survey(dataset)
-        return sum(self._unparsed[dataset] for dataset in kept)
+        return sum(self._survey(dataset).unparsed for dataset in kept)
 
-    def _ids_for(self, dataset: Dataset) -> Ordinals | None:
-        origin = dataset.declaration.made_from
-        if self._ids is None or not isinstance(origin, MentionedRows):
-            return self._ids
-        statements = Dataset(dataset.set, origin.statements.name)
-        self._survey(statements)
-        return self._mentions[statements]
+    def _choice(self, dataset: Dataset) -> RowChoice:
+        table, wanted = dataset.declaration, self._ids
+        if wanted is not None and isinstance(table.made_from, MentionedRows):
+            wanted = self._survey(Dataset(dataset.set, table.made_from.statements.name)).mentions.in_order()
+        return RowChoice(table=table, wanted=wanted, needs_mentions=self._ids is not None)
 
-    def _survey(self, dataset: Dataset) -> None:
-        """Reads the kept statements of a dataset, unless they have been read for their own table."""
-        if dataset not in self._mentions:
-            for _ in self._statements(dataset):
-                pass
+    def _survey(self, dataset: Dataset) -> RowChoice:
+        """Returns what the kept statements of a dataset mention. They are read unless their own table has been."""
+        if dataset not in self._surveys:
+            parts = self._source.parts(self._source.datasets(dataset.table, dataset.set))
+            deque(self._read(dataset, parts, self._choice(dataset)), maxlen=0)
+        return self._surveys[dataset]
 
-    def _statements(self, dataset: Dataset) -> Iterator[pa.RecordBatch]:
-        """Yields the kept statements of a dataset, and notes what they mention and how many values are unparsed."""
-        mentions, unparsed = IdCollector(), 0
-        for rows in self._read(self._source.parts(self._source.datasets(dataset.table, dataset.set)), self._ids):
-            unparsed += count_unparsed(rows)
-            mentions.add(mentioned_ids(rows))
-            yield rows
-        self._mentions[dataset], self._unparsed[dataset] = mentions.in_order(), unparsed
+    def _read(self, dataset: Dataset, parts: Sequence[PartRef], choice: RowChoice) -> Iterator[pa.RecordBatch]:
+        """Yields the chosen rows in their work form. Of a row group that has none, only the ids are read."""
+        table = dataset.declaration
+        deciding = "target" if table.made_from == FromRedirects() else "id"  # a redirect is kept with its target
 
-    def _read(self, parts: Sequence[PartRef], ids: Ordinals | None) -> Iterator[pa.RecordBatch]:
-        """Yields the rows of these ids in their work form. Of a row group that has none, only the ids are read.
-
-        A redirect is kept with its target, and a form or a sense with its lexeme.
-        """
-
-        def may_hold(ref: PartRef, low: str, high: str) -> bool:
-            if ids is None or not ref.is_in_id_order or TABLES[ref.table].made_from == FromRedirects():
-                return True
-            first, last = owners(ordinals(pa.array([low, high])))
-            return bool(ids.searchsorted(first) < ids.searchsorted(last, "right"))
+        def may_hold(low: str, high: str) -> bool:
+            return table.order[0] != deciding or choice.may_want(*ordinals(pa.array([low, high])))
 
         def read(file: PartFile, group: RowGroup, _: object) -> pa.RecordBatch | None:
-            if not may_hold(file.ref, group.low, group.high):
+            if not may_hold(group.low, group.high):
                 return None
-            found = file.read(group, ["id"]).column(0)
-            is_redirect = TABLES[file.ref.table].made_from == FromRedirects()
-            deciding = file.read(group, ["target"]).column(0) if is_redirect else found
-            is_kept = np.ones(len(found), bool) if ids is None else contains(ids, owners(ordinals(deciding)))
+            ids = file.read(group, ["id"]).column(0)
+            is_kept = choice.wants(ordinals(ids if deciding == "id" else file.read(group, [deciding]).column(0)))
             if not is_kept.any():
                 return None
             names = file.ref.schema.names
             others = file.read(group, names[1:]).filter(is_kept)
-            columns = dict(zip(names, [found.filter(is_kept), *map(decoded, others.columns)], strict=True))
-            for name in self._untrue_columns.intersection(names):
-                columns[name] = pa.nulls(len(others), pa.string())
-            return from_published(TABLES[file.ref.table], pa.record_batch(columns))
+            rows = pa.record_batch([ids.filter(is_kept), *map(decoded, others.columns)], names)
+            return from_published(table, selected_rows(table, rows, self._selection))
 
-        likely = [ref for ref in parts if may_hold(ref, *ref.id_range)]
-        found = self._source.map_row_groups(progress("Choosing rows", len(likely), "files", likely), None, read)
-        return (rows for rows in found if rows is not None)
+        likely = [ref for ref in parts if may_hold(*ref.id_range)]
+        for rows in self._source.map_row_groups(progress("Choosing rows", len(likely), "files", likely), None, read):
+            if rows is not None:
+                yield choice.note(Run(table, rows)).rows
+        if table.entity_field == "claims":
+            self._surveys[dataset] = choice
 
 
 def _statement_datasets(selection: Selection) -> list[Dataset]:

@@ -19,7 +19,7 @@ SET_MEANINGS = {
     "scholarly": "This is the scholarly set: articles, theses and the like, by their `instance of` (P31).",
 }
 
-# The one key of a table that is not split by language or site.
+# The one key of a table that is not partitioned by language or site.
 ALL = "all"
 # Keys become folder names, also on file systems that ignore case.
 SAFE_KEY = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")

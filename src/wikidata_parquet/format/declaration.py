@@ -10,23 +10,14 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.format.kinds import ITEM, Kind, PartKind
+from wikidata_parquet.format.kinds import ITEM, Kind, SubEntityKind
 
 ColumnType: TypeAlias = "str | ListOf | StructOf"  # a string is Arrow's name of a type, or `timestamp`
 Encoding = Literal["DICTIONARY", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY", "DELTA_BINARY_PACKED"]
 
-_COMPACT_SNAK = [
-    "property",
-    "value",
-    "value_type",
-    "datatype",
-    "snaktype",
-    "language",
-    "quantity",
-    "time",
-    "coordinate",
-]
-_WORK_COLUMNS = {"copy", "details", "ordinal"}
+FORMAT_VERSION = 2  # of releases
+
+_WORK_COLUMNS = {"batch", "details", "ordinal"}
 
 
 @dataclass(frozen=True)
@@ -52,19 +43,19 @@ class Column:
     meaning: str
     encoding: Encoding = "DICTIONARY"
     since: int = 1  # the first release format that has the column
-    field: str | None = None  # of the JSON that it holds, in a table with a row for each entity or part
+    field: str | None = None  # of the JSON that it holds, in a table with a row for each entity or sub-entity
 
 
 @dataclass(frozen=True)
 class FromEntities:
-    """The rows come from one field of the JSON of each entity of a kind, and of each of its parts.
+    """The rows come from one field of the JSON of each entity of a kind, and of each of its sub-entities.
 
-    Without a field, there is one row for each entity or, if `part` is given, for each such part.
+    Without a field, there is one row for each entity or, if `sub_entity` is given, for each of those.
     """
 
     field: str | None = None
     kind: Kind = ITEM
-    part: PartKind | None = None
+    sub_entity: SubEntityKind | None = None
 
 
 @dataclass(frozen=True)
@@ -94,7 +85,25 @@ class MentionedRows:
 
 @dataclass(frozen=True)
 class FromRedirects:
-    """The rows are the ids that turn out to be redirects, once all copies of each id have been compared."""
+    """The rows are the ids that turn out to be redirects, once all occurrences of each id have been compared."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WorkForm:
+    """The columns that a table has until it is published, if others are cheaper to sort and store.
+
+    `expand` turns a record batch into one with the published columns, and `compact` undoes that.
+    """
+
+    name: str
+    expand: Callable[[Any], Any] = lambda rows: rows
+    compact: Callable[[Any], Any] = lambda rows: rows
+    needs_columns: tuple[str, ...] = ()  # side by side, and in this order
+    dictionary_columns: tuple[str, ...] = ()  # at any depth; they are dictionaries in memory too
+    sort_seconds_per_byte: float = 7e-9  # only its proportion to that of other forms matters much
+
+
+PLAIN = WorkForm(name="plain columns")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -103,14 +112,14 @@ class Table:
     meaning: str
     columns: tuple[Column, ...]  # `id` comes first
     made_from: FromEntities | FromTable | MentionedRows | FromRedirects
-    key: str | None = None  # the column that splits the table into folders: `language` or `site`
+    key: str | None = None  # the column that partitions the table into folders: `language` or `site`
     order: tuple[str, ...] = ("id",)  # it ends in `id`; rows that tie keep the order of the source
     statistics: tuple[str, ...] = ("id",)  # the columns by which readers can skip row groups
     row_group_rows: int | None = None  # by default few, so that looking up an id is cheap
     row_group_bytes_factor: int = 1  # how many times the usual bytes a row group may have in memory
     largest_part_mb: float = math.inf  # a limit below the setting `part_mb`
     largest_part_rows: float = math.inf
-    work_form: Literal["plain", "compact snaks"] = "plain"
+    work_form: WorkForm = PLAIN
     key_index: str | None = None  # the column of `entities` that lists each entity's keys in this table
     has_mul: bool = False  # whether the language `mul` stands in for others
     label_column: str | None = None  # the list of terms that stands in for the label of a row's id
@@ -133,9 +142,9 @@ class Table:
     def depends_on_datatypes(self) -> bool:
         """Whether it is derived from statements in a way that a change of datatypes cannot be applied to."""
         how = self.made_from
-        if not isinstance(how, FromTable) or self.root.work_form == "plain":
+        if not isinstance(how, FromTable) or self.root.work_form is PLAIN:
             return False
-        holds_datatypes = self.work_form == "plain" and not {"datatype", "qualifiers", "refs"}.isdisjoint(
+        holds_datatypes = self.work_form is PLAIN and not {"datatype", "qualifiers", "refs"}.isdisjoint(
             self.column_names
         )
         return how.table.depends_on_datatypes or holds_datatypes or bool(how.rows and not how.ignores_datatypes)
@@ -157,14 +166,14 @@ class Table:
         return self.made_from.kind if isinstance(self.made_from, FromEntities) else None
 
     @property
-    def part(self) -> PartKind | None:
-        """The kind of part that this table has a row for each of."""
-        return self.made_from.part if isinstance(self.made_from, FromEntities) else None
+    def sub_entity(self) -> SubEntityKind | None:
+        """The kind of sub-entity that this table has a row for each of."""
+        return self.made_from.sub_entity if isinstance(self.made_from, FromEntities) else None
 
     @property
     def lists_entities(self) -> bool:
         """Whether it has one row for each entity of its kind, with the revision."""
-        return isinstance(self.made_from, FromEntities) and not self.entity_field and not self.part
+        return isinstance(self.made_from, FromEntities) and not self.entity_field and not self.sub_entity
 
     @property
     def is_made_anew(self) -> bool:
@@ -195,8 +204,8 @@ def _mistakes(table: Table) -> Iterator[str]:
         yield "its `order` must be of its string columns, without the key, and end in id"
     if any(not isinstance(types.get(name), str) for name in table.statistics):
         yield "its `statistics` must be of its columns that are not nested"
-    if table.work_form == "compact snaks" and " ".join(_COMPACT_SNAK) not in " ".join(names):
-        yield f"compact snaks need the columns {', '.join(_COMPACT_SNAK)}, in that order"
+    if " ".join(table.work_form.needs_columns) not in " ".join(names):
+        yield f"{table.work_form.name} need the columns {', '.join(table.work_form.needs_columns)}, in that order"
     if isinstance(table.made_from, FromTable):
         yield from _mistakes_in_deriving(table, table.made_from)
 
@@ -207,8 +216,8 @@ def _mistakes_in_deriving(table: Table, how: FromTable) -> Iterator[str]:
         yield f"{origin.name} is not made from single entities, so no table can be derived from it"
     if table.key not in (None, origin.key):
         yield f"its `key` must be that of {origin.name}"
-    if table.work_form not in ("plain", origin.work_form):
-        yield f"{origin.name} has no compact snaks"
+    if table.work_form not in (PLAIN, origin.work_form):
+        yield f"{origin.name} has no {table.work_form.name}"
     if table.optional != origin.optional or not set(table.sets) <= set(origin.sets):
         yield f"it must have the `optional` and the `sets` of {origin.name}"
     if not how.rows and (lacking := set(table.column_names) - set(origin.column_names)):

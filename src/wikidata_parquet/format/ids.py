@@ -14,16 +14,16 @@ from wikidata_parquet.format.strings import string_buffers
 
 Ordinals = NDArray[np.int64]
 
-_DIGITS, _LEXEME_DIGITS, _PART_DIGITS = 15, 9, 5
+_DIGITS, _LEXEME_DIGITS, _SUB_ENTITY_DIGITS = 15, 9, 5
 _POWERS = 10 ** np.arange(_DIGITS + 1)
 PER_LETTER = 16 * 10**_DIGITS
 _PER_LEXEME = PER_LETTER // (10 * 10**_LEXEME_DIGITS)
-_PER_PART_KIND = _PART_DIGITS * 10**_PART_DIGITS
+_PER_SUB_ENTITY_KIND = _SUB_ENTITY_DIGITS * 10**_SUB_ENTITY_DIGITS
 _FIRST_LEXEME = ord(LEXEME_LETTER) * PER_LETTER
-_PART_LETTERS = sorted(part.letter for part in LEXEME.parts)
+_SUB_ENTITY_LETTERS = sorted(sub_entity.letter for sub_entity in LEXEME.sub_entities)
 
 ENTITY_ID = rf"(?:[A-KM-Z][1-9][0-9]{{0,{_DIGITS - 1}}}|{LEXEME_LETTER}[1-9][0-9]{{0,{_LEXEME_DIGITS - 1}}})"
-PART_NUMBER = rf"[1-9][0-9]{{0,{_PART_DIGITS - 1}}}"
+SUB_ENTITY_NUMBER = rf"[1-9][0-9]{{0,{_SUB_ENTITY_DIGITS - 1}}}"
 
 
 def is_entity_id(ids: pa.Array) -> pa.Array:
@@ -52,7 +52,7 @@ def id_numbers(ordinals: Ordinals) -> Ordinals:
 
 
 def ordinals(ids: pa.Array) -> Ordinals:
-    """Returns the ordinal of each id, unless they are ordinals already. Each must be an entity's, or a part's."""
+    """Returns the ordinal of each id, unless they are ordinals already. Each must be well formed."""
     if ids.type == pa.int64() or not len(ids):
         return np.asarray(ids, np.int64)
     offsets, text = string_buffers(ids)
@@ -81,13 +81,13 @@ def _lexeme_ordinals(ids: pa.Array) -> Ordinals:
     starts = np.asarray(split.offsets)
     padded, digits = _padded_numbers(split.values.take(starts[:-1]), _LEXEME_DIGITS)
     result: Ordinals = _FIRST_LEXEME + (padded * 10 + digits) * _PER_LEXEME
-    is_part = np.diff(starts) > 1
-    if is_part.any():
-        ends = split.values.take(starts[:-1][is_part] + 1)
+    is_sub_entity = np.diff(starts) > 1
+    if is_sub_entity.any():
+        ends = split.values.take(starts[:-1][is_sub_entity] + 1)
         offsets, text = string_buffers(ends)
-        kinds = np.searchsorted(list(map(ord, _PART_LETTERS)), text[offsets[:-1]])
-        padded, digits = _padded_numbers(ends, _PART_DIGITS)
-        result[is_part] += kinds * _PER_PART_KIND + padded * _PART_DIGITS + digits - 1
+        kinds = np.searchsorted(list(map(ord, _SUB_ENTITY_LETTERS)), text[offsets[:-1]])
+        padded, digits = _padded_numbers(ends, _SUB_ENTITY_DIGITS)
+        result[is_sub_entity] += kinds * _PER_SUB_ENTITY_KIND + padded * _SUB_ENTITY_DIGITS + digits - 1
     return result
 
 
@@ -113,14 +113,14 @@ def _words(letters: Ordinals | int, padded: Ordinals, digits: Ordinals, width: i
 
 
 def _lexeme_ids(ordinals: Ordinals) -> pa.Array:
-    lexemes, parts = np.divmod(ordinals - _FIRST_LEXEME, _PER_LEXEME)
+    lexemes, sub_entities = np.divmod(ordinals - _FIRST_LEXEME, _PER_LEXEME)
     ids = _words(ord(LEXEME_LETTER), *np.divmod(lexemes, 10), _LEXEME_DIGITS)
-    if not parts.any():
+    if not sub_entities.any():
         return ids
-    kinds, numbers = np.divmod(parts, _PER_PART_KIND)
-    padded, more_digits = np.divmod(numbers, _PART_DIGITS)
-    ends = _words(np.array(list(map(ord, _PART_LETTERS)))[kinds], padded, more_digits + 1, _PART_DIGITS)
-    return pc.if_else(parts > 0, pc.binary_join_element_wise(ids, ends, "-"), ids)
+    kinds, numbers = np.divmod(sub_entities, _PER_SUB_ENTITY_KIND)
+    padded, more_digits = np.divmod(numbers, _SUB_ENTITY_DIGITS)
+    ends = _words(np.array(list(map(ord, _SUB_ENTITY_LETTERS)))[kinds], padded, more_digits + 1, _SUB_ENTITY_DIGITS)
+    return pc.if_else(sub_entities > 0, pc.binary_join_element_wise(ids, ends, "-"), ids)
 
 
 def entity_id(ordinal: int) -> str:

@@ -1,12 +1,12 @@
-"""The kinds of entity, and the parts of an entity that have ids of their own."""
+"""The kinds of entity, and of sub-entity: a form or sense, which has an id of its own within its lexeme."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class PartKind:
+class SubEntityKind:
     name: str
-    field: str  # the list in its entity's JSON that holds such parts
+    field: str  # the list in its entity's JSON that holds them
     letter: str  # its id is its entity's, a dash, this letter and a number
 
 
@@ -16,14 +16,14 @@ class Kind:
 
     name: str
     types: tuple[str, ...]  # the values of `type` in the JSON
-    parts: tuple[PartKind, ...] = ()
+    sub_entities: tuple[SubEntityKind, ...] = ()
 
 
-FORM = PartKind(name="form", field="forms", letter="F")
-SENSE = PartKind(name="sense", field="senses", letter="S")
+FORM = SubEntityKind(name="form", field="forms", letter="F")
+SENSE = SubEntityKind(name="sense", field="senses", letter="S")
 
 ITEM = Kind(name="items and properties", types=("item", "property"))
-LEXEME = Kind(name="lexemes", types=("lexeme",), parts=(FORM, SENSE))
+LEXEME = Kind(name="lexemes", types=("lexeme",), sub_entities=(FORM, SENSE))
 KINDS = (ITEM, LEXEME)
 
 LEXEME_LETTER = "L"
@@ -34,10 +34,10 @@ def kind_of(id_: str) -> Kind:
 
 
 def owner_id(id_: str) -> str:
-    """Returns L7 for L7-F1. An entity is its own owner."""
+    """Returns the lexeme's id for a form or sense, and any other id unchanged."""
     return id_.partition("-")[0]
 
 
-def part_number(id_: str) -> int:
+def sub_entity_number(id_: str) -> int:
     """Returns 12 for L7-F12."""
     return int(id_.partition("-")[2][1:])

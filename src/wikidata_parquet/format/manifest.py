@@ -12,10 +12,10 @@ from wikidata_parquet.errors import LaterVersionError
 from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.datasets import Dataset, Selection
 from wikidata_parquet.format.days import add_days
+from wikidata_parquet.format.declaration import FORMAT_VERSION
 from wikidata_parquet.format.kinds import KINDS, LEXEME, Kind
 from wikidata_parquet.format.tables import tables_of
 
-FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 CARD = "README.md"
 # Fields of the API's answers that a dump lacks, and that say nothing about the entity.
@@ -81,7 +81,7 @@ class Counts(Struct, frozen=True):
     bare_labels: int = 0  # labels in the Parquet mirror's claims that were left out, having lost their language
     missing: int = 0  # lines that only say that an id has no entity; they are part of `left_out`
     unparsed: int = 0  # values of main snaks, qualifiers and references that are kept as JSON text
-    superseded: int = 0  # lines whose id has a later or an equal copy; they are part of `left_out`
+    superseded: int = 0  # lines whose id has a later or an equal duplicate; they are part of `left_out`
     lexemes: int = 0  # they are part of `published`
 
     def published_of(self, kind: Kind) -> int:
@@ -101,7 +101,7 @@ class Update(Struct, frozen=True, kw_only=True):
     last_revision: int | None = None
 
 
-class Edition(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class ManifestHeader(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What all manifests of one build share."""
 
     format_version: int
@@ -132,7 +132,7 @@ class Edition(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.source.dump_date if self.update else self.source.date
 
 
-class Manifest(Edition, frozen=True, kw_only=True):
+class Manifest(ManifestHeader, frozen=True, kw_only=True):
     set: str
     table: str
     counts: Counts
@@ -141,10 +141,10 @@ class Manifest(Edition, frozen=True, kw_only=True):
     first_hops: dict[str, str] = {}
 
     @classmethod
-    def of(cls, edition: Edition, dataset: Dataset, counts: Counts, parts: list[Part]) -> "Manifest":
+    def of(cls, header: ManifestHeader, dataset: Dataset, counts: Counts, parts: list[Part]) -> "Manifest":
         """`counts` are those of the whole release. The rows of the parts are filled in."""
         counts = replace(counts, rows=sum(part.rows for part in parts))
-        return cls(**asdict(edition), set=dataset.set, table=dataset.table, counts=counts, files=parts)
+        return cls(**asdict(header), set=dataset.set, table=dataset.table, counts=counts, files=parts)
 
     @property
     def dataset(self) -> Dataset:

@@ -4,8 +4,7 @@ from functools import cache
 
 import pyarrow as pa
 
-from wikidata_parquet.format.declaration import ColumnType, ListOf, StructOf, Table
-from wikidata_parquet.format.manifest import FORMAT_VERSION
+from wikidata_parquet.format.declaration import FORMAT_VERSION, ColumnType, ListOf, StructOf, Table
 
 
 @cache

@@ -14,6 +14,8 @@ from wikidata_parquet.format.declaration import (
     Table,
 )
 from wikidata_parquet.format.kinds import FORM, LEXEME, SENSE, Kind
+from wikidata_parquet.format.snak_columns import SNAK_COLUMNS, SNAKS
+from wikidata_parquet.format.work_forms import COMPACT_SNAKS
 
 # Encodings were chosen by measuring real entities. A look-up reads a footer and a row group in each of several tables,
 # so their parts and row groups are limited to keep all that under 2 MB.
@@ -102,78 +104,27 @@ ENTITIES = Table(
     largest_part_mb=30,
 )
 
-QUANTITY = StructOf(
-    {
-        "amount": "float64",
-        "unit": "string",
-        "lower_bound": "float64",
-        "upper_bound": "float64",
-        "lower_bound_text": "string",
-        "upper_bound_text": "string",
-    }
-)
-TIME = StructOf(
-    {
-        "year": "int64",
-        "month": "int8",
-        "day": "int8",
-        "precision": "int8",
-        "calendar": "string",
-        "timezone": "int32",
-        "before": "int64",
-        "after": "int64",
-    }
-)
-COORDINATE = StructOf(
-    {"latitude": "float64", "longitude": "float64", "altitude": "float64", "precision": "float64", "globe": "string"}
-)
-
-
-def _struct_column(name: str, kind: StructOf) -> Column:
-    return Column(name, kind, ", ".join(f"`{field}`" for field in kind.fields))
-
-
-# A snak is a property with a value. A statement has a main one, and more as qualifiers and in references.
-_SNAK_COLUMNS = (
-    Column("property", "string", "such as `P31`"),
-    Column(
-        "value",
-        "string",
-        "the exact text of the id, string, amount or time; null for coordinates and no value",
-        "DELTA_LENGTH_BYTE_ARRAY",
-    ),
-    Column("value_type", "string", "the datavalue's type, or `unparsed` where `value` is the JSON of a broken one"),
-    Column("datatype", "string", "the property's, such as `external-id`"),
-    Column("snaktype", "string", "`value`, `somevalue` or `novalue`"),
-    Column("language", "string", "of a monolingual text"),
-    _struct_column("quantity", QUANTITY),
-    _struct_column("time", TIME),
-    _struct_column("coordinate", COORDINATE),
-    Column("hash", "string", "of the snak, where the source has one"),
-)
-_SNAKS = ListOf(StructOf({column.name: column.type for column in _SNAK_COLUMNS}))
-
 CLAIMS = Table(
     name="claims",
     meaning="One row for each statement, with its qualifiers and references.",
     columns=(
         replace(ID, encoding="DICTIONARY"),
-        *_SNAK_COLUMNS,
+        *SNAK_COLUMNS,
         Column("rank", "string", "`preferred`, `normal` or `deprecated`"),
         Column("truthy", "bool", "preferred, or normal where the entity has no preferred statement of the property"),
         Column("position", "int32", "counts the entity's statements from 0, in the source's order"),
         Column("statement_id", "string", "the statement's own id", "DELTA_BYTE_ARRAY"),
-        Column("qualifiers", _SNAKS, "each with the columns from `property` to `hash`"),
+        Column("qualifiers", SNAKS, "each with the columns from `property` to `hash`"),
         Column(
             "refs",
-            ListOf(StructOf({"hash": "string", "snaks": _SNAKS})),
+            ListOf(StructOf({"hash": "string", "snaks": SNAKS})),
             "the references: a `hash`, and `snaks` with the columns from `property` to `hash`",
         ),
     ),
     made_from=FromEntities("claims"),
     statistics=("id", "property"),
     row_group_rows=131_072,
-    work_form="compact snaks",
+    work_form=COMPACT_SNAKS,
     size_share=0.75,
 )
 
@@ -199,7 +150,7 @@ TRIPLES = Table(
     row_group_rows=65_536,
     largest_part_mb=30,
     largest_part_rows=4_000_000,  # repeated values take few bytes, but their row groups still lengthen the footer
-    work_form="compact snaks",
+    work_form=COMPACT_SNAKS,
     size_share=0.17,
     since=2,
 )
@@ -250,7 +201,7 @@ FORMS = _lexeme_table(
             "grammatical_features", ListOf("string"), "items such as `Q146786`, plural", field="grammaticalFeatures"
         ),
     ),
-    made_from=FromEntities(kind=LEXEME, part=FORM),
+    made_from=FromEntities(kind=LEXEME, sub_entity=FORM),
     label_column="representations",
     is_searched=True,
 )
@@ -263,7 +214,7 @@ SENSES = _lexeme_table(
         OWNER,
         Column("glosses", TERMS, "its short definition in each language: `language` and `value`", field="glosses"),
     ),
-    made_from=FromEntities(kind=LEXEME, part=SENSE),
+    made_from=FromEntities(kind=LEXEME, sub_entity=SENSE),
     label_column="glosses",
 )
 

@@ -58,23 +58,13 @@ def _batches(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         yield pl.concat(held)
 
 
-class _ArrowStream:
-    """Hands DuckDB a frame as a plain Arrow stream. Given the frame itself, it would import pandas."""
-
-    def __init__(self, frame: pl.DataFrame) -> None:
-        self._frame = frame
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._frame.__arrow_c_stream__(requested_schema)
-
-
 def _sorted_on_disk(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     import duckdb
 
     with closing(connect(**_SORT_SETTINGS)) as database:
         try:
             for number, batch in enumerate(batches):
-                rows = database.from_arrow(_ArrowStream(batch))
+                rows = database.from_arrow(batch.to_arrow())
                 (rows.insert_into if number else rows.create)("unsorted")
             yield from map(pl.DataFrame, database.sql("FROM unsorted ORDER BY id").to_arrow_reader(BATCH_ROWS))
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:

@@ -1,56 +1,44 @@
 """The Python interface to a release. docs/reading.md is its manual."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from datetime import date
-from decimal import Decimal
+from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import chain as chained
 from math import isnan
-from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, TypeVar, Unpack
 
 import polars as pl
 
-from wikidata_parquet.errors import UserError, nearest
+from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import SetName
 from wikidata_parquet.format.manifest import Manifest
 from wikidata_parquet.format.tables import TABLES
-from wikidata_parquet.reader.catalog import Catalog
-from wikidata_parquet.reader.compare import entity_differences, pin_dumps
-from wikidata_parquet.reader.entities import entities_of
-from wikidata_parquet.reader.find import find
-from wikidata_parquet.reader.id_lists import parse_ids
-from wikidata_parquet.reader.id_sets import id_set, union
-from wikidata_parquet.reader.labels import add_labels, best_labels, label_sources, labelled_schema
-from wikidata_parquet.reader.languages import language_chain
-from wikidata_parquet.reader.scan import scan_languages, scan_parts
-from wikidata_parquet.reader.subset import Conditions, matching
-from wikidata_parquet.reader.table import DEFAULT_COLUMNS, entity_table
-from wikidata_parquet.reader.verify import file_differences
+from wikidata_parquet.reader.access.catalog import Catalog
+from wikidata_parquet.reader.access.entities import entities_in_batches, entities_of, has_whole_entities
+from wikidata_parquet.reader.access.id_sets import id_set
+from wikidata_parquet.reader.access.languages import language_chain
+from wikidata_parquet.reader.access.scan import scan_languages, scan_parts
+from wikidata_parquet.reader.arguments import ConditionArguments, Some, listed, read_conditions, require_listed_ids
+from wikidata_parquet.reader.lists.written_ids import parse_ids
+from wikidata_parquet.reader.questions.find import find
+from wikidata_parquet.reader.questions.subset import Conditions, matching
+from wikidata_parquet.reader.questions.table import DEFAULT_COLUMNS, entity_table
+from wikidata_parquet.reader.questions.table_columns import POINT
+from wikidata_parquet.reader.values.labels import add_labels, best_labels, label_sources, labelled_schema
+from wikidata_parquet.reader.verification.against_dump import entity_differences, pin_dumps
+from wikidata_parquet.reader.verification.files import file_differences, require_no_differences
 from wikidata_parquet.storage.location import Location
 from wikidata_parquet.wikibase.rebuild import Json
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-    from wikidata_parquet.reader.sql import Parameters
+    from wikidata_parquet.reader.questions.sql import Parameters
 
+__all__ = ["DEFAULT_COLUMNS", "POINT", "ConditionArguments", "Release", "open_release"]
+
+T = TypeVar("T")
+Queries = str | int | Iterable[str | float | None]
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
-Some = str | Iterable[str]  # one or several
-Value = str | int | float | Decimal | date
-
-
-class ConditionArguments(TypedDict, total=False):
-    """The conditions of `subset` and `table`. Where one has several classes, values or sites, any of them is enough."""
-
-    instance_of: Some | None
-    not_instance_of: Some | None
-    subclasses: bool  # True by default
-    properties: Some | Mapping[str, Value | Iterable[Value] | None] | None  # None stands for any value
-    points_to: Some | None
-    truthy: bool  # by default, every statement counts that is not deprecated
-    sitelinks: Some | None
-    ids: Some | None
-    set: SetName | None
-    skip_unknown: bool
 
 
 def open_release(location: str | os.PathLike[str]) -> "Release":
@@ -61,7 +49,10 @@ def open_release(location: str | os.PathLike[str]) -> "Release":
 
 
 class Release:
-    """An open release. Methods read both sets unless `set` chooses one, and raise UserError for mistakes."""
+    """An open release. Methods read both sets unless `set` chooses one, and raise UserError for mistakes.
+
+    Each method that starts with `iter_` gives in pieces, and in bounded memory, what its namesake gives at once.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -71,7 +62,20 @@ class Release:
 
     @property
     def name(self) -> str:
-        return self._catalog.edition.release
+        return self._catalog.manifest.release
+
+    @property
+    def location(self) -> str:
+        return self._catalog.location
+
+    @property
+    def is_remote(self) -> bool:
+        return self._catalog.is_remote
+
+    @property
+    def has_whole_entities(self) -> bool:
+        """False if it was built with only some tables, languages or sites."""
+        return has_whole_entities(self._catalog)
 
     @property
     def sets(self) -> tuple[SetName, ...]:
@@ -101,14 +105,22 @@ class Release:
         `languages` brings along the aliases in `mul`, and the `mul` label of each entity that lacks one of them.
         """
         datasets = self._catalog.datasets(table, set)
-        chosen = {"language": _listed(languages), "site": _listed(sites)}
+        chosen = {"language": listed(languages), "site": listed(sites)}
         for other, keys in chosen.items():
             if keys is not None and other != TABLES[table].key:
-                raise UserError(f"{table} is not split by {other}. Leave out `{other}s`.")
+                raise UserError(f"{table} is not partitioned by {other}. Leave out `{other}s`.")
         if chosen["language"] is not None:
             return scan_languages(self._catalog, datasets, chosen["language"])
         parts = self._catalog.parts(datasets, self._catalog.known_keys("site", chosen["site"]))
         return scan_parts(self._catalog, table, parts)
+
+    def resolve(self, ids: Some) -> list[str]:
+        """Returns each id in its plain form, such as Q42, and the target in place of one that was merged."""
+        return self._catalog.resolve(listed(ids) or ())
+
+    def require(self, ids: Some, *, set: SetName | None = None) -> None:
+        """Raises UnknownIdError unless the release has all these ids."""
+        self._catalog.require_ids(id_set(self.resolve(ids)), set)
 
     def get(
         self, id: str, *, languages: Some | None = None, sites: Some | None = None, set: SetName | None = None
@@ -127,8 +139,8 @@ class Release:
         skip_unknown: bool = False,
     ) -> Iterator[Json]:
         """Yields each entity once, in the string order of the ids. UnknownIdError comes after the last known one."""
-        wanted = id_set(self._catalog.resolve(_listed(ids) or ()))
-        return entities_of(self._catalog, wanted, set, _listed(languages), _listed(sites), skip_unknown)
+        wanted = id_set(self.resolve(ids))
+        return entities_of(self._catalog, wanted, set, listed(languages), listed(sites), skip_unknown)
 
     def labels(
         self, ids: Some, languages: Some | None = None, *, fallback: bool = True, set: SetName | None = None
@@ -140,8 +152,8 @@ class Release:
         The default is English, or the languages of a release that was built without English.
         """
         sources = label_sources(self._catalog, set)
-        chain = language_chain(self._catalog, _listed(languages), fallback)
-        return best_labels(self._catalog, pl.Series(parse_ids(_listed(ids) or ()), dtype=pl.String), chain, sources)
+        chain = language_chain(self._catalog, listed(languages), fallback)
+        return best_labels(self._catalog, pl.Series(parse_ids(listed(ids) or ()), dtype=pl.String), chain, sources)
 
     def with_labels(
         self,
@@ -158,9 +170,9 @@ class Release:
         """
         if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
             raise UserError("with_labels takes a Polars frame. For one of pandas, pass polars.from_pandas(frame).")
-        names = list(dict.fromkeys(_listed(columns) or ()))
+        names = list(dict.fromkeys(listed(columns) or ()))
         sources = label_sources(self._catalog, set)
-        chain = language_chain(self._catalog, _listed(languages), fallback)
+        chain = language_chain(self._catalog, listed(languages), fallback)
 
         def add(rows: pl.DataFrame) -> pl.DataFrame:
             return add_labels(self._catalog, rows, names, chain, sources) if names else rows
@@ -177,7 +189,7 @@ class Release:
 
     def find(
         self,
-        queries: str | int | Iterable[str | float | None],
+        queries: Queries,
         languages: Some | None = None,
         *,
         site: str | None = None,
@@ -191,16 +203,42 @@ class Release:
         A query is a name, a lemma or form, or the URL of a wiki page; with `site` a title, and with `property` an
         identifier. One that matches nothing has a row whose id is null.
         """
-        chain = language_chain(self._catalog, _listed(languages), fallback)
+        found = self.iter_find(
+            queries, languages, site=site, property=property, limit=limit, fallback=fallback, set=set
+        )
+        return pl.concat(found)
+
+    def iter_find(
+        self,
+        queries: Queries,
+        languages: Some | None = None,
+        *,
+        site: str | None = None,
+        property: str | None = None,
+        limit: int | None = None,
+        fallback: bool = True,
+        set: SetName | None = None,
+    ) -> Iterator[pl.DataFrame]:
+        chain = language_chain(self._catalog, listed(languages), fallback)
         # A column of a frame has None or NaN where it is empty. Those must not be looked up as the names None and nan.
         given = [queries] if isinstance(queries, str) or not isinstance(queries, Iterable) else queries
         texts = [None if one is None or (isinstance(one, float) and isnan(one)) else str(one) for one in given]
-        found = find(self._catalog, texts, site=site, property_=property, chain=chain, chosen_set=set, limit=limit)
-        return pl.concat(found)
+        return find(self._catalog, texts, site=site, property_=property, chain=chain, chosen_set=set, limit=limit)
 
     def subset(self, **conditions: Unpack[ConditionArguments]) -> pl.Series:
         """Returns the ids of the entities that meet all the conditions, in string order."""
-        return pl.Series("id", union(matching(self._catalog, self.read_conditions(**conditions))))
+        return pl.concat(self.iter_subset(**conditions))
+
+    def iter_subset(self, **conditions: Unpack[ConditionArguments]) -> Iterator[pl.Series]:
+        chosen = read_conditions(self._catalog, conditions)
+        pieces = (pl.Series("id", ids) for ids in chained(matching(self._catalog, chosen), [id_set([])]))
+        return self._then_unknown_ids(pieces, chosen, conditions)
+
+    def subset_entities(self, **conditions: Unpack[ConditionArguments]) -> Iterator[Json]:
+        """Yields the entities that meet all the conditions, in the string order of their ids."""
+        chosen = read_conditions(self._catalog, conditions)
+        entities = entities_in_batches(self._catalog, matching(self._catalog, chosen), chosen.set)
+        return self._then_unknown_ids(entities, chosen, conditions)
 
     def table(
         self,
@@ -211,38 +249,33 @@ class Release:
         **conditions: Unpack[ConditionArguments],
     ) -> pl.DataFrame:
         """Returns a row for each entity that meets the conditions: `id`, then columns such as label or P27.label."""
-        names = [name for text in _listed(columns) or () for name in text.replace(",", " ").split()]
-        chain = language_chain(self._catalog, _listed(languages), fallback)
-        return pl.concat(entity_table(self._catalog, self.read_conditions(**conditions), names, chain))
+        return pl.concat(self.iter_table(columns, languages, fallback=fallback, **conditions))
 
-    def read_conditions(self, **given: Unpack[ConditionArguments]) -> Conditions:
-        """Checks the keyword arguments that `subset`, `table` and `copy` share, and resolves their ids."""
-        for name in given.keys() - ConditionArguments.__annotations__.keys():
-            raise TypeError(f"there is no condition {name!r}.{nearest(name, ConditionArguments.__annotations__)}")
-        properties, ids = given.get("properties"), _listed(given.get("ids"))
-        values = properties if isinstance(properties, Mapping) else dict.fromkeys(_listed(properties) or ())
-        conditions = Conditions(
-            instance_of=_listed(given.get("instance_of")),
-            not_instance_of=_listed(given.get("not_instance_of")),
-            subclasses=given.get("subclasses", True),
-            properties={name: _listed(some) for name, some in values.items()},
-            points_to=_listed(given.get("points_to")),
-            truthy=given.get("truthy", False),
-            sitelinks=_listed(given.get("sitelinks")),
-            ids=None if ids is None else id_set(self._catalog.resolve(ids)),
-            set=given.get("set"),
-        )
-        if conditions.ids is not None and not given.get("skip_unknown"):
-            self._catalog.require_ids(conditions.ids, conditions.set)
-        return conditions
+    def iter_table(
+        self,
+        columns: Some = DEFAULT_COLUMNS,
+        languages: Some | None = None,
+        *,
+        fallback: bool = True,
+        **conditions: Unpack[ConditionArguments],
+    ) -> Iterator[pl.DataFrame]:
+        names = [name for text in listed(columns) or () for name in text.replace(",", " ").split()]
+        chosen = read_conditions(self._catalog, conditions)
+        frames = entity_table(self._catalog, chosen, names, language_chain(self._catalog, listed(languages), fallback))
+        return self._then_unknown_ids(frames, chosen, conditions)
+
+    def _then_unknown_ids(self, results: Iterable[T], chosen: Conditions, given: ConditionArguments) -> Iterator[T]:
+        """UnknownIdError comes last, so that one deleted id does not withhold the answer for a long list."""
+        yield from results
+        require_listed_ids(self._catalog, chosen, given)
 
     def duckdb(
         self, languages: Some | None = None, *, fallback: bool = True, set: SetName | None = None
     ) -> "DuckDBPyConnection":
         """Returns a new DuckDB connection, with a view for each table and macros such as `label(id)`."""
-        from wikidata_parquet.reader.sql import connect  # DuckDB is slow to import.
+        from wikidata_parquet.reader.questions.sql import connect  # DuckDB is slow to import.
 
-        return connect(self._catalog, language_chain(self._catalog, _listed(languages), fallback), set)
+        return connect(self._catalog, language_chain(self._catalog, listed(languages), fallback), set)
 
     def sql(
         self,
@@ -254,10 +287,22 @@ class Release:
         set: SetName | None = None,
     ) -> pl.DataFrame:
         """Runs a query on a new connection of `duckdb()`. `parameters` are the values of its `?` or `$name`."""
-        from wikidata_parquet.reader import sql
+        frames = self.iter_sql(query, parameters, languages=languages, fallback=fallback, set=set)
+        return pl.concat(list(frames) or [pl.DataFrame()])
 
-        chain = language_chain(self._catalog, _listed(languages), fallback)
-        return pl.concat(list(sql.query(self._catalog, query, parameters, chain, set)) or [pl.DataFrame()])
+    def iter_sql(
+        self,
+        query: str,
+        parameters: "Parameters" = None,
+        *,
+        languages: Some | None = None,
+        fallback: bool = True,
+        set: SetName | None = None,
+    ) -> Generator[pl.DataFrame, None, None]:
+        from wikidata_parquet.reader.questions import sql
+
+        chain = language_chain(self._catalog, listed(languages), fallback)
+        return sql.query(self._catalog, query, parameters, chain, set)
 
     def differences(
         self, source: Location | Iterable[Location] | None = None, *, every: int = 1, partial: bool = False
@@ -274,8 +319,13 @@ class Release:
         if dumps:
             yield from entity_differences(self._catalog, dumps, every)
 
-
-def _listed(some: Value | Iterable[Value] | None) -> list[str] | None:
-    if some is None:
-        return None
-    return [str(some)] if isinstance(some, str) or not isinstance(some, Iterable) else [str(one) for one in some]
+    def verify(
+        self,
+        source: Location | Iterable[Location] | None = None,
+        *,
+        every: int = 1,
+        partial: bool = False,
+        report: Callable[[str], object] = print,
+    ) -> None:
+        """Hands each of the `differences` to `report`, and then raises UserError if there were any."""
+        require_no_differences(self._catalog, self.differences(source, every=every, partial=partial), partial, report)

@@ -18,10 +18,9 @@ from wikidata_parquet.format.schemas import schema
 from wikidata_parquet.sorting.parquet_files import WorkFile
 from wikidata_parquet.sorting.part_writer import PartWriter
 from wikidata_parquet.sorting.records import SortKey
-from wikidata_parquet.sorting.row_choice import RowChoice
+from wikidata_parquet.sorting.row_filter import RowFilter
 from wikidata_parquet.sorting.runs import ROW_GROUP_ROWS, Run
 from wikidata_parquet.sorting.work_form import to_published
-from wikidata_parquet.wikibase.repeated_references import in_full
 
 # A row group may grow this much beyond the limits of a new one before it is split. Published rows take more bytes, too.
 _MORE_ROWS, _MORE_BYTES = 2, 8
@@ -52,7 +51,7 @@ class NewRows:
 
 class BaseMerger:
     def __init__(
-        self, file: WorkFile, new_rows: NewRows, high: SortKey | None, choice: RowChoice, writer: PartWriter
+        self, file: WorkFile, new_rows: NewRows, high: SortKey | None, choice: RowFilter, writer: PartWriter
     ) -> None:
         """The part in `file` takes the new rows that sort before `high`."""
         self._file, self._new_rows, self._high, self._choice, self._writer = file, new_rows, high, choice, writer
@@ -100,7 +99,7 @@ class BaseMerger:
                 yield self._choice.note(run), is_changed
 
     def _published(self, new: Run, like: Run) -> Run:
-        rows = in_full(to_published(self._table, new.rows)).cast(like.rows.schema.remove(0))
+        rows = to_published(self._table, new.rows).cast(like.rows.schema.remove(0))
         self._writer.merged.add(rows)
         return Run(self._table, rows.add_column(0, like.rows.schema.field(0), new.rows.column(0)))
 

@@ -1,7 +1,7 @@
 """A checksum of rows that depends neither on their order nor on how they are cut into batches.
 
 Each row is hashed as a whole, with its id and everything nested in it, and the hashes are added up. So a row that is
-dropped, doubled or changed shows, and so does a value that has moved to another row.
+dropped, duplicated or changed shows, and so does a value that has moved to another row.
 
 The hash function is that of Polars. It may differ between versions of Polars, so a checksum is never published.
 """
@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from wikidata_parquet.sorting.records import COPY_COLUMN, Tally
-from wikidata_parquet.wikibase.repeated_references import in_full, shared
+from wikidata_parquet.format.repeated_references import in_full, shared
+from wikidata_parquet.sorting.records import BATCH_COLUMN, Tally
 
 Hashes: TypeAlias = Any  # a NumPy array of uint64; NumPy's own types lose track in arithmetic
 
@@ -27,7 +27,7 @@ def tally(rows: pa.RecordBatch) -> Tally:
 
 def row_hashes(rows: pa.RecordBatch) -> Hashes:
     rows = shared(rows)
-    return _hash_records(rows.columns[:-1] if rows.column_names[-1] == COPY_COLUMN else rows.columns)
+    return _hash_records(rows.columns[:-1] if rows.column_names[-1] == BATCH_COLUMN else rows.columns)
 
 
 class RunningTally:

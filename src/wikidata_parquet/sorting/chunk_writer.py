@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from wikidata_parquet.format.datasets import ALL, Dataset
 from wikidata_parquet.sorting.checksum import Hashes, row_hashes
-from wikidata_parquet.sorting.records import COPY_COLUMN, ChunkFile, Slice, Span, Tally
+from wikidata_parquet.sorting.records import BATCH_COLUMN, ChunkFile, Slice, Span, Tally
 from wikidata_parquet.sorting.runs import ROW_GROUP_ROWS, joined, sort_rows
 from wikidata_parquet.sorting.slices import SliceWriter
 
@@ -25,12 +25,12 @@ class ChunkWriter:
         self._files: dict[Dataset, SliceWriter] = {}
         self._tallies: dict[Dataset, Tally] = defaultdict(Tally)
 
-    def add(self, dataset: Dataset, rows: pa.RecordBatch, copy: int) -> Hashes:
-        """Takes some rows, with the number of their copies. Returns the hash of each row."""
+    def add(self, dataset: Dataset, rows: pa.RecordBatch, batch: int) -> Hashes:
+        """Takes some rows, with the number of their batch. Returns the hash of each row."""
         hashes = row_hashes(rows)
         if len(rows):
             self._tallies[dataset] += Tally(len(rows), int(hashes.sum()))
-            rows = rows.append_column(COPY_COLUMN, pa.array(np.full(len(rows), copy, np.int64)))
+            rows = rows.append_column(BATCH_COLUMN, pa.array(np.full(len(rows), batch, np.int64)))
             self._buffers[dataset].append(rows)
             self._buffered_bytes[dataset] += rows.get_total_buffer_size()
         if self._buffered_bytes.total() > BUFFER_BYTES:

@@ -12,9 +12,8 @@ import pyarrow.parquet as pq
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.format.declaration import Table
 from wikidata_parquet.format.schemas import leaves, schema
-from wikidata_parquet.sorting.records import COPY_COLUMN
+from wikidata_parquet.sorting.records import BATCH_COLUMN
 from wikidata_parquet.sorting.runs import ROW_GROUP_ROWS
-from wikidata_parquet.wikibase.compact_snaks import REPETITIVE
 
 _SMALL_DICTIONARY = 100
 _COMMON_OPTIONS = {
@@ -52,7 +51,7 @@ class Writer:
 
 
 @cache
-def part_options(table: Table, on_hub: bool) -> dict[str, Any]:
+def part_options(table: Table, content_defined_chunking: bool = False) -> dict[str, Any]:
     encodings = _encodings(table)
     return _COMMON_OPTIONS | {
         "column_encoding": encodings,
@@ -60,8 +59,8 @@ def part_options(table: Table, on_hub: bool) -> dict[str, Any]:
         "write_statistics": list(table.statistics),
         "sorting_columns": [pq.SortingColumn(_leaves(table).index(name)) for name in table.order],
         "write_page_index": True,
-        # Pages that are cut by content let the Hub store once what two releases share. They take a sixth longer.
-        "use_content_defined_chunking": on_hub,
+        # Such pages let a store that deduplicates keep once what two releases share. They take a sixth longer.
+        "use_content_defined_chunking": content_defined_chunking,
     }
 
 
@@ -70,7 +69,7 @@ def work_file_options(table: Table) -> dict[str, Any]:
     encodings = _encodings(table) | {"id": "PLAIN"}
     # In snaks, more dictionaries would save 4% of the bytes, at a tenth more time.
     dictionaries = _dictionary_leaves(table) or [leaf for leaf in _leaves(table) if leaf not in encodings]
-    dictionaries = [*dictionaries, COPY_COLUMN]
+    dictionaries = [*dictionaries, BATCH_COLUMN]
     return _COMMON_OPTIONS | {"column_encoding": encodings, "use_dictionary": dictionaries, "write_statistics": False}
 
 
@@ -85,9 +84,7 @@ def _leaves(table: Table) -> list[str]:
 @cache
 def _dictionary_leaves(table: Table) -> list[str]:
     """Returns the leaves that are dictionaries in memory too."""
-    if table.work_form != "compact snaks":
-        return []
-    return [leaf for leaf in _leaves(table) if leaf.rpartition(".")[2] in REPETITIVE]
+    return [leaf for leaf in _leaves(table) if leaf.rpartition(".")[2] in table.work_form.dictionary_columns]
 
 
 class WorkFile:

@@ -14,23 +14,23 @@ from wikidata_parquet.errors import DamageError
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.ids import entity_id
 from wikidata_parquet.format.manifest import Part
+from wikidata_parquet.format.repeated_references import in_full
 from wikidata_parquet.sorting.checksum import RunningTally, tally
 from wikidata_parquet.sorting.parquet_files import Writer, part_options
 from wikidata_parquet.sorting.records import Tally
 from wikidata_parquet.sorting.runs import Run
-from wikidata_parquet.sorting.work_form import from_published, to_published
-from wikidata_parquet.wikibase.repeated_references import in_full
+from wikidata_parquet.sorting.work_form import from_published, to_published_shared
 
-# Reading every part back would add an eighth to a build. A fault of the Parquet library shows in the first rows.
+# Reading every part back would add an eighth to a build. A bug in the Parquet library shows in the first rows.
 _READ_BACK_ROWS = 1000
 
 
 class PartWriter:
-    def __init__(self, dataset: Dataset, folder: Path, part_mb: float, on_hub: bool) -> None:
+    def __init__(self, dataset: Dataset, folder: Path, part_mb: float, content_defined_chunking: bool) -> None:
         self._dataset, self._table, self.folder = dataset, dataset.declaration, folder
         self.part_bytes = self._table.part_bytes(part_mb)
         self.part_rows = self._table.largest_part_rows
-        self._options = part_options(self._table, on_hub)
+        self._options = part_options(self._table, content_defined_chunking)
         self._numbers = count()
         self.written = RunningTally(partial(from_published, self._table))
         # The new rows that are merged with a base's. Their columns have the types in which the base is read.
@@ -45,7 +45,7 @@ class PartWriter:
         return self._write(row_groups, lambda rows: rows.remove_column(0))
 
     def _tallied(self, rows: pa.RecordBatch) -> pa.RecordBatch:
-        published = to_published(self._table, rows)
+        published = to_published_shared(self._table, rows)
         self.written.add(published)
         return in_full(published)
 

@@ -18,8 +18,8 @@ from wikidata_parquet.sorting.base_merging import BaseMerger, NewRows
 from wikidata_parquet.sorting.parquet_files import WorkFile
 from wikidata_parquet.sorting.part_writer import PartWriter
 from wikidata_parquet.sorting.records import BASE, RangeInput, SortedRange, SortKey, SortRange
-from wikidata_parquet.sorting.row_choice import RowChoice
-from wikidata_parquet.sorting.runs import ROW_GROUP_ROWS, SMALL_ROWS, Run, sort_rows
+from wikidata_parquet.sorting.row_filter import RowFilter
+from wikidata_parquet.sorting.runs import Run, row_group_rows, sort_rows
 from wikidata_parquet.sorting.slices import SliceReader
 from wikidata_parquet.sorting.work_form import with_key, with_ordinal_ids
 
@@ -32,7 +32,7 @@ class Inputs(NamedTuple):
 
 
 class RangeSorter:
-    def __init__(self, sort_range: SortRange, inputs: Inputs, choice: RowChoice, writer: PartWriter) -> None:
+    def __init__(self, sort_range: SortRange, inputs: Inputs, choice: RowFilter, writer: PartWriter) -> None:
         self._range, self._table = sort_range, sort_range.dataset.declaration
         self._inputs, self._choice, self._writer = inputs, choice, writer
         self._rows_read = self._memory_read = 0
@@ -82,7 +82,7 @@ class RangeSorter:
         if self._range.memory <= spill.WINDOW_BYTES:
             return [[run.rows for run in self._runs()]]
         cuts = spill.window_cuts(self._range, (Run(self._table, rows) for _, rows in self._read(self._table.order)))
-        return spill.deal_into_windows(self._runs(), cuts, self._writer.folder)
+        return spill.spill_into_windows(self._runs(), cuts, self._writer.folder)
 
     def _runs(self) -> Iterator[Run]:
         """Yields the rows to publish, a row group's worth at a time."""
@@ -107,8 +107,6 @@ class RangeSorter:
 
     def _row_group_rows(self) -> int:
         rows = max([self._rows_read, *(part.rows for part in self._range.base)])
-        # A look-up decodes a footer and a row group in each of many keys, so both grow with the root of the rows.
-        for_look_ups = min(max(32 * rows**0.5, SMALL_ROWS), ROW_GROUP_ROWS)
         # A part ends between row groups, so a small part needs small row groups.
         row_bytes = self._memory_read / self._rows_read * self._range.bytes / self._range.memory
-        return max(int(min(self._table.row_group_rows or for_look_ups, self._writer.part_bytes / 4 / row_bytes)), 1)
+        return max(int(min(row_group_rows(self._table, rows), self._writer.part_bytes / 4 / row_bytes)), 1)

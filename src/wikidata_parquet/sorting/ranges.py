@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate
 from typing import NamedTuple
 
 import msgspec
@@ -13,7 +13,7 @@ import pyarrow as pa
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.ids import ordinals
 from wikidata_parquet.format.manifest import Part
-from wikidata_parquet.sorting.records import BASE, GroupFile, RangeInput, Slice, SortKey, SortRange, Span
+from wikidata_parquet.sorting.records import BASE, GroupFile, RangeInput, Slice, SortKey, SortRange, Span, split_by_key
 from wikidata_parquet.sorting.runs import sort_key
 from wikidata_parquet.sorting.sizes import range_bytes
 
@@ -39,11 +39,7 @@ class _Cut(NamedTuple):
 
 
 def stored_keys(dataset: Dataset, group: int, file: GroupFile) -> Iterator[StoredKey]:
-    """Keys share row groups, so a key's bytes are its share of the file's."""
-    memory = sum(one.span.memory for one in file.slices)
-    for key, of_key in groupby(file.slices, lambda one: one.key):
-        slices = list(of_key)
-        size = file.bytes * sum(one.span.memory for one in slices) // memory
+    for key, slices, size in split_by_key(file.slices, file.bytes):
         yield StoredKey(key, max(size, 1), RangeInput(dataset=dataset, group=group, path=file.path, slices=slices))
 
 

@@ -1,5 +1,8 @@
 """What the stages of sorting tell each other about their files. Light jobs read these too, so Arrow is not imported."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
 from msgspec import Struct
 
 from wikidata_parquet.files import FileDigest
@@ -10,10 +13,11 @@ from wikidata_parquet.format.manifest import Part
 # the ordinal of the id. So keys compare as their rows do, and () sorts before every row.
 SortKey = tuple[int | str, ...]
 
-# The last column of every work file: which copy of its entity a row belongs to (see copies.py). Tallies leave it out.
-COPY_COLUMN = "copy"
-# In place of a group's number: the input is a part of the base, which is read whole, or a file that the census made.
-BASE, CENSUS = -1, -2
+# The last column of every work file: the batch of lines that a row came in, which tells duplicates of an id apart.
+# Tallies leave it out.
+BATCH_COLUMN = "batch"
+# In place of a group's number: the input is a part of the base, which is read whole, or a file of a late table.
+BASE, LATE = -1, -2
 
 
 class Tally(Struct, frozen=True, array_like=True):
@@ -47,6 +51,16 @@ class Slice(Struct, frozen=True, array_like=True):
     span: Span
     min_id: str
     max_id: str
+
+
+def split_by_key(slices: list[Slice], file_bytes: int) -> Iterator[tuple[str, list[Slice], int]]:
+    """Yields each key of a file with its slices and its bytes. Keys share row groups, so those are an estimate."""
+    by_key = defaultdict(list)
+    for piece in slices:
+        by_key[piece.key].append(piece)
+    memory = sum(piece.span.memory for piece in slices)
+    for key, pieces in by_key.items():
+        yield key, pieces, round(file_bytes * sum(piece.span.memory for piece in pieces) / memory)
 
 
 class ChunkFile(FileDigest, frozen=True):

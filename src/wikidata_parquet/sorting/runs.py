@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from wikidata_parquet.format.declaration import Table
 from wikidata_parquet.format.ids import PER_LETTER, Ordinals
+from wikidata_parquet.format.repeated_references import bytes_in_full
 from wikidata_parquet.sorting.records import SortKey, Span
-from wikidata_parquet.wikibase.repeated_references import bytes_in_full
 
 # A look-up decodes a whole row group, and a footer grows with their number. The bytes are those in memory.
 ROW_GROUP_BYTES = 14_000_000
@@ -25,6 +25,11 @@ SCATTERED_ROWS = 32_768
 
 def row_group_bytes(table: Table) -> int:
     return ROW_GROUP_BYTES * table.row_group_bytes_factor
+
+
+def row_group_rows(table: Table, rows_of_key: int) -> int:
+    """A look-up decodes a footer and a row group in each of many keys, so both grow with the root of the rows."""
+    return table.row_group_rows or int(min(max(32 * rows_of_key**0.5, SMALL_ROWS), ROW_GROUP_ROWS))
 
 
 def sort_key(leading_values: Iterable[str | None], ordinal: int) -> SortKey:
@@ -152,6 +157,6 @@ def _ranks(texts: pa.Array) -> NDArray[np.int64]:
 
 def _stable_order(ranks: NDArray[np.int64], order: NDArray[np.int64]) -> NDArray[np.int64]:
     """Reorders `order` by rank. Sorting each rank with its place in one integer is faster than a stable sort."""
-    packed = ranks.take(order) << 32 | np.arange(len(order))
-    packed.sort()
-    return order.take(packed & 0xFFFFFFFF)
+    combined = ranks.take(order) << 32 | np.arange(len(order))
+    combined.sort()
+    return order.take(combined & 0xFFFFFFFF)

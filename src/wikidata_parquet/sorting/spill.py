@@ -1,4 +1,4 @@
-"""A range that is too large to sort in memory is dealt out into windows on disk, which are then sorted one by one."""
+"""A range that is too large to sort in memory is spilled into windows on disk, which are then sorted one by one."""
 
 import tempfile
 from collections import defaultdict
@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from wikidata_parquet.sorting.records import SortRange
-from wikidata_parquet.sorting.runs import SMALL_ROWS, Run, sort_rows
+from wikidata_parquet.sorting.runs import SMALL_ROWS, Run, joined, sort_rows
 
 WINDOW_BYTES = 200_000_000
 _SAMPLE_EVERY = 1024
-_PACKING = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-_UNPACKING = pa.ipc.IpcReadOptions(use_threads=False)
+_WRITING = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+_READING = pa.ipc.IpcReadOptions(use_threads=False)
 
 
 def window_cuts(sort_range: SortRange, row_groups: Iterable[Run]) -> Run:
@@ -38,18 +38,21 @@ def window_cuts(sort_range: SortRange, row_groups: Iterable[Run]) -> Run:
     return Run(table, samples.take(np.arange(1, windows) * len(samples) // windows))
 
 
-def deal_into_windows(runs: Iterable[Run], cuts: Run, folder: Path) -> Iterator[list[pa.RecordBatch]]:
+def spill_into_windows(runs: Iterable[Run], cuts: Run, folder: Path) -> Iterator[list[pa.RecordBatch]]:
     """Yields the rows of each window, in the order in which they came. Its disk space is freed at once."""
     with tempfile.TemporaryDirectory(dir=folder) as spilled:
         paths = [Path(spilled, str(window)) for window in range(len(cuts.rows) + 1)]
         for window, rows in _pieces(runs, cuts):
-            with paths[window].open("ab") as file, pa.ipc.new_stream(file, rows.schema, options=_PACKING) as stream:
+            with (
+                paths[window].open("ab") as file,
+                pa.ipc.new_stream(file, rows.schema, options=_WRITING) as stream,
+            ):
                 stream.write_batch(rows)
         for path in filter(Path.exists, paths):
             batches = []
             with pa.OSFile(str(path)) as file:
                 while file.tell() < file.size():
-                    batches += pa.ipc.open_stream(file, options=_UNPACKING)
+                    batches += pa.ipc.open_stream(file, options=_READING)
             path.unlink()
             yield batches
 
@@ -60,8 +63,7 @@ def _pieces(runs: Iterable[Run], cuts: Run) -> Iterator[tuple[int, pa.RecordBatc
     held = 0
 
     def piece(window: int) -> tuple[int, pa.RecordBatch]:
-        slices = waiting.pop(window)
-        return window, slices[0] if len(slices) == 1 else pa.concat_batches(slices)
+        return window, joined(waiting.pop(window))
 
     for run in runs:
         for window, (start, stop) in enumerate(pairwise([0, *run.positions(cuts).tolist(), len(run.rows)])):

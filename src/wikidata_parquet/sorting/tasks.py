@@ -8,9 +8,7 @@ from wikidata_parquet.format.manifest import Part
 from wikidata_parquet.sorting.ranges import MEMORY_PER_BYTE, KeyRows, StoredKey
 from wikidata_parquet.sorting.records import SortRange
 
-# What sorting costs, in seconds. Only the proportions matter much.
-_PER_FILE = 0.0006
-_PER_BYTE = {"plain": 7e-9, "compact snaks": 20e-9}
+_SECONDS_PER_FILE = 0.0006
 _TASK_SECONDS = (2, 90)
 
 
@@ -58,4 +56,4 @@ def _task_seconds(remaining: float, cores: int) -> float:
 
 
 def _cost(dataset: Dataset, files_read: int, memory: int) -> float:
-    return _PER_FILE * (files_read + 1) + _PER_BYTE[dataset.declaration.work_form] * memory
+    return _SECONDS_PER_FILE * (files_read + 1) + dataset.declaration.work_form.sort_seconds_per_byte * memory

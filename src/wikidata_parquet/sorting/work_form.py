@@ -2,9 +2,9 @@
 
 - `id` is an ordinal (see format/ids.py).
 - The key is a dictionary in memory. Work files leave it out, because their records say where each key's rows lie.
-- Work files have a last column `copy` (see copies.py).
-- Snaks are compact, if the table's declaration says so (see wikibase/compact_snaks.py).
-- Repeated references are dittos (see wikibase/repeated_references.py).
+- Work files have a last column `batch` (see records.py).
+- A repeated reference is null (see format/repeated_references.py).
+- The other columns are as the `work_form` of the table's declaration says.
 """
 
 import numpy as np
@@ -12,19 +12,20 @@ import pyarrow as pa
 
 from wikidata_parquet.format.declaration import Table
 from wikidata_parquet.format.ids import entity_ids, ordinals
-from wikidata_parquet.wikibase.compact_snaks import compact_snaks, expand_snaks
-from wikidata_parquet.wikibase.repeated_references import shared
+from wikidata_parquet.format.repeated_references import in_full, shared
 
 
 def to_published(table: Table, rows: pa.RecordBatch) -> pa.RecordBatch:
-    """Repeated references are still shared in the result. A Parquet writer needs them `in_full`."""
-    rows = rows.set_column(0, "id", entity_ids(np.asarray(rows["id"])))
-    return expand_snaks(shared(rows)) if table.work_form == "compact snaks" else rows
+    return in_full(to_published_shared(table, rows))
+
+
+def to_published_shared(table: Table, rows: pa.RecordBatch) -> pa.RecordBatch:
+    """Leaves repeated references shared. That is cheaper to hash, but cannot be written."""
+    return table.work_form.expand(shared(rows.set_column(0, "id", entity_ids(np.asarray(rows["id"])))))
 
 
 def from_published(table: Table, rows: pa.RecordBatch) -> pa.RecordBatch:
-    rows = with_ordinal_ids(rows)
-    return compact_snaks(rows) if table.work_form == "compact snaks" else rows
+    return table.work_form.compact(with_ordinal_ids(rows))
 
 
 def with_ordinal_ids(rows: pa.RecordBatch) -> pa.RecordBatch:

@@ -1,1 +1,1 @@
-"""Where entities come from. source.py has the interface, and choice.py lists the kinds of source."""
+"""Where entities come from. source.py has the interface, finding.py lists the kinds, and each has a folder."""

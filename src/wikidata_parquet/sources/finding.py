@@ -3,21 +3,21 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 
 from wikidata_parquet.settings import NAMED_SOURCE, Settings
-from wikidata_parquet.sources.changes import Day, DayRange, DeletionLog
-from wikidata_parquet.sources.listed_file import is_url
-from wikidata_parquet.sources.local_dump import LocalDump, Sample
-from wikidata_parquet.sources.mirror import ParquetMirror
+from wikidata_parquet.sources.changes.change_files import Day, DayRange, DeletionLog
+from wikidata_parquet.sources.dumps.local_dump import LocalDump, Sample
+from wikidata_parquet.sources.mirror.parquet_mirror import ParquetMirror
 from wikidata_parquet.sources.paths import local_files
-from wikidata_parquet.sources.redirect_tables import RedirectTables, find_redirect_tables
-from wikidata_parquet.sources.remote_dump import RemoteDump
+from wikidata_parquet.sources.redirects.redirect_tables import RedirectTables, find_redirect_tables
+from wikidata_parquet.sources.remote.listed_file import is_url
+from wikidata_parquet.sources.remote.remote_dump import RemoteDump
 from wikidata_parquet.sources.source import EarlierInput, Role
 
-# Every kind of source that a plan can hold.
+# Every kind of source that a plan can hold. Whatever none of them is `named_by` is taken for a dump.
 Input = Sample | LocalDump | RemoteDump | ParquetMirror | Day | DeletionLog | RedirectTables | EarlierInput
 
 
@@ -32,31 +32,27 @@ class Search:
 
 def _find_named(search: Search) -> Sequence[Input]:
     places = places_of(search.settings.sources, search.launched_in)
-    match places:
-        case ["sample"]:
-            return [Sample.make()]
-        case [Path() as folder] if folder.is_dir():
-            return [ParquetMirror.in_folder(folder)]
-        case [str(repo)] if repo.startswith("hf://"):
-            return [ParquetMirror.on_hub(repo)]
+    for kind in get_args(Input):
+        if found := kind.named_by(places):
+            return [found]
     return [LocalDump.at(place) if isinstance(place, Path) else _find_remote_dump(place, search) for place in places]
 
 
 def _find_remote_dump(place: str, search: Search) -> RemoteDump:
-    from wikidata_parquet.sources.dump_server import find_dump
+    from wikidata_parquet.sources.remote.dump_server import find_dump
 
     return find_dump(place, search.settings.dumps_url, search.settings.contact, [one.name for one in search.pinned])
 
 
 def _find_lexemes(search: Search) -> Sequence[Input]:
-    from wikidata_parquet.sources.dump_server import find_lexeme_dump
+    from wikidata_parquet.sources.remote.dump_server import find_lexeme_dump
 
     found = find_lexeme_dump(search.settings.dumps_url, search.settings.contact, [one.name for one in search.pinned])
     return [found] if found else []
 
 
 def _find_changes(search: Search) -> Sequence[Input]:
-    from wikidata_parquet.sources.change_days import find_changes
+    from wikidata_parquet.sources.changes.days import find_changes
 
     assert search.days
     return find_changes(search.settings, search.launched_in, search.days)

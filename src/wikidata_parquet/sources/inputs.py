@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from itertools import accumulate
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.sources.dump import Dump
+from wikidata_parquet.sources.dumps.dump import Dump
 from wikidata_parquet.sources.source import Access, ChunkLines, Coverage, Source
 
 

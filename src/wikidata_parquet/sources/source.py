@@ -6,7 +6,7 @@ Arrow and HTTP clients only inside the methods that need them.
 
 import fcntl
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -60,7 +60,7 @@ class Parents(NamedTuple):
 class ChunkLines:
     """The entities of one chunk, to be read once. The attributes are final after that."""
 
-    is_current = False  # whether they beat every other copy, even one with a higher revision
+    is_current = False  # whether they beat every other occurrence of their ids, even a later revision
     coverage: Coverage | None = None
     bare_labels = 0  # labels that were left out because the source gives no language
 
@@ -154,6 +154,11 @@ class Source(Struct, frozen=True, kw_only=True):
 
     # Planning
 
+    @classmethod
+    def named_by(cls, places: Sequence[Path | str]) -> Self | None:
+        """Returns the source if the setting `source` names one of this kind. It gives local files as full paths."""
+        return None
+
     def in_chunks(self, chunk_bytes: int | None, cores: int) -> Self:
         """Returns the source cut into chunks: of this size if it can, and by default of a size that suits the cores."""
         return self
@@ -169,12 +174,12 @@ class Source(Struct, frozen=True, kw_only=True):
 
     def offset(self, chunk: int) -> int:
         """Returns how many of the source's bytes come before a chunk. Past the last chunk, that is all of them."""
-        raise NotImplementedError
+        return self.bytes * min(chunk, self.chunks) // self.chunks
 
     @property
     def release_ratio(self) -> float:
         """A guess at the size of a whole release, as a multiple of the source's size."""
-        raise NotImplementedError
+        return 1.0
 
     def memory_mb(self, chunk: int) -> int:
         """Returns the memory that the job which converts a chunk may need."""
@@ -237,6 +242,3 @@ class EarlierInput(Source, frozen=True, kw_only=True, tag="earlier"):
     @property
     def chunks(self) -> int:
         return self.chunk_count
-
-    def offset(self, chunk: int) -> int:
-        return self.bytes * min(chunk, self.chunks) // self.chunks

@@ -15,7 +15,7 @@ Choose = Callable[[Sequence[Manifest]], str | None]
 
 class Destination(ABC):
     location: str  # as the commands take it, from any working directory
-    owner: str | None = None  # the account on the Hub
+    owner: str | None = None  # the account that the cards name, if there is one
 
     @abstractmethod
     def check_access(self) -> None:
@@ -53,6 +53,10 @@ class Destination(ABC):
     def free_storage(self, has_removed: bool, yes: bool) -> list[str]:
         """Free what is left of removed releases, also by an earlier run, if `yes` is set. Returns notes."""
 
+    def is_half_released(self, release: str) -> bool:
+        """Return whether its build was interrupted while it made the release visible, repo by repo."""
+        return False
+
     def is_link(self, release: str) -> bool:
         return False
 
@@ -78,7 +82,7 @@ class Destination(ABC):
         found = {name: manifest_if_ours(repo) for name, repo in self.repos(release).items()}
         return {name: manifest for name, manifest in found.items() if manifest}
 
-    def fault(self, release: str, sizes_only: bool = False) -> str:
+    def damage(self, release: str, sizes_only: bool = False) -> str:
         """Say what is missing or damaged in a release. Returns an empty string if it is whole."""
         repos, manifests = self.repos(release), self.manifests(release)
         if not manifests:
@@ -103,9 +107,9 @@ class Destination(ABC):
         return disagreement(list(manifests.values()))
 
     def check_whole(self, release: str, sizes_only: bool = False) -> None:
-        if fault := self.fault(release, sizes_only):
+        if damage := self.damage(release, sizes_only):
             raise UserError(
-                f"{release} cannot become the newest release of {self.location}: {fault}. "
+                f"{release} cannot become the newest release of {self.location}: {damage}. "
                 "If its build is not finished, resume that. Otherwise restore the release, or promote another."
             )
 

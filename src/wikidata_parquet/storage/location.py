@@ -3,30 +3,21 @@
 import os
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.format.manifest import Edition
+from wikidata_parquet.format.manifest import Manifest, ManifestHeader
 from wikidata_parquet.settings import SAFE_NAME, Settings
 from wikidata_parquet.storage.destination import Destination
-from wikidata_parquet.storage.folder import FolderStore
-from wikidata_parquet.storage.folder_destination import FolderDestination
-from wikidata_parquet.storage.folder_repo import LATEST, pin_folder
+from wikidata_parquet.storage.folder.destination import FolderDestination
+from wikidata_parquet.storage.folder.repo import LATEST, pin_folder
+from wikidata_parquet.storage.folder.store import FolderStore
+from wikidata_parquet.storage.hub.location import HUB, HubLocation
 from wikidata_parquet.storage.repo import Repo
-from wikidata_parquet.storage.store import HUB, Store
+from wikidata_parquet.storage.store import Store
 
 _ON_HUB = re.compile(rf"{HUB}(?:datasets/)?(?P<owner>\w[\w.-]*)(?:/(?P<name>[^/@]+))?/?(?:@(?P<tag>[^/@]+))?")
 
 Location = str | os.PathLike[str]
-
-
-class HubLocation(NamedTuple):
-    owner: str
-    name: str  # the prefix of the repos' names
-    tag: str | None = None  # None stands for the newest release
-
-    def __str__(self) -> str:
-        return f"{HUB}{self.owner}/{self.name}" + (f"@{self.tag}" if self.tag else "")
 
 
 def parse_location(location: Location) -> Path | HubLocation:
@@ -46,9 +37,37 @@ def pin_release(location: Location) -> list[Repo]:
     parsed = parse_location(location)
     if isinstance(parsed, Path):
         return pin_folder(parsed)
-    from wikidata_parquet.storage.hub_pinned import pin_hub
+    from wikidata_parquet.storage.hub.pinned import pin_hub
 
     return pin_hub(parsed)
+
+
+def is_path(location: Location) -> bool:
+    return isinstance(parse_location(location), Path)
+
+
+def is_gone(location: Location) -> bool:
+    """Return whether it is plain, without asking any server, that nothing is at a location."""
+    parsed = parse_location(location)
+    return isinstance(parsed, Path) and not parsed.exists()
+
+
+def lasting_location(location: Location, repo: Repo, manifest: Manifest) -> str:
+    """Return where an open release is, in a form that goes on meaning it when another becomes the newest."""
+    parsed = parse_location(location)
+    if isinstance(parsed, HubLocation):
+        return str(HubLocation(parsed.owner, manifest.settings.name, manifest.release))
+    return str(Path(repo.name).parent)
+
+
+def repo_prefix(destination: Location, asked: str | None) -> str | None:
+    """Return what the names of a new release's repos start with, if the destination or the user says so."""
+    parsed = parse_location(destination)
+    if isinstance(parsed, Path):
+        return asked
+    if asked and parsed.name not in (asked, Settings().name):
+        raise UserError(f"the `name` is {asked}, but {destination} says {parsed.name}. Give only one of them.")
+    return asked or parsed.name
 
 
 def open_destination(location: Location) -> Destination:
@@ -57,7 +76,7 @@ def open_destination(location: Location) -> Destination:
     if isinstance(parsed, Path):
         return FolderDestination(parsed)
     from wikidata_parquet.network import FEW_TRIES
-    from wikidata_parquet.storage.hub_destination import HubDestination
+    from wikidata_parquet.storage.hub.destination import HubDestination
 
     return HubDestination(parsed.owner, parsed.name, FEW_TRIES)
 
@@ -68,17 +87,22 @@ def destination_of(settings: Settings) -> Destination:
     return open_destination(f"{settings.destination}/{settings.name}" if is_on_hub else settings.destination)
 
 
-def open_store(destination: Location, edition: Edition, private: bool, local_copies: Path) -> Store:
-    """Open the store of a new release, whose repos are named by `edition`.
+def open_store(destination: Location, header: ManifestHeader, private: bool, local_copies: Path) -> Store:
+    """Open the store of a new release, whose repos are named by `header`.
 
     On the Hub, `private` is for the repos that are created, and files that pass through go to `local_copies`.
     """
     parsed = _parse_destination(destination)
     if isinstance(parsed, Path):
-        return FolderStore(parsed, edition)
-    from wikidata_parquet.storage.hub import HubStore
+        return FolderStore(parsed, header)
+    from wikidata_parquet.storage.hub.store import HubStore
 
-    return HubStore(parsed.owner, edition, private, FolderStore(local_copies, edition))
+    return HubStore(parsed.owner, header, private, FolderStore(local_copies, header))
+
+
+def local_store(folder: Path, header: ManifestHeader) -> Store:
+    """Open a store for files that stay on this machine."""
+    return FolderStore(folder, header)
 
 
 def _parse_destination(location: Location) -> Path | HubLocation:

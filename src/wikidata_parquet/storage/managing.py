@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from wikidata_parquet.errors import UserError, nearest
 from wikidata_parquet.storage.destination import Destination
+from wikidata_parquet.storage.hub.location import HUB
 from wikidata_parquet.storage.lineage import Listed, head_of, list_releases
 from wikidata_parquet.storage.location import Location, open_destination
 from wikidata_parquet.storage.newest import promote_if_newer, reason_to_hold_back
-from wikidata_parquet.storage.store import HUB
 
 
 class ReleaseInfo(NamedTuple):
@@ -95,9 +95,9 @@ def prune(destination: Location, keep: int, yes: bool = False) -> Pruned:
     listed = _list(opened)
     newest = [one for one in listed if one.is_newest]
     for one in newest:
-        if fault := opened.fault(one.name, sizes_only=True):
+        if damage := opened.damage(one.name, sizes_only=True):
             raise UserError(
-                f"nothing was removed, because the newest release of {opened.location} is not whole: {fault}. "
+                f"nothing was removed, because the newest release of {opened.location} is not whole: {damage}. "
                 f"Restore {one.name}, or promote another release."
             )
     reasons = _reasons_to_spare(opened, listed)
@@ -158,7 +158,7 @@ def _reasons_to_spare(destination: Destination, listed: Sequence[Listed]) -> dic
 
 def _worth(destination: Destination, listed: Listed, newest: Sequence[Listed]) -> tuple[bool, bool, bool]:
     """The lowest go first: damaged releases, then trials and the sample, then those with less than the newest."""
-    is_whole = not destination.fault(listed.name, sizes_only=True)
+    is_whole = not destination.damage(listed.name, sizes_only=True)
     is_full = not any(reason_to_hold_back(listed.manifest, one.manifest, by_date=False) for one in newest)
     return is_whole, listed.is_real, is_full
 

@@ -26,10 +26,11 @@ class Repo(Protocol):
 
     name: str  # its path or address, for messages
     threads: int  # how many of its files are best read at a time
+    is_remote: bool  # whether each read is a request, so that reads are worth joining and caching
 
     @property
     def folder(self) -> Path | None:
-        """The folder in which its files can be read directly. It is None on the Hub."""
+        """The folder in which its files can be read directly, if there is one."""
 
     def manifest(self) -> bytes:
         """Return the content of manifest.json. `read_manifest` parses it."""

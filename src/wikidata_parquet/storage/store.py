@@ -2,7 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from wikidata_parquet import files
@@ -14,7 +14,6 @@ from wikidata_parquet.threads import map_ahead
 
 log = logging.getLogger(__name__)
 
-HUB = "hf://"
 GROUPS = "_groups"  # the folder of a repo that holds unfinished files; no language or site can have this name
 _RESENDS = 3
 _BATCH_BYTES = 5e9  # how much `reuse` downloads before it sends that on
@@ -33,6 +32,15 @@ class Store(ABC):
 
     destination: Destination
     location: str  # where the release will be, as `open_release` takes it
+    is_local: bool  # whether stored files are on this machine, so that they need no download and no token
+    reports_usage_late: bool  # whether deleted files go on counting against its room for a while
+    deduplicates_content: bool  # whether it keeps once the bytes that two files share
+
+    def shares_disk_with(self, path: Path) -> bool:
+        return False
+
+    def check_room_to_reuse(self, parts: Iterable[tuple[str, Repo, FileDigest]]) -> None:  # noqa: B027
+        """Refuse if `reuse` of these parts is known not to fit. Each comes with its new repo and its published one."""
 
     def add_repos(self, repos: Sequence[str]) -> None:  # noqa: B027, as a folder needs no preparing
         """Check and create repos that the build turns out to need after it has begun."""
@@ -137,6 +145,10 @@ class Store(ABC):
     @abstractmethod
     def release(self, parts: Mapping[str, Sequence[Receipt]], metadata_files: Mapping[str, Local]) -> None:
         """Turn each repo's stored parts, with its manifest and card, into a release. It is not yet the newest."""
+
+    @abstractmethod
+    def tidy_after_release(self) -> None:
+        """Remove what is left of the build if `release` was interrupted at its very end."""
 
     @abstractmethod
     def _put(self, repo: str, local: Local) -> None:

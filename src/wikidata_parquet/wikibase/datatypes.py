@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wikidata_parquet.wikibase.compact_snaks import Snaks, change_snaks
+from wikidata_parquet.format.compact_snaks import Snaks, change_snaks
 
 
 def with_datatypes(rows: pa.RecordBatch, by_property: Mapping[str, str | None]) -> pa.RecordBatch:

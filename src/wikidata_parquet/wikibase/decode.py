@@ -4,6 +4,7 @@ import json
 import tempfile
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -44,10 +45,19 @@ class Decoded(NamedTuple):
 
 class Decoder:
     def __init__(self, kind: Kind, ignore_fields: Collection[str]) -> None:
-        self._kind = kind
-        self._whole = _ShapeDecoder(SHAPES[kind], ignore_fields)
-        self._items = _ShapeDecoder(ITEM_WITHOUT_REFERENCES, ignore_fields)
-        self._references = _ShapeDecoder(REFERENCES, ignore_fields, "claims.*.")
+        self._kind, self._ignore_fields = kind, ignore_fields
+
+    @cached_property
+    def _whole(self) -> "_ShapeDecoder":
+        return _ShapeDecoder(SHAPES[self._kind], self._ignore_fields)
+
+    @cached_property
+    def _items(self) -> "_ShapeDecoder":
+        return _ShapeDecoder(ITEM_WITHOUT_REFERENCES, self._ignore_fields)
+
+    @cached_property
+    def _references(self) -> "_ShapeDecoder":
+        return _ShapeDecoder(REFERENCES, self._ignore_fields, "claims.*.")
 
     def decode(self, lines: pa.Array) -> Decoded:
         """Returns one entity for each line. Raises BadEntityError unless every line fits."""

@@ -6,8 +6,7 @@ import pyarrow.compute as pc
 
 from wikidata_parquet.format.datasets import Selection
 from wikidata_parquet.format.declaration import FromTable, Table, refused_declaration
-from wikidata_parquet.wikibase.compact_snaks import expand_snaks
-from wikidata_parquet.wikibase.repeated_references import REFS, in_full, shared
+from wikidata_parquet.format.repeated_references import REFS, in_full, shared
 from wikidata_parquet.wikibase.rows import as_declared
 
 
@@ -29,7 +28,7 @@ def derived_rows(table: Table, root_rows: pa.RecordBatch) -> pa.RecordBatch:
     if not how.rows and REFS not in table.column_names and REFS in rows.column_names:
         rows = rows.drop_columns(REFS)
     if table.work_form != how.table.work_form:
-        rows = expand_snaks(shared(rows))
+        rows = how.table.work_form.expand(shared(rows))
     rows = in_full(rows)
     if not how.rows:
         return as_declared(table, rows)

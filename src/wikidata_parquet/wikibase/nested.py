@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from wikidata_parquet.format.compact_snaks import has_value
 from wikidata_parquet.format.schemas import list_of
-from wikidata_parquet.wikibase.compact_snaks import has_value
 from wikidata_parquet.wikibase.shape import BadEntityError
 
 Indices = NDArray[np.int64]

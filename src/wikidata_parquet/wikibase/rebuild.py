@@ -7,14 +7,14 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from wikidata_parquet.format.declaration import ColumnType
-from wikidata_parquet.format.kinds import KINDS, Kind, PartKind, kind_of, part_number
+from wikidata_parquet.format.kinds import KINDS, Kind, SubEntityKind, kind_of, sub_entity_number
 from wikidata_parquet.format.tables import TABLES, TERMS
 from wikidata_parquet.wikibase.shape import SHAPES
 from wikidata_parquet.wikibase.snaks import ENTITY_PREFIX
 
 Json = dict[str, Any]
 
-# The fields that hold an entity's terms, statements, sitelinks and parts, and not a single value.
+# The fields that hold an entity's terms, statements, sitelinks and sub-entities, and not a single value.
 CONTENT_FIELDS = tuple(
     dict.fromkeys(name for kind in KINDS for name, shape in SHAPES[kind].fields.items() if not isinstance(shape, str))
 )
@@ -25,29 +25,30 @@ _UNNUMBERED = {r"L[0-9]+-F[0-9]+": "form", r"L[0-9]+-S[0-9]+": "sense", r"E[0-9]
 
 
 def entity(id_: str, rows: Mapping[str, list[Json]]) -> Json:
-    """Builds an entity from its rows and those of its parts, by table.
+    """Builds an entity from its rows and those of its sub-entities, by table.
 
     A table without rows gives an empty map or list, and an absent table no field.
     """
     kind = kind_of(id_)
-    rows_by_id = _by_id(id_, rows) if kind.parts else {id_: rows}
+    rows_by_id = _by_id(id_, rows) if kind.sub_entities else {id_: rows}
     built = {"type": ENTITY_TYPES.get(id_[0])} | _fields(id_, rows_by_id[id_])
     if built["type"] == "property" and not built.get("sitelinks"):
         built.pop("sitelinks", None)
-    for part in kind.parts:
-        ids = sorted((one for one in rows_by_id if one.startswith(f"{id_}-{part.letter}")), key=part_number)
-        if ids or any(TABLES[table].part is part for table in rows):
-            built[part.field] = [_in_order(part, _fields(one, rows_by_id[one])) for one in ids]
+    for sub_kind in kind.sub_entities:
+        ids = sorted((one for one in rows_by_id if one.startswith(f"{id_}-{sub_kind.letter}")), key=sub_entity_number)
+        if ids or any(TABLES[table].sub_entity is sub_kind for table in rows):
+            built[sub_kind.field] = [_in_order(sub_kind, _fields(one, rows_by_id[one])) for one in ids]
     return _in_order(kind, built)
 
 
-def with_parts(entity: Json) -> list[Json]:
+def with_sub_entities(entity: Json) -> list[Json]:
     """Returns an entity, and then its forms and senses."""
-    return [entity, *(one for part in kind_of(entity["id"]).parts for one in entity.get(part.field) or ())]
+    fields = (sub_kind.field for sub_kind in kind_of(entity["id"]).sub_entities)
+    return [entity, *(one for field in fields for one in entity.get(field) or ())]
 
 
 def _by_id(owner: str, rows: Mapping[str, list[Json]]) -> dict[str, Mapping[str, list[Json]]]:
-    """Deals out the rows of each table among an entity and its parts."""
+    """Distributes the rows of each table among an entity and its sub-entities."""
     grouped = {table: _grouped((row["id"], row) for row in some) for table, some in rows.items()}
     ids = {owner}.union(*grouped.values())
     return {id_: {table: by_id.get(id_, []) for table, by_id in grouped.items()} for id_ in ids}
@@ -71,7 +72,7 @@ def _as_field(value: Any, column_type: ColumnType) -> Any:
     return _timestamp(value) if column_type == "timestamp" else value
 
 
-def _in_order(kind: Kind | PartKind, fields: Json) -> Json:
+def _in_order(kind: Kind | SubEntityKind, fields: Json) -> Json:
     return {name: fields[name] for name in SHAPES[kind].fields if fields.get(name) is not None}
 
 

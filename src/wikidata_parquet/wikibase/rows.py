@@ -10,16 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from wikidata_parquet.format.compact_snaks import compact_column_names
 from wikidata_parquet.format.datasets import SAFE_KEY, SETS, Dataset
 from wikidata_parquet.format.declaration import Column, ListOf, Table
-from wikidata_parquet.format.ids import PART_NUMBER, Ordinals, is_entity_id, is_of_lexeme, ordinals
-from wikidata_parquet.format.kinds import ITEM, LEXEME, Kind, PartKind
+from wikidata_parquet.format.ids import SUB_ENTITY_NUMBER, Ordinals, is_entity_id, is_of_lexeme, ordinals
+from wikidata_parquet.format.kinds import ITEM, LEXEME, Kind, SubEntityKind
+from wikidata_parquet.format.repeated_references import with_null_repeats
 from wikidata_parquet.format.schemas import arrow_type, schema
 from wikidata_parquet.format.tables import OWNER, TABLES, TERMS
-from wikidata_parquet.wikibase.compact_snaks import compact_column_names
+from wikidata_parquet.format.work_forms import COMPACT_SNAKS
 from wikidata_parquet.wikibase.decode import Decoded
 from wikidata_parquet.wikibase.nested import Indices, elements_of, equals, map_of_lists, require_among, require_same
-from wikidata_parquet.wikibase.repeated_references import with_dittos
 from wikidata_parquet.wikibase.shape import BadEntityError
 from wikidata_parquet.wikibase.statements import Statements
 
@@ -45,7 +46,7 @@ def entity_rows(kind: Kind, decoded: Decoded, wanted: Collection[Dataset]) -> li
     if (is_of_lexeme(ids) != (kind is LEXEME)).any():
         raise BadEntityError("has an id that does not fit its type: only those of lexemes start with L")
     order = ids.argsort(kind="stable")
-    earlier = np.arange(len(ids)) - ids[order].searchsorted(ids[order])  # copies of the same id
+    earlier = np.arange(len(ids)) - ids[order].searchsorted(ids[order])  # duplicates of the same id
     batches = [entities.take(order[earlier == count]) for count in np.unique(earlier)] if earlier.any() else [entities]
     return [_distinct_entity_rows(kind, Decoded(some, decoded.references), wanted) for some in batches]
 
@@ -70,7 +71,7 @@ def scholarly_classes() -> list[str]:
 
 
 class _Records:
-    """The entities of a batch, or all their parts of one kind."""
+    """The entities of a batch, or all their sub-entities of one kind."""
 
     def __init__(self, records: pa.StructArray, entity_numbers: Indices, references: pa.Array | None = None) -> None:
         self.records, self.entity_numbers = records, entity_numbers
@@ -78,16 +79,18 @@ class _Records:
         self.statements = Statements(records.field("claims"), references)
 
 
-def _parts(entities: pa.StructArray, part: PartKind) -> _Records:
-    lists = elements_of(entities.field(part.field))
+def _sub_entities(entities: pa.StructArray, sub_kind: SubEntityKind) -> _Records:
+    lists = elements_of(entities.field(sub_kind.field))
     ids, parents = lists.elements.field("id"), lists.parents()
-    is_well_formed = pc.match_substring_regex(ids, rf"^[^-]+-{part.letter}{PART_NUMBER}$").fill_null(False)
+    is_well_formed = pc.match_substring_regex(ids, rf"^[^-]+-{sub_kind.letter}{SUB_ENTITY_NUMBER}$").fill_null(False)
     if is_well_formed.false_count or not _owner_ids(ids).equals(entities.field("id").take(parents)):
-        raise BadEntityError(f"has a {part.name} whose id is not the lexeme's followed by one such as -{part.letter}1")
-    parts = _Records(lists.elements, parents)
-    if not np.diff(np.sort(parts.ids)).all():
-        raise BadEntityError(f"has two {part.field} with the same id")
-    return parts
+        raise BadEntityError(
+            f"has a {sub_kind.name} whose id is not the lexeme's followed by one such as -{sub_kind.letter}1"
+        )
+    records = _Records(lists.elements, parents)
+    if not np.diff(np.sort(records.ids)).all():
+        raise BadEntityError(f"has two {sub_kind.field} with the same id")
+    return records
 
 
 def _owner_ids(part_ids: pa.Array) -> pa.Array:
@@ -99,7 +102,7 @@ class _Batch:
         entities = decoded.entities
         require_among(entities.field("type"), list(kind.types), f"has the fields of {kind.name}, and another type")
         own = _Records(entities, np.arange(len(entities)), decoded.references)
-        self._records = {None: own} | {part: _parts(entities, part) for part in kind.parts}
+        self._records = {None: own} | {sub_kind: _sub_entities(entities, sub_kind) for sub_kind in kind.sub_entities}
         self.ids = own.ids
         self._is_scholarly = _find_scholarly(own) if kind is ITEM else np.zeros(len(entities), bool)
         self._of_both_sets: dict[Table, tuple[Indices, pa.RecordBatch]] = {}
@@ -110,12 +113,12 @@ class _Batch:
     def work_rows(self, table: Table, set_name: str) -> pa.RecordBatch:
         owners, rows = self._rows_of_both_sets(table)
         members = self.is_in_set(set_name)[owners]
-        return with_dittos(as_declared(table, rows if members.all() else rows.filter(members)))
+        return with_null_repeats(as_declared(table, rows if members.all() else rows.filter(members)))
 
     def _rows_of_both_sets(self, table: Table) -> tuple[Indices, pa.RecordBatch]:
         """Returns the number of each row's entity, and the rows."""
         if table not in self._of_both_sets:
-            sources = self._records.values() if table.entity_field else [self._records[table.part]]
+            sources = self._records.values() if table.entity_field else [self._records[table.sub_entity]]
             numbers, rows = zip(*(_rows_from(records, table) for records in sources), strict=True)
             self._of_both_sets[table] = np.concatenate(numbers), rows[0] if len(rows) == 1 else pa.concat_batches(rows)
         return self._of_both_sets[table]
@@ -206,7 +209,7 @@ def _keyed_columns(entities: pa.StructArray, table: Table) -> tuple[Indices, Col
 
 def as_declared(table: Table, rows: pa.RecordBatch) -> pa.RecordBatch:
     """Keeps the table's columns, in their declared order and types."""
-    if table.work_form == "compact snaks":
+    if table.work_form is COMPACT_SNAKS:
         return rows.select(compact_column_names(table.column_names))
     types = {field.name: field.type for field in schema(table)} | {"id": pa.int64()}
     if table.key:

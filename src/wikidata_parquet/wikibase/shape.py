@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from wikidata_parquet.format.kinds import FORM, ITEM, LEXEME, SENSE, Kind, PartKind
+from wikidata_parquet.format.kinds import FORM, ITEM, LEXEME, SENSE, Kind, SubEntityKind
 
 Shape: TypeAlias = "Literal['string', 'long', 'double'] | Record | Map | List"
 
@@ -87,7 +87,7 @@ _FORM = Record({"id": "string", "representations": Map(TERM), "grammaticalFeatur
 _SENSE = Record({"id": "string", "glosses": Map(TERM), "claims": _CLAIMS})
 
 # The fields are in the order of a dump.
-SHAPES: dict[Kind | PartKind, Record] = {
+SHAPES: dict[Kind | SubEntityKind, Record] = {
     ITEM: Record(
         {
             "type": "string",

@@ -9,7 +9,8 @@ from functools import reduce
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wikidata_parquet.wikibase.compact_snaks import DATE, REPETITIVE, join_details, spread
+from wikidata_parquet.format.compact_snaks import DATE, join_details, spread
+from wikidata_parquet.format.work_forms import COMPACT_SNAKS
 from wikidata_parquet.wikibase.shape import (
     AS_NUMBER,
     AS_TEXT,
@@ -60,7 +61,8 @@ def flatten_snaks(snaks: pa.StructArray) -> pa.StructArray:
         "details": detail,
         "hash": snaks.field("hash"),
     }
-    arrays = [column.dictionary_encode() if name in REPETITIVE else column for name, column in columns.items()]
+    repetitive = COMPACT_SNAKS.dictionary_columns
+    arrays = [column.dictionary_encode() if name in repetitive else column for name, column in columns.items()]
     return pa.StructArray.from_arrays(arrays, list(columns))
 
 

@@ -1,13 +1,15 @@
 """Turns decoded statements into columns, with their qualifiers and references."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wikidata_parquet.format.compact_snaks import has_value, named_entities
 from wikidata_parquet.format.ids import Ordinals, is_entity_id, ordinals
-from wikidata_parquet.wikibase.compact_snaks import has_value, named_entities
+from wikidata_parquet.format.repeated_references import reference_snaks
 from wikidata_parquet.wikibase.nested import Indices, elements_of, equals, map_of_lists, require_among, require_same
-from wikidata_parquet.wikibase.repeated_references import reference_snaks
 from wikidata_parquet.wikibase.shape import REFERENCES_NUMBER, BadEntityError
 from wikidata_parquet.wikibase.snaks import flatten_snaks
 
@@ -79,8 +81,24 @@ def all_snaks(rows: pa.RecordBatch) -> list[tuple[pa.StructArray, Indices]]:
     return [*((snaks, np.ones(len(snaks), np.int64)) for snaks in once), reference_snaks(rows)]
 
 
-def count_unparsed(rows: pa.RecordBatch) -> int:
-    return sum(int(uses[equals(snaks.field("value_type"), "unparsed")].sum()) for snaks, uses in all_snaks(rows))
+class ValueCounts(NamedTuple):
+    values: int
+    unparsed: int
+    unparsed_example: str
+
+
+def count_values(rows: pa.RecordBatch) -> ValueCounts:
+    """Counts the values in all snaks of some statements."""
+    values, unparsed, example = 0, 0, ""
+    for snaks, uses in all_snaks(rows):
+        types = snaks.field("value_type")
+        is_unparsed = equals(types, "unparsed")
+        if not example and is_unparsed.any():
+            snak = snaks[is_unparsed.argmax()]
+            example = f"of {snak['property'].as_py()!r:.40}: {snak['value'].as_py():.200}"
+        values += int(uses.sum(where=np.asarray(types.is_valid())))
+        unparsed += int(uses.sum(where=is_unparsed))
+    return ValueCounts(values, unparsed, example)
 
 
 def mentioned_ids(rows: pa.RecordBatch) -> Ordinals:

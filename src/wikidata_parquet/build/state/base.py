@@ -11,14 +11,14 @@ from msgspec.structs import asdict, replace
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import SETS, Selection
-from wikidata_parquet.format.declaration import MentionedRows
+from wikidata_parquet.format.declaration import FORMAT_VERSION, MentionedRows
 from wikidata_parquet.format.kinds import KINDS
-from wikidata_parquet.format.manifest import FORMAT_VERSION, DataSettings, Manifest
+from wikidata_parquet.format.manifest import DataSettings, Manifest
 from wikidata_parquet.format.tables import TABLES, tables_of
 from wikidata_parquet.settings import SAFE_NAME, Settings
 from wikidata_parquet.sources.source import find_path
 from wikidata_parquet.storage.lineage import head_of, list_releases
-from wikidata_parquet.storage.location import HubLocation, destination_of, parse_location
+from wikidata_parquet.storage.location import destination_of, is_path, lasting_location
 
 SMALLER_RELEASE = (
     "To keep a smaller release current, build it from a whole dump with fewer tables and languages, as "
@@ -43,19 +43,17 @@ class Base:
 
 
 def open_base(settings: Settings, launched_in: Path) -> Base:
-    from wikidata_parquet.reader.catalog import Catalog
+    from wikidata_parquet.reader.access.catalog import Catalog
 
     try:
         place, dump_date = (_named(settings, launched_in), None) if settings.base else _head(settings)
-        catalog = Catalog(str(place))
+        catalog = Catalog(place)
         for table in catalog.selection.tables:
             catalog.datasets(table, None)  # raises if a repo is missing
     except UserError as error:
         raise UserError(f"there is no base to update: {error} Name one with `base`, or build from a dump.") from error
-    manifest, folder = catalog.edition, next(iter(catalog.repos.values())).folder
-    if isinstance(place, HubLocation):
-        place = HubLocation(place.owner, manifest.settings.name, manifest.release)
-    location = str(folder.parent if folder else place)
+    manifest = catalog.manifest
+    location = lasting_location(place, catalog.repos[manifest.dataset], manifest)
     base = Base(location=location, manifest=manifest, dump_date=manifest.dump_date or dump_date)
     if settings.takes_changes and (part := _only_a_part(base)):
         raise UserError(
@@ -66,24 +64,23 @@ def open_base(settings: Settings, launched_in: Path) -> Base:
     return base
 
 
-def _head(settings: Settings) -> tuple[Path | HubLocation, str | None]:
+def _head(settings: Settings) -> tuple[str, str | None]:
     """Returns where the default base is, and the date of its dump. Without any, opening the destination says why."""
     destination = destination_of(settings)
     if head := head_of(destination, list_releases(destination)):
-        return parse_location(destination.location_of(head.name)), head.dump_date or None
-    return parse_location(destination.location), None
+        return destination.location_of(head.name), head.dump_date or None
+    return destination.location, None
 
 
-def _named(settings: Settings, launched_in: Path) -> Path | HubLocation:
+def _named(settings: Settings, launched_in: Path) -> str:
     """A `base` that is a bare name, and no folder, stands for that release of the destination."""
     assert settings.base
-    named = parse_location(settings.base)
-    if isinstance(named, HubLocation):
-        return named
+    if not is_path(settings.base):
+        return settings.base
     path = find_path(settings.base, launched_in)
     if path.exists() or not SAFE_NAME.fullmatch(settings.base):
-        return path
-    return parse_location(destination_of(settings).location_of(settings.base))
+        return str(path)
+    return destination_of(settings).location_of(settings.base)
 
 
 def _problems(base: Base, takes_changes: bool) -> Iterator[str]:
@@ -139,8 +136,8 @@ def with_choices_of_base(settings: Settings, chosen: DataSettings) -> Settings:
     for key, value in asked.items():
         if getattr(settings, key) != getattr(Settings(), key) and value != allowed[key]:
             raise UserError(
-                f"`{key}` is {spell(value)}, but an update keeps that of its base, which is {spell(allowed[key])}. "
-                f"Leave `{key}` out, or build afresh from a dump."
+                f"`{key}` is {as_typed(value)}, but an update keeps that of its base, which is "
+                f"{as_typed(allowed[key])}. Leave `{key}` out, or build afresh from a dump."
             )
     ignored = tuple(dict.fromkeys([*settings.ignore_fields, *chosen.ignore_fields]))
     return with_choices(replace(settings, ignore_fields=ignored), chosen.name, chosen.selection)
@@ -151,7 +148,7 @@ def without_optional(selection: Selection) -> Selection:
     return replace(selection, tables=tuple(name for name in selection.tables if name not in optional))
 
 
-def spell(value: object) -> str:
+def as_typed(value: object) -> str:
     """Returns a setting's value as a user would type it."""
     return "all" if value is None else ",".join(value) if isinstance(value, tuple) else str(value)
 

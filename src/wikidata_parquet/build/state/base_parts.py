@@ -12,7 +12,6 @@ from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.manifest import Manifest, Part
 from wikidata_parquet.storage.location import pin_release
 from wikidata_parquet.storage.repo import Repo, damaged_part, read_manifest
-from wikidata_parquet.storage.store import HUB
 from wikidata_parquet.threads import map_ahead
 
 
@@ -20,7 +19,7 @@ class BaseParts:
     """A build without a base has one with no parts."""
 
     def __init__(self, plan: Plan, work: Work) -> None:
-        self._location, self._update, self._work = plan.base, plan.edition.update, work
+        self._location, self._update, self._work = plan.base, plan.header.update, work
 
     @cached_property
     def _repos(self) -> dict[Dataset, tuple[Repo, Manifest]]:
@@ -53,19 +52,19 @@ class BaseParts:
         return sum(part.bytes for dataset in datasets for part in self.parts(dataset))
 
     @property
-    def is_on_hub(self) -> bool:
-        return self._location.startswith(HUB)
+    def needs_downloads(self) -> bool:
+        return any(repo.is_remote for repo, _ in self._repos.values())
 
     def folder(self, dataset: Dataset) -> Path:
         """Returns where a dataset's parts can be read, once they are fetched."""
-        return self._work.base_copy(dataset) if self.is_on_hub else Path(self.repo(dataset).name)
+        return self.repo(dataset).folder or self._work.base_copy(dataset)
 
     def fetch(self, dataset: Dataset) -> None:
         """Makes a dataset's parts readable, and checks their hashes."""
         local = {part: self.folder(dataset) / part.path for part in self.parts(dataset)}
         if lacking := files.corrupt(local):
             repo = self.repo(dataset)
-            if not self.is_on_hub:
+            if not repo.is_remote:
                 raise damaged_part(repo, lacking[0])
             for part in lacking:
                 local[part].unlink(missing_ok=True)

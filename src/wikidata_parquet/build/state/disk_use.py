@@ -42,21 +42,21 @@ class Projection:
         """Returns the most that the parts of some datasets can take."""
         build = self.build
         return sum(
-            self.grouped(build.inputs_of(one)) * published_ratio(one.declaration) + build.base.bytes([one])
+            self.grouped(build.datasets.inputs_of(one)) * published_ratio(one.declaration) + build.base.bytes([one])
             for one in datasets
-            if one in build.published
+            if one in build.datasets.published
         )
 
     @property
     def sent(self) -> list[Dataset]:
         """The datasets whose group files go to the destination."""
-        return [one for one in self.build.grouped if self.build.sends_groups(one)]
+        return [one for one in self.build.datasets.grouped if self.build.sends_groups(one)]
 
     @property
     def kept(self) -> list[Dataset]:
         """The datasets whose group files stay in the work folder, however full its disk is."""
-        keeps_all = self.build.plan.is_on_hub and self.build.settings.keep_group_files == "always"
-        return [one for one in self.build.grouped if keeps_all or one not in self.sent]
+        keeps_all = not self.build.destination.is_local and self.build.settings.keep_group_files == "always"
+        return [one for one in self.build.datasets.grouped if keeps_all or one not in self.sent]
 
     def peak(self) -> DiskUse:
         work, destination, together = map(max, zip(self._converting(), *self._finalising(), strict=True))
@@ -82,8 +82,8 @@ class Projection:
         sent, kept, published = set(self.sent), set(self.kept), 0.0
         for wave in plan_waves(build, self.in_groups):
             reads, parts = set(wave_inputs(build, wave)), self.published(wave)
-            fetched = self.grouped(reads - kept) if build.plan.is_on_hub else 0
-            fetched += build.base.bytes({*wave, *reads}) if build.base.is_on_hub else 0
+            fetched = 0 if build.destination.is_local else self.grouped(reads - kept)
+            fetched += build.base.bytes({*wave, *reads}) if build.base.needs_downloads else 0
             published += parts
             # Once the sorting has ended, pieces are joined into one part at a time.
             joined = max(min(self.published([one]), one.declaration.part_bytes(build.settings.part_mb)) for one in wave)
@@ -91,7 +91,7 @@ class Projection:
             destination = self.grouped(sent) + published
             yield DiskUse(work + parts, destination, work + destination)
             kept -= reads
-            if not build.plan.is_on_hub:  # the Hub's quota can take a day to notice that groups are gone
+            if not build.destination.reports_usage_late:
                 sent -= reads
 
     def _spilled(self, wave: list[Dataset]) -> float:
@@ -100,8 +100,8 @@ class Projection:
         in_all_ranges = in_large_ranges = in_one_range = 0.0
         for dataset in wave:
             table = dataset.declaration
-            growth = SPILL_RATIO - (published_ratio(table) if dataset in build.published else 0)
-            size = self.grouped(build.inputs_of(dataset))
+            growth = SPILL_RATIO - (published_ratio(table) if dataset in build.datasets.published else 0)
+            size = self.grouped(build.datasets.inputs_of(dataset))
             in_all_ranges += size * growth
             if table.order != ("id",) or dataset in self.scattered:
                 in_large_ranges += size * growth

@@ -6,16 +6,20 @@ the name that Wikimedia gave it. Under any other name, its last edit tells when 
 
 from msgspec.structs import replace
 
-from wikidata_parquet.build.state.base import Base
+from wikidata_parquet.build.state.base import SMALLER_RELEASE, Base
 from wikidata_parquet.format.days import add_days
 from wikidata_parquet.format.manifest import SourceInfo
 from wikidata_parquet.format.tables import ENTITIES, LEXEMES
 from wikidata_parquet.settings import date_in
-from wikidata_parquet.sources.changes import DayRange
-from wikidata_parquet.sources.dump import has_published_name, is_named_lexemes
+from wikidata_parquet.sources.changes.change_files import DayRange
+from wikidata_parquet.sources.dumps.dump import has_published_name, is_named_lexemes
 
 # One dump has ended before the next week's begins.
 _LONGEST_DUMP_DAYS = 7
+_OLD_OR_PARTIAL = (
+    "It has no later edit, so its dump is older than its name says, or has only some of Wikidata's entities. "
+    f"Build afresh from a newer, whole dump. {SMALLER_RELEASE}"
+)
 
 
 def days_needed(base: Base, tables_date: str | None, until: str | None) -> DayRange:
@@ -32,6 +36,7 @@ def days_needed(base: Base, tables_date: str | None, until: str | None) -> DayRa
         redirects_first=earliest(first, source.redirects_date, tables_date) or first,
         previous_revision=previous_revision,
         last=until,
+        advice=_OLD_OR_PARTIAL if source.earliest_date != manifest.source.earliest_date else "",
     )
 
 

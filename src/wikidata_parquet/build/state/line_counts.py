@@ -39,7 +39,7 @@ def notes(counts: Counts) -> list[str]:
     counted = [
         (counts.quarantined, "bad line", "set aside in quarantine"),
         (counts.missing, "line", "left out because the source marks the entity as missing"),
-        (counts.superseded, "line", "left out because the entity has a later or an equal copy"),
+        (counts.superseded, "line", "left out because the entity has a later or an equal duplicate"),
         (counts.unparsed, "value", "not understood, and kept as JSON text with the value_type `unparsed`"),
         (counts.bare_labels, "label", "left out because the Parquet mirror gives no language"),
     ]

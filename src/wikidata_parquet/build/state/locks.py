@@ -1,4 +1,4 @@
-"""The locks that keep two runs, or two copies of a job, apart. The system frees a lock when its process dies."""
+"""The locks that keep two runs, or two processes of one job, apart. The system frees a lock when its process dies."""
 
 import fcntl
 import time
@@ -48,7 +48,7 @@ def _try_to_lock(lock: TextIO, kind: int) -> bool:
 
 @contextmanager
 def job_lock(work: Work, job: Job) -> Iterator[None]:
-    """Waits for any other copy of a job: one can outlive a killed Snakemake, and the next run starts it again."""
+    """Waits for any other process of a job: one can outlive a killed Snakemake, and the next run starts it again."""
     with work.lock.open("a") as lock:
         # Each job locks its own byte of the lock file.
         fcntl.lockf(lock, fcntl.LOCK_EX, 1, zlib.crc32(str(job).encode()))

@@ -11,7 +11,7 @@ from wikidata_parquet.build.state.stored_plan import stored_plan
 from wikidata_parquet.build.state.work import WORK, Job, Work, begun_releases
 from wikidata_parquet.errors import NothingNewError, UserError
 from wikidata_parquet.format.kinds import LEXEME
-from wikidata_parquet.format.manifest import Edition, SourceInfo
+from wikidata_parquet.format.manifest import ManifestHeader, SourceInfo
 from wikidata_parquet.format.tables import REDIRECTS
 from wikidata_parquet.settings import Settings, release_name
 from wikidata_parquet.storage.lineage import Listed, list_releases
@@ -33,7 +33,7 @@ def name_for_dump(settings: Settings, source_name: str) -> str:
     if not _is_named_by_date(settings, source_name):
         return release_name(settings, source_name)
     for work in begun_releases():
-        if could_be_named(settings, source_name, work.root.name) and not stored_plan(work).edition.is_daily_update:
+        if could_be_named(settings, source_name, work.root.name) and not stored_plan(work).header.is_daily_update:
             return work.root.name
 
     def is_usable(name: str) -> bool:
@@ -42,7 +42,7 @@ def name_for_dump(settings: Settings, source_name: str) -> str:
     return _first_usable(release_name(settings, source_name), is_usable)
 
 
-def name_for_update(settings: Settings, planned: Edition, superseded: list[str]) -> str:
+def name_for_update(settings: Settings, planned: ManifestHeader, superseded: list[str]) -> str:
     """Passes over the names of all but this very update. `superseded` are builds that the run will discard."""
     if not _is_named_by_date(settings, planned.source.name):
         return planned.release
@@ -50,9 +50,7 @@ def name_for_update(settings: Settings, planned: Edition, superseded: list[str])
     def is_usable(name: str) -> bool:
         work, there = Work(WORK / name), _published(settings, name)
         if work.is_begun and name not in superseded:
-            return stored_plan(work).edition.update == planned.update and bool(
-                there or not work.is_done(Job("promote"))
-            )
+            return stored_plan(work).header.update == planned.update and bool(there or not work.is_done(Job("promote")))
         return not there or there.update == planned.update
 
     return _first_usable(planned.release, is_usable)
@@ -62,7 +60,7 @@ def _first_usable(date: str, is_usable: Callable[[str], bool]) -> str:
     return next(filter(is_usable, (date if number == 1 else f"{date}-{number}" for number in count(1))))
 
 
-def _published(settings: Settings, name: str) -> Edition | None:
+def _published(settings: Settings, name: str) -> ManifestHeader | None:
     with suppress(UserError):  # the first job will say what is wrong with the destination
         if found := destination_of(settings).one_repo(name):
             return found[1]
@@ -74,7 +72,7 @@ def check_against_destination(settings: Settings, plan: Plan) -> None:
 
     Raises UserError if a server lacks what the newest release has, and this build would replace it without that.
     """
-    planned, listed = plan.edition, list[Listed]()
+    planned, listed = plan.header, list[Listed]()
     if settings.source_moves and (there := _published(settings, planned.release)):
         is_same = there.update == planned.update if planned.update else _is_up_to_date(there.source, planned.source)
         if is_same and _same_choices(there, planned, settings):
@@ -108,7 +106,7 @@ def _has_dump(listed: Listed, found: SourceInfo) -> bool:
     return _is_up_to_date(listed.manifest.source, found)
 
 
-def _same_choices(built: Edition, planned: Edition, settings: Settings) -> bool:
+def _same_choices(built: ManifestHeader, planned: ManifestHeader, settings: Settings) -> bool:
     """Optional tables do not count, because they come and go with what the server has. Nor do those declared since."""
     names = ("name", "limit_chunks", "excerpt", "subset")
     before, now = (without_optional(one.settings.selection) for one in (built, planned))
@@ -125,6 +123,6 @@ def _is_up_to_date(built: SourceInfo, found: SourceInfo) -> bool:
     return built.bytes == found.bytes and (built.fingerprint == found.fingerprint or not is_comparable)
 
 
-def nothing_new(planned: Edition, built: str) -> NothingNewError:
+def nothing_new(planned: ManifestHeader, built: str) -> NothingNewError:
     newest = f"last day of changes is {planned.last_day}" if planned.update else f"newest dump is {planned.source.name}"
     return NothingNewError(f"There is nothing new: the {newest}, and the release {built} has already been built.")

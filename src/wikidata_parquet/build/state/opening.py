@@ -24,7 +24,7 @@ from wikidata_parquet.build.state.stored_plan import stored_plan
 from wikidata_parquet.build.state.work import WORK, Job, Work, begun_releases
 from wikidata_parquet.errors import NothingNewError, UserError
 from wikidata_parquet.settings import Settings
-from wikidata_parquet.sources.dump import leading_name
+from wikidata_parquet.sources.dumps.dump import leading_name
 from wikidata_parquet.sources.finding import Input, Search, find_inputs, places_of
 from wikidata_parquet.sources.paths import is_unmatched_glob
 from wikidata_parquet.url_secrets import printable
@@ -61,7 +61,7 @@ def _begun_with_same_source(run: Run) -> Work | None:
             continue
         plan = stored_plan(work)
         is_same_setting = settings.source_text in (plan.places["source"], printable(plan.places["source"] or ""))
-        is_same_name = could_be_named(settings, plan.edition.source.name, work.root.name)
+        is_same_name = could_be_named(settings, plan.header.source.name, work.root.name)
         if is_same_setting and is_same_name and not (settings.takes_changes and _is_other_update(run, work, plan)):
             return work
     return None
@@ -69,7 +69,7 @@ def _begun_with_same_source(run: Run) -> Work | None:
 
 def _is_other_update(run: Run, work: Work, plan: Plan) -> bool:
     """Returns whether the last day or the base is another by now. An update that is stuck must not block later ones."""
-    settings, update = run.settings, plan.edition.update
+    settings, update = run.settings, plan.header.update
     if not update or settings.until not in (None, update.last_day):
         return True
     if settings.release or run.is_job:
@@ -77,7 +77,7 @@ def _is_other_update(run: Run, work: Work, plan: Plan) -> bool:
     if settings.base == plan.places["base"] and reopen(work).is_released():  # only its last step is left
         return False
     with suppress(UserError):
-        return open_base(settings, run.launched_in).manifest.build not in (update.base_build, plan.edition.build)
+        return open_base(settings, run.launched_in).manifest.build not in (update.base_build, plan.header.build)
     return False
 
 
@@ -102,9 +102,9 @@ def _open_update(run: Run) -> Build:
         if not (published := _published_update(base, run.settings)):
             raise
         settings = as_planned(run.settings, published)
-        return Build(settings=settings, release=published.edition.release, cores=run.cores, plan=published)
+        return Build(settings=settings, release=published.header.release, cores=run.cores, plan=published)
     superseded = _superseded_updates(run.settings)
-    work = _own_work(name_for_update(as_planned(run.settings, plan), plan.edition, superseded))
+    work = _own_work(name_for_update(as_planned(run.settings, plan), plan.header, superseded))
     if work.is_begun and work.root.name not in superseded:
         return resume(run, work)
     build = _new_build(run, work, plan)
@@ -118,9 +118,9 @@ def _published_update(base: Base, settings: Settings) -> Plan | None:
     for work in reversed(begun_releases()):
         if work.root.name.startswith(settings.until or base.manifest.release):
             plan = stored_plan(work)
-            is_published = work.is_done(Job("promote")) or plan.edition.build == base.manifest.build
-            is_named_so = could_be_named(settings, plan.edition.source.name, work.root.name)
-            if is_published and is_named_so and plan.edition.is_daily_update:
+            is_published = work.is_done(Job("promote")) or plan.header.build == base.manifest.build
+            is_named_so = could_be_named(settings, plan.header.source.name, work.root.name)
+            if is_published and is_named_so and plan.header.is_daily_update:
                 return plan
     return None
 
@@ -135,8 +135,8 @@ def _superseded_updates(settings: Settings) -> list[str]:
         earlier = reopen(work)
         plan = earlier.plan
         is_same_place = (plan.places["base"], plan.destination) == (settings.base, settings.destination)
-        is_named_so = could_be_named(settings, plan.edition.source.name, earlier.release)
-        if plan.edition.is_daily_update and is_same_place and is_named_so and not earlier.is_released():
+        is_named_so = could_be_named(settings, plan.header.source.name, earlier.release)
+        if plan.header.is_daily_update and is_same_place and is_named_so and not earlier.is_released():
             superseded.append(earlier.release)
     return superseded
 
@@ -154,7 +154,7 @@ def _own_work(release: str) -> Work:
 def _new_build(run: Run, work: Work, plan: Plan) -> Build:
     """A folder with only an id is of a run that failed in its first job. What that has stored stays this build's."""
     keeps_id = work.build_id.exists() and not work.is_begun
-    build_id = work.build_id.read_text() if keeps_id else plan.edition.build
-    plan = replace(plan, edition=replace(plan.edition, release=work.root.name, build=build_id))
-    check_against_destination(replace(run.settings, name=plan.edition.settings.name), plan)
+    build_id = work.build_id.read_text() if keeps_id else plan.header.build
+    plan = replace(plan, header=replace(plan.header, release=work.root.name, build=build_id))
+    check_against_destination(replace(run.settings, name=plan.header.settings.name), plan)
     return Build(settings=as_planned(run.settings, plan), release=work.root.name, cores=run.cores, plan=plan)

@@ -15,17 +15,18 @@ from wikidata_parquet.build.state.rounds import opening_round
 from wikidata_parquet.errors import NothingNewError, UserError
 from wikidata_parquet.format.datasets import Selection
 from wikidata_parquet.format.days import add_days
+from wikidata_parquet.format.declaration import FORMAT_VERSION
 from wikidata_parquet.format.kinds import LEXEME
-from wikidata_parquet.format.manifest import FORMAT_VERSION, DataSettings, Edition, SourceFile, SourceInfo, Update
+from wikidata_parquet.format.manifest import DataSettings, ManifestHeader, SourceFile, SourceInfo, Update
 from wikidata_parquet.format.tables import REDIRECTS, TABLES
 from wikidata_parquet.settings import Settings, date_in, release_name
-from wikidata_parquet.sources.changes import Day
-from wikidata_parquet.sources.dump import leading_name
+from wikidata_parquet.sources.changes.change_files import Day
+from wikidata_parquet.sources.dumps.dump import leading_name
+from wikidata_parquet.sources.dumps.local_dump import LocalDump
 from wikidata_parquet.sources.finding import Input, Search, find_inputs
-from wikidata_parquet.sources.local_dump import LocalDump
-from wikidata_parquet.sources.mirror import ParquetMirror
-from wikidata_parquet.sources.redirect_tables import RedirectTables
-from wikidata_parquet.sources.remote_dump import RemoteDump
+from wikidata_parquet.sources.mirror.parquet_mirror import ParquetMirror
+from wikidata_parquet.sources.redirects.redirect_tables import RedirectTables
+from wikidata_parquet.sources.remote.remote_dump import RemoteDump
 
 
 def new_plan(settings: Settings, named: Sequence[Input], base: Base | None, cores: int, launched_in: Path) -> Plan:
@@ -67,7 +68,7 @@ def new_plan(settings: Settings, named: Sequence[Input], base: Base | None, core
     chunks = min(all_chunks, settings.limit_chunks or all_chunks)
     return Plan(
         work_format=WORK_FORMAT,
-        edition=Edition(
+        header=ManifestHeader(
             format_version=FORMAT_VERSION,
             release=release_name(settings, source.name),
             build=new_build_id(),

@@ -8,18 +8,18 @@ from msgspec import Struct, field
 from wikidata_parquet.build.state.line_counts import LineCounts
 from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.datasets import Dataset
-from wikidata_parquet.format.manifest import Counts, DataSettings, Edition, Manifest
+from wikidata_parquet.format.manifest import Counts, DataSettings, Manifest, ManifestHeader
 from wikidata_parquet.sorting.records import ChunkFile, GroupFile, Tally
-from wikidata_parquet.sources.changes import DayRange
+from wikidata_parquet.sources.changes.change_files import DayRange
 from wikidata_parquet.sources.finding import Input
 from wikidata_parquet.sources.inputs import Inputs
 from wikidata_parquet.sources.source import Coverage, Role
-from wikidata_parquet.storage.store import HUB, Receipt
+from wikidata_parquet.storage.store import Receipt
 
 WORK_FORMAT = 4
 
 
-# The ordinal of a property, the number of a copy of it, and its datatype there.
+# The ordinal of a property, the number of the batch that has it, and its datatype there.
 PropertyType = tuple[int, int, str]
 
 
@@ -64,7 +64,7 @@ class Round(Struct, frozen=True, kw_only=True):
 
 class Plan(Struct, frozen=True, kw_only=True, dict=True):
     work_format: int
-    edition: Edition
+    header: ManifestHeader = field(name="edition")  # as stored plans call it
     destination: str
     group_store: str
     places: dict[str, str | None]  # `Settings.places`, as they were in the latest run
@@ -87,10 +87,6 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         return [one for one in self.inputs if one.role == role]
 
     @property
-    def is_on_hub(self) -> bool:
-        return self.destination.startswith(HUB)
-
-    @property
     def source_bytes(self) -> int:
         """The bytes in the chunks that this build reads."""
         return self.source.offset(self.chunks)
@@ -105,7 +101,7 @@ class Processed(Struct, frozen=True, kw_only=True):
     coverage: Coverage | None
     source_crc: int | None
     table_files: list[ChunkFile]
-    id_files: list[FileDigest]  # of copies (see sorting/copies.py)
+    id_files: list[FileDigest]  # of occurrences (see deduplication/occurrences.py)
     slices_file: FileDigest
     datatypes: tuple[PropertyType, ...] = ()
 
@@ -139,11 +135,11 @@ class Merged(Struct, frozen=True, kw_only=True):
     datatypes: tuple[PropertyType, ...] = ()
 
 
-class Findings(Struct, frozen=True, kw_only=True):
-    """What the census tells every task (see sorting/row_choice.py)."""
+class RowDecisions(Struct, frozen=True, kw_only=True):
+    """What deduplication tells every task (see deduplication/row_choice.py)."""
 
-    verdicts: FileDigest
-    replaced: FileDigest
+    winning_batches: FileDigest  # for each id of the source that has a loser
+    replaced: FileDigest  # the ids whose rows in the base are dropped
     datatypes: dict[str, str | None]
 
 
@@ -165,7 +161,7 @@ class PartsPlan(Struct, frozen=True):
     waves: list[Wave]
     counts: Counts
     settings: DataSettings  # for all manifests
-    id_files: tuple[FileDigest, ...] = ()  # of all groups, as the census read them
+    id_files: tuple[FileDigest, ...] = ()  # of all groups, as deduplication read them
     first_hops: dict[str, str] = {}  # for the manifest of `redirects`
 
 

@@ -47,7 +47,7 @@ def _redo_build(work: Work) -> str:
 def _redo_chunk(build: Build, chunk: int) -> str:
     if chunk not in range(build.plan.chunks):
         raise UserError(f"there is no chunk {chunk}: the last is {build.plan.chunks - 1}.")
-    for group in (one.group for one in build.rounds()):
+    for group in (one.group for one in build.records.rounds()):
         if group and chunk in group.chunks and build.is_done(Job("merge", group.number)):
             return _redo_group(build, group.number)
     _forget_chunk(build.work, chunk)
@@ -55,9 +55,9 @@ def _redo_chunk(build: Build, chunk: int) -> str:
 
 
 def _redo_group(build: Build, number: int) -> str:
-    if number not in range(groups := build.rounds()[-1].groups):
+    if number not in range(groups := build.records.rounds()[-1].groups):
         raise UserError(f"there is no group {number}: {groups} have been cut.")
-    group = build.group(number)
+    group = build.records.group(number)
     _forget_fetches(build.work)
     for rule in reversed(GROUP_RULES):
         _forget(build.work, Job(rule, number))

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from wikidata_parquet.build.state.advice import explaining_damage, redo_command
-from wikidata_parquet.build.state.base import open_base, spell, with_choices, with_choices_of_base, without_optional
+from wikidata_parquet.build.state.base import as_typed, open_base, with_choices, with_choices_of_base, without_optional
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.planning import new_plan
 from wikidata_parquet.build.state.records import WORK_FORMAT, Plan
@@ -21,6 +21,7 @@ from wikidata_parquet.settings import Settings
 from wikidata_parquet.sources.finding import FINDERS, Input, Search, find_inputs, matched, places_of
 from wikidata_parquet.sources.inputs import Inputs
 from wikidata_parquet.sources.source import Role
+from wikidata_parquet.storage.location import is_gone
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +36,8 @@ class Run:
 
 def as_planned(settings: Settings, plan: Plan) -> Settings:
     """The plan's selection also goes by the base, and by the optional tables that the source gives."""
-    planned = plan.edition.settings
-    if plan.edition.update:
+    planned = plan.header.settings
+    if plan.header.update:
         return with_choices_of_base(settings, planned)
     return with_choices(settings, planned.name, planned.selection)
 
@@ -47,7 +48,7 @@ def resume(run: Run, work: Work, doubts_source: bool = False) -> Build:
     build = Build(settings=as_planned(run.settings, plan), release=work.root.name, cores=run.cores, plan=plan)
     if run.is_job:
         return build
-    _refuse_changed_settings(build, build.settings if plan.edition.update else run.settings)
+    _refuse_changed_settings(build, build.settings if plan.header.update else run.settings)
     build = _with_base_where_it_is(build, run)
     if plan.work_format < WORK_FORMAT and not build.is_released():
         return _begun_again(build, run, "was begun by an earlier version, whose work files this one cannot check")
@@ -119,13 +120,13 @@ def _other_content(build: Build, role: Role) -> UserError:
 
 def _begun_again(earlier: Build, run: Run, why: str) -> Build:
     """Plans an unfinished build anew under its name, provided that its source and its base are still there."""
-    edition, settings = earlier.plan.edition, run.settings
+    header, settings = earlier.plan.header, run.settings
     if settings.takes_changes:
-        settings = replace(settings, until=edition.last_day)
+        settings = replace(settings, until=header.last_day)
     try:
         named = [] if settings.takes_changes else _found_again(earlier, run, "named")
         base_settings = replace(settings, base=earlier.plan.base)
-        base = open_base(base_settings, run.launched_in) if edition.update else None
+        base = open_base(base_settings, run.launched_in) if header.update else None
         plan = None if named is None else new_plan(settings, named, base, run.cores, run.launched_in)
     except UserError as error:
         way_out = " Put the source back, or finish the build with that version."
@@ -135,7 +136,7 @@ def _begun_again(earlier: Build, run: Run, why: str) -> Build:
         ) from error
     if not plan:
         raise _other_content(earlier, "named")
-    plan = replace(plan, edition=replace(plan.edition, release=earlier.release))
+    plan = replace(plan, header=replace(plan.header, release=earlier.release))
     return dataclasses.replace(earlier, settings=as_planned(run.settings, plan), plan=plan, begins_again=why)
 
 
@@ -145,8 +146,8 @@ def _with_base_where_it_is(build: Build, run: Run) -> Build:
     The same text means the same base, though it may say "the newest" and another release is the newest by now.
     """
     plan, before, now = build.plan, build.plan.places["base"], build.settings.base
-    update = plan.edition.update
-    has_moved = update and not build.base.is_on_hub and not Path(plan.base).exists() and not build.is_released()
+    update = plan.header.update
+    has_moved = update and is_gone(plan.base) and not build.is_released()
     if before == now and not has_moved:
         return build
     base = open_base(run.settings, run.launched_in) if update and (now or run.settings.takes_changes) else None
@@ -159,23 +160,23 @@ def _with_base_where_it_is(build: Build, run: Run) -> Build:
 
 
 def _refuse_changed_settings(build: Build, settings: Settings) -> None:
-    plan, planned = build.plan, build.plan.edition.settings
+    plan, planned = build.plan, build.plan.header.settings
     before, now = asdict(planned.selection), asdict(settings.selection)
     if settings.tables is None:  # "all" means those that there were when the build began
         before["tables"] = without_optional(planned.selection).tables
-        now["tables"] = before["tables"] if planned.selection.had_all_tables(plan.edition.format_version) else None
+        now["tables"] = before["tables"] if planned.selection.had_all_tables(plan.header.format_version) else None
     before |= {"name": planned.name, "limit_chunks": planned.limit_chunks, "group_store": plan.group_store}
     now |= {"name": settings.name, "limit_chunks": settings.limit_chunks, "group_store": settings.group_store}
     if len({Path(one).expanduser().resolve() for one in (plan.destination, settings.destination)}) > 1:
         before["destination"], now["destination"] = plan.destination, settings.destination
     if settings.limit_chunks and settings.chunk_mb and plan.inputs[0].chunk_bytes not in (0, settings.chunk_bytes):
         before["chunk_mb"], now["chunk_mb"] = plan.inputs[0].chunk_bytes / 1e6, settings.chunk_mb
-    if settings.takes_changes != plan.edition.is_daily_update:
+    if settings.takes_changes != plan.header.is_daily_update:
         before["source"], now["source"] = plan.places["source"], settings.source_text
     elif settings.until:
-        before["until"], now["until"] = plan.edition.last_day, settings.until
+        before["until"], now["until"] = plan.header.last_day, settings.until
     if changed := [key for key in now if before[key] != now[key]]:
-        changes = (f"`{key}` was {spell(before[key])} and is now {spell(now[key])}" for key in changed)
+        changes = (f"`{key}` was {as_typed(before[key])} and is now {as_typed(now[key])}" for key in changed)
         raise _refusal(build, "; ".join(changes))
 
 

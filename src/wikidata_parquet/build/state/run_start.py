@@ -60,13 +60,13 @@ def _clear_locks_of_dead_runs() -> None:
 def _discard(work: Work) -> None:
     with no_jobs_running(work):
         earlier = reopen(work)
-        files.write_bytes(work.build_id, earlier.plan.edition.build.encode())  # work format 2 had no such file
+        files.write_bytes(work.build_id, earlier.plan.header.build.encode())  # work format 2 had no such file
         discard_stored_work(earlier)
         work.delete_all_work()
 
 
 def _claim_work_folder(build: Build) -> None:
-    files.write_bytes(build.work.build_id, build.plan.edition.build.encode())
+    files.write_bytes(build.work.build_id, build.plan.header.build.encode())
     with job_lock(build.work, Job("plan_chunks")):
         if not build.work.is_begun:  # the first job of a killed run may have ended meanwhile
             build.work.delete_all_work()  # an interrupted `redo build` leaves some behind
@@ -84,4 +84,4 @@ def _check_resumption(build: Build) -> None:
     if not build.is_done(Job("promote")):
         build.destination.check_access()
         if not build.is_done(Job("plan_parts")):
-            check_space(build, build.rounds()[-1])
+            check_space(build, build.records.rounds()[-1])

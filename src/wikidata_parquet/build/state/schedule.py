@@ -120,7 +120,7 @@ class Schedule:
         while Path(marker := self._marker("plan_group", len(self._rounds) - 1)).exists():
             if ended_in_this_run:
                 self._finished.update([marker, *self.before_plan_group(len(self._rounds) - 1)])
-            self._rounds.append(self._build.round_before(len(self._rounds)))
+            self._rounds.append(self._build.records.round_before(len(self._rounds)))
         if Path(marker := self._marker("plan_parts")).exists():
             self._finished.add(marker)
-            self._waves = self._waves or self._build.parts_plan().waves
+            self._waves = self._waves or self._build.records.parts_plan().waves

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 
 from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
@@ -34,7 +33,7 @@ def pull_window(cores: int) -> int:
 def project(build: Build, last: Round, scattered: Collection[Dataset] = ()) -> Projection:
     """Returns the sizes to expect, by what was known after one round."""
     plan, sizes = build.plan, last.sizes
-    measured = {one: sizes.datasets.get(str(one), 0) for one in build.grouped}
+    measured = {one: sizes.datasets.get(str(one), 0) for one in build.datasets.grouped}
     guessed = {one: size + _guessed_bytes(plan, one) for one, size in measured.items()}
     in_groups = {one: projected_bytes(plan, last.measured, size) for one, size in measured.items()}
     # A dump starts with its densest entities, which must not get a build refused that would fit.
@@ -55,7 +54,7 @@ def project(build: Build, last: Round, scattered: Collection[Dataset] = ()) -> P
 
 def _guessed_bytes(plan: Plan, dataset: Dataset) -> float:
     table = dataset.declaration
-    share = table.size_share * (_CHOSEN_KEYS_SHARE if plan.edition.settings.selection.keys(table.key) else 1)
+    share = table.size_share * (_CHOSEN_KEYS_SHARE if plan.header.settings.selection.keys(table.key) else 1)
     return plan.source_bytes * plan.source.release_ratio * share / len(table.sets)
 
 
@@ -72,12 +71,12 @@ class Forecast:
 
 def forecast(build: Build, last: Round, scattered: Collection[Dataset] = ()) -> Forecast:
     projection = project(build, last, scattered)
-    peak, in_groups = projection.peak(), projection.grouped(build.grouped)
-    groups = [one.group for one in build.rounds() if one.group]
+    peak, in_groups = projection.peak(), projection.grouped(build.datasets.grouped)
+    groups = [one.group for one in build.records.rounds() if one.group]
     stored_share = sum(one.bytes for one in groups if build.is_done(Job("cleanup", one.number))) / max(in_groups, 1)
     sent = projection.grouped(projection.sent) * stored_share
     in_work = last.measured_bytes - (in_groups - projection.grouped(projection.kept)) * stored_share
-    total = in_groups + build.base.bytes(build.published)
+    total = in_groups + build.base.bytes(build.datasets.published)
     return Forecast(
         total=total,
         in_groups=in_groups,
@@ -89,11 +88,10 @@ def forecast(build: Build, last: Round, scattered: Collection[Dataset] = ()) -> 
 
 def check_space(build: Build, last: Round, scattered: Collection[Dataset] = ()) -> None:
     """Raises UserError if what is still to come cannot fit."""
-    needed, plan, root = forecast(build, last, scattered).needed, build.plan, build.work.root
-    if not plan.is_on_hub and files.same_disk(root, Path(plan.destination).expanduser()):
+    needed, store, root = forecast(build, last, scattered).needed, build.destination, build.work.root
+    if store.shares_disk_with(root):
         files.require_free(root, needed.together)
         return
-    # The Hub is asked only with the guess and the first measure, before any upload.
-    if not plan.is_on_hub or not build.is_done(Job("plan_group", 0)):
-        build.destination.check_room(needed.destination)
+    if not (store.reports_usage_late and build.is_done(Job("plan_group", 0))):  # which is before any upload
+        store.check_room(needed.destination)
     files.require_free(root, needed.work)

@@ -179,10 +179,10 @@ class Work:
         return self.quarantine / f"chunk-{chunk:04}.ndjson", self.quarantine / f"chunk-{chunk:04}.reasons.txt"
 
     @property
-    def doubled_reasons(self) -> Path:
+    def duplicate_reasons(self) -> Path:
         return self.quarantine / "doubled.reasons.txt"
 
-    def doubled_rows(self, dataset: Dataset, key: str, low: int) -> Path:
+    def duplicate_rows(self, dataset: Dataset, key: str, low: int) -> Path:
         return self.quarantine / "doubled" / str(dataset) / f"{key}-{low}.parquet"
 
     def report(self, page: str) -> Path:
@@ -228,7 +228,7 @@ def task_file(task: int) -> str:
     return f"{task:04}.json"
 
 
-FINDINGS_FILE = "findings.json"
+DECISIONS_FILE = "decisions.json"
 
 
 # Within a task's folder of parts, and the folder of mentions.

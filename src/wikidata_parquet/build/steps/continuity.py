@@ -11,13 +11,13 @@ import pyarrow as pa
 
 from wikidata_parquet.build.state.base import SMALLER_RELEASE, cannot_update
 from wikidata_parquet.build.state.context import Build
+from wikidata_parquet.deduplication.occurrences import GONE, PARENT, Occurrences, chunk_of_batch
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import SETS
 from wikidata_parquet.format.ids import Ordinals, entity_ids, is_of_lexeme, ordinals
 from wikidata_parquet.format.tables import REDIRECTS
-from wikidata_parquet.sorting.copies import GONE, PARENT, Copies, chunk_of_copy
 from wikidata_parquet.sorting.id_files import contains
-from wikidata_parquet.sources.changes import Day
+from wikidata_parquet.sources.changes.change_files import Day
 from wikidata_parquet.wikibase.removals import DELETED, WEAKEST
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _LACKING_SHARE_OF_ONE_SET = 0.5
 _BEHIND_SHARE = 0.0001
 
 
-def check_continuity(build: Build, windows: Iterable[Copies], bad_lines: int, highest_in_base: int) -> Ordinals:
+def check_continuity(build: Build, windows: Iterable[Occurrences], bad_lines: int, highest_in_base: int) -> Ordinals:
     """Raises UserError unless the update can be exact. Returns the ids that were suppressed before the base's dump."""
     import polars as pl  # a build without a base imports this module too
 
@@ -66,13 +66,13 @@ def check_continuity(build: Build, windows: Iterable[Copies], bad_lines: int, hi
     return _missing_today(build, old.filter("is_lacking", pl.col("revision") <= seen_by_dump)["id"].to_numpy())
 
 
-def _edited_old_pages(copies: Copies, chosen_sets: list[int]) -> "pl.DataFrame":
+def _edited_old_pages(occurrences: Occurrences, chosen_sets: list[int]) -> "pl.DataFrame":
     """Returns a row for each entity of the chosen sets that existed before its first edit in the days."""
     import polars as pl
 
-    copies = copies[contains(copies["id"][copies["state"] == PARENT], copies["id"])]
-    columns = {name: copies[name] for name in ("id", "revision", "state")}
-    records = pl.DataFrame(columns | {"chunk": chunk_of_copy(copies["copy"])})
+    occurrences = occurrences[contains(occurrences["id"][occurrences["state"] == PARENT], occurrences["id"])]
+    columns = {name: occurrences[name] for name in ("id", "revision", "state")}
+    records = pl.DataFrame(columns | {"chunk": chunk_of_batch(occurrences["batch"])})
     revision, state = pl.col("revision"), pl.col("state")
     edits = records.filter(state == PARENT).select("id", day="chunk", parent="revision")
     others = records.filter(state != PARENT, (state != GONE) | (revision != WEAKEST))
@@ -104,7 +104,7 @@ def _named(pages: "pl.DataFrame") -> str:
 
 
 def _missing_today(build: Build, ids: Ordinals) -> Ordinals:
-    from wikidata_parquet.sources.api import Api
+    from wikidata_parquet.sources.changes.api import Api
 
     answers = Api(build.access).entities(entity_ids(ids).to_pylist())
     return ordinals(pa.array([id_ for id_, entity in answers if "missing" in entity], pa.string()))

@@ -12,44 +12,43 @@ from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.line_counts import LineCounts
 from wikidata_parquet.build.state.quarantine import Quarantine
 from wikidata_parquet.build.state.records import PropertyType
+from wikidata_parquet.deduplication.occurrences import (
+    GONE,
+    PARENT,
+    OccurrenceWriter,
+    add_to_digests,
+    first_batch_number,
+    new_occurrences,
+    revision_numbers,
+)
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import SETS, Dataset
 from wikidata_parquet.format.declaration import MentionedRows
 from wikidata_parquet.format.ids import Ordinals, entity_ids, is_entity_id, ordinals
 from wikidata_parquet.sorting.checksum import Hashes
 from wikidata_parquet.sorting.chunk_writer import ChunkWriter
-from wikidata_parquet.sorting.copies import (
-    GONE,
-    PARENT,
-    CopyWriter,
-    add_to_digests,
-    first_copy_number,
-    new_copies,
-    revision_numbers,
-)
 from wikidata_parquet.sources.source import ChunkLines, Parents
 from wikidata_parquet.wikibase.convert import BadLine, Converter
 from wikidata_parquet.wikibase.derived import derived_rows, selected_rows
-from wikidata_parquet.wikibase.nested import equals
 from wikidata_parquet.wikibase.removals import DELETED, UNKNOWN, Removals
 from wikidata_parquet.wikibase.rows import EntityRows
-from wikidata_parquet.wikibase.statements import all_snaks
+from wikidata_parquet.wikibase.statements import count_values
 
 
 class ChunkConversion:
     def __init__(self, build: Build, chunk: int, lines: ChunkLines, folder: Path) -> None:
         self._build, self._lines, self._quarantine = build, lines, Quarantine(build, chunk)
-        self.writer, self.copies = ChunkWriter(folder), CopyWriter(folder)
+        self.writer, self.occurrences = ChunkWriter(folder), OccurrenceWriter(folder)
         # A source may bring the rows of mentioned entities along, in place of their being chosen at finalise.
         self._brought = {
             dataset: Converter([Dataset("main", origin.table.name)], build.settings.ignore_fields)
-            for dataset in build.grouped
+            for dataset in build.datasets.grouped
             if isinstance(origin := dataset.declaration.made_from, MentionedRows)
         }
-        self._converted = [dataset for dataset in build.grouped if dataset not in self._brought]
+        self._converted = [dataset for dataset in build.datasets.grouped if dataset not in self._brought]
         self._converter = Converter(self._converted, build.settings.ignore_fields, build.has_base)
         self._counts = LineCounts(ignore_fields=frozenset(build.settings.ignore_fields))
-        self._copy_numbers = count(first_copy_number(chunk))
+        self._batch_numbers = count(first_batch_number(chunk))
         self.datatypes: list[PropertyType] = []
         self.rows: Counter[Dataset] = Counter()
 
@@ -64,7 +63,7 @@ class ChunkConversion:
                 continue
             if isinstance(batch, Parents):
                 ids, revisions = ordinals(pa.array(batch.ids)), np.array(batch.revisions)
-                self.copies.add(new_copies(ids, revisions, next(self._copy_numbers), PARENT))
+                self.occurrences.add(new_occurrences(ids, revisions, next(self._batch_numbers), PARENT))
                 continue
             self._counts += LineCounts(lines=len(batch))
             for result in self._converter.convert(batch):
@@ -83,21 +82,21 @@ class ChunkConversion:
 
     def _add_entities(self, entities: EntityRows) -> None:
         self._counts += LineCounts(entities={set_name: len(ids) for set_name, ids in entities.ids.items()})
-        number = next(self._copy_numbers)
+        number = next(self._batch_numbers)
         self.datatypes += [(id_, number, datatype) for id_, datatype in entities.datatypes.items()]
-        copies = {}
+        occurrences = {}
         for name, ids in entities.ids.items():
             revisions = DELETED if self._lines.is_current else revision_numbers(entities.revisions[name])
-            copies[name] = new_copies(ids, revisions, number, SETS.index(name))
+            occurrences[name] = new_occurrences(ids, revisions, number, SETS.index(name))
         for dataset in self._brought:
             self._add_brought_rows(dataset, entities.ids[dataset.set])
         for root in list(entities.rows):
             rows = self._selected(root, entities.rows.pop(root))
             for dataset in (dataset for dataset in self._converted if dataset.root == root):
                 derived = derived_rows(dataset.declaration, rows)
-                add_to_digests(copies[dataset.set], *self._add_rows(dataset, derived, number))
-        for of_set in copies.values():
-            self.copies.add(of_set)
+                add_to_digests(occurrences[dataset.set], *self._add_rows(dataset, derived, number))
+        for of_set in occurrences.values():
+            self.occurrences.add(of_set)
 
     def _add_removals(self, removals: Removals) -> None:
         named = pa.concat_arrays([removals.ids, removals.targets.drop_null()])
@@ -106,34 +105,21 @@ class ChunkConversion:
         targets = np.full(len(removals), GONE)
         targets[np.asarray(removals.targets.is_valid())] = ordinals(removals.targets.drop_null())
         revisions = np.asarray(removals.revisions.fill_null(UNKNOWN))
-        self.copies.add(new_copies(ordinals(removals.ids), revisions, next(self._copy_numbers), targets))
+        self.occurrences.add(new_occurrences(ordinals(removals.ids), revisions, next(self._batch_numbers), targets))
 
     def _add_brought_rows(self, dataset: Dataset, ids: Ordinals) -> None:
         for result in self._brought[dataset].convert(self._lines.mentioned_lines(dataset.set, entity_ids(ids))):
             if isinstance(result, BadLine):
                 raise UserError(f"in a label map, {result.reason}. To do without them, leave {dataset.table} out.")
             (rows,) = result.rows.values()
-            self._add_rows(dataset, self._selected(dataset, rows), next(self._copy_numbers))
+            self._add_rows(dataset, self._selected(dataset, rows), next(self._batch_numbers))
 
     def _selected(self, dataset: Dataset, rows: pa.RecordBatch) -> pa.RecordBatch:
-        return selected_rows(dataset.declaration, rows, self._build.plan.edition.settings.selection)
+        return selected_rows(dataset.declaration, rows, self._build.plan.header.settings.selection)
 
-    def _add_rows(self, dataset: Dataset, rows: pa.RecordBatch, copy: int) -> tuple[Ordinals, Hashes]:
+    def _add_rows(self, dataset: Dataset, rows: pa.RecordBatch, batch: int) -> tuple[Ordinals, Hashes]:
         """Returns the id and the hash of each row."""
         if dataset.declaration.entity_field == "claims":
-            self._counts += _count_values(rows)
+            self._counts += LineCounts(**count_values(rows)._asdict())
         self.rows[dataset] += len(rows)
-        return np.asarray(rows["id"]), self.writer.add(dataset, rows, copy)
-
-
-def _count_values(statements: pa.RecordBatch) -> LineCounts:
-    counts = LineCounts()
-    for snaks, uses in all_snaks(statements):
-        types = snaks.field("value_type")
-        is_unparsed, example = equals(types, "unparsed"), ""
-        if is_unparsed.any():
-            snak = snaks[is_unparsed.argmax()]
-            example = f"of {snak['property'].as_py()!r:.40}: {snak['value'].as_py():.200}"
-        values, unparsed = (int(uses[chosen].sum()) for chosen in (np.asarray(types.is_valid()), is_unparsed))
-        counts += LineCounts(values=values, unparsed=unparsed, unparsed_example=example)
-    return counts
+        return np.asarray(rows["id"]), self.writer.add(dataset, rows, batch)

@@ -14,10 +14,9 @@ from wikidata_parquet.sorting.parquet_files import Writer, part_options
 from wikidata_parquet.sorting.records import Tally
 from wikidata_parquet.sorting.runs import sort_rows
 from wikidata_parquet.sorting.work_form import from_published, to_published
-from wikidata_parquet.sources.sample import sample_entities
+from wikidata_parquet.sources.dumps.sample import sample_entities
 from wikidata_parquet.wikibase.convert import Converter
 from wikidata_parquet.wikibase.derived import derived_rows
-from wikidata_parquet.wikibase.repeated_references import in_full
 from wikidata_parquet.wikibase.rows import EntityRows
 
 
@@ -36,8 +35,8 @@ def _tally_as_published(table: Table, lines: pa.Array) -> Tally:
     for result in Converter([origin], ()).convert(lines):
         assert isinstance(result, EntityRows)
         if origin in result.rows and len(rows := derived_rows(table, result.rows[origin])):
-            published = in_full(to_published(table, sort_rows(table, [rows]).rows))
-            with closing(Writer(pa.BufferOutputStream(), part_options(table, on_hub=False))) as writer:
+            published = to_published(table, sort_rows(table, [rows]).rows)
+            with closing(Writer(pa.BufferOutputStream(), part_options(table))) as writer:
                 writer.write_row_group(published)
             total += tally(from_published(table, published.cast(schema(table))))
     return total

@@ -9,7 +9,7 @@ from wikidata_parquet.format.datasets import Dataset
 
 
 def fetch(build: Build, wave: int) -> None:
-    plan, groups = build.parts_plan(), build.merged_groups()
+    plan, groups = build.records.parts_plan(), build.records.merged_groups()
     if plan.id_files != tuple(file for merged in groups for file in merged.id_files):
         raise DamageError("a group that was made again differs from the one that finalise was planned with", "finalise")
     for dataset in plan.waves[wave].of_base:

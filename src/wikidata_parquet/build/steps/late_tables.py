@@ -1,4 +1,4 @@
-"""Writes the work files of the tables that need the census. They are then sorted and published like any other."""
+"""Writes the work files of the tables that need deduplication. They are then sorted and published like any other."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,12 +8,12 @@ import pyarrow as pa
 from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.records import GroupTable, Merged
 from wikidata_parquet.build.steps.fetch import fetch_group_files
+from wikidata_parquet.deduplication.row_choice import RowChoice
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.sorting.base_merging import with_ordinals
 from wikidata_parquet.sorting.chunk_writer import ChunkWriter
 from wikidata_parquet.sorting.parquet_files import WorkFile
 from wikidata_parquet.sorting.records import GroupFile, Tally
-from wikidata_parquet.sorting.row_choice import RowChoice
 from wikidata_parquet.sorting.runs import Run
 from wikidata_parquet.sorting.work_form import from_published
 from wikidata_parquet.wikibase.derived import derived_rows
@@ -23,7 +23,7 @@ def write_late_table(dataset: Dataset, batches: Iterable[pa.RecordBatch], folder
     writer, schema = ChunkWriter(folder), None
     for rows in filter(len, batches):
         schema = schema or rows.schema  # rows from a base and from a work file differ in their dictionaries
-        writer.add(dataset, rows.cast(schema), copy=0)
+        writer.add(dataset, rows.cast(schema), batch=0)
     for file, slices in writer.close().items():
         return GroupTable(dataset, file.tally, [GroupFile(file.path, file.bytes, file.sha256, slices)])
     return GroupTable(dataset, Tally(), [])

@@ -10,10 +10,10 @@ from wikidata_parquet.build.state.line_counts import LineCounts
 from wikidata_parquet.build.state.records import Group, GroupTable, KeyAudit, Merged, Processed
 from wikidata_parquet.build.state.work import Job, audit_file
 from wikidata_parquet.build.steps.partition import check_files, read_slices
+from wikidata_parquet.deduplication.occurrences import OCCURRENCE
 from wikidata_parquet.errors import DamageError
 from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.datasets import Dataset
-from wikidata_parquet.sorting.copies import COPY
 from wikidata_parquet.sorting.id_files import merged_ids, write_ids
 from wikidata_parquet.sorting.merging import ChunkInput, GroupMerger
 from wikidata_parquet.sorting.records import Tally
@@ -21,10 +21,10 @@ from wikidata_parquet.storage.store import GROUPS
 
 
 def merge(build: Build, number: int, threads: int) -> Merged:
-    group = build.group(number)
-    chunks = {chunk: build.read(Job("process", chunk), Processed, f"chunk {chunk}") for chunk in group.chunks}
-    inputs: dict[Dataset, dict[int, Path]] = {dataset: {} for dataset in build.grouped}
-    tallies = dict.fromkeys(build.grouped, Tally())
+    group = build.records.group(number)
+    chunks = {chunk: build.records.read(Job("process", chunk), Processed, f"chunk {chunk}") for chunk in group.chunks}
+    inputs: dict[Dataset, dict[int, Path]] = {dataset: {} for dataset in build.datasets.grouped}
+    tallies = dict.fromkeys(build.datasets.grouped, Tally())
     for chunk, processed in chunks.items():
         folder = build.work.partitioned(chunk)
         check_files(folder, processed, chunk)
@@ -36,7 +36,7 @@ def merge(build: Build, number: int, threads: int) -> Merged:
         return _merge_dataset(build, group, dataset, inputs[dataset], tallies[dataset], staging / build.repo(dataset))
 
     with files.fresh_folder(build.work.staging(number)) as staging, ThreadPoolExecutor(threads) as pool:
-        tables = list(pool.map(merge_dataset, build.grouped))
+        tables = list(pool.map(merge_dataset, build.datasets.grouped))
     counts = sum((processed.counts for processed in chunks.values()), LineCounts())
     datatypes = tuple(one for processed in chunks.values() for one in processed.datatypes)
     id_files = _merge_ids(build, number, chunks)
@@ -44,7 +44,7 @@ def merge(build: Build, number: int, threads: int) -> Merged:
 
 
 def delete_chunks(build: Build, number: int) -> None:
-    for chunk in build.group(number).chunks:
+    for chunk in build.records.group(number).chunks:
         files.remove(build.work.partitioned(chunk))
 
 
@@ -74,4 +74,4 @@ def _merge_dataset(
 def _merge_ids(build: Build, number: int, chunks: dict[int, Processed]) -> list[FileDigest]:
     paths = [build.work.partitioned(chunk) / file.path for chunk, one in chunks.items() for file in one.id_files]
     with files.fresh_folder(build.work.group_ids(number)) as folder:
-        return [write_ids(folder, "copies.ids", merged_ids(paths, COPY))]
+        return [write_ids(folder, "occurrences.ids", merged_ids(paths, OCCURRENCE))]

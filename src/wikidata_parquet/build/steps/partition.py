@@ -1,6 +1,5 @@
 """Checks a chunk's files and puts them in place, each with an audit sidecar, and records their sizes."""
 
-from collections import defaultdict
 from pathlib import Path
 
 import msgspec
@@ -10,11 +9,11 @@ from wikidata_parquet.build.state.context import Build
 from wikidata_parquet.build.state.records import KeyAudit, PartitionSizes, Processed, Sizes
 from wikidata_parquet.build.state.work import SLICES_FILE, Job, audit_file
 from wikidata_parquet.format.datasets import Dataset
-from wikidata_parquet.sorting.records import Slice
+from wikidata_parquet.sorting.records import Slice, split_by_key
 
 
 def partition(build: Build, chunk: int) -> PartitionSizes:
-    processed = build.read(Job("process", chunk), Processed, f"chunk {chunk}")
+    processed = build.records.read(Job("process", chunk), Processed, f"chunk {chunk}")
     folder = build.work.partitioned(chunk)
     if build.work.processed(chunk).exists():
         files.remove(folder)
@@ -52,17 +51,12 @@ def read_slices(folder: Path, dataset: Dataset, chunk: int) -> list[Slice]:
 
 
 def _audit(slices: list[Slice], file_bytes: int) -> dict[str, KeyAudit]:
-    """Keys share row groups, so a key's bytes are its share of the file's."""
-    by_key = defaultdict(list)
-    for piece in slices:
-        by_key[piece.key].append(piece)
-    memory = sum(piece.span.memory for piece in slices)
     return {
         key: KeyAudit(
             rows=sum(piece.span.rows for piece in pieces),
-            bytes=round(file_bytes * sum(piece.span.memory for piece in pieces) / memory),
+            bytes=size,
             min_id=min(piece.min_id for piece in pieces),
             max_id=max(piece.max_id for piece in pieces),
         )
-        for key, pieces in by_key.items()
+        for key, pieces, size in split_by_key(slices, file_bytes)
     }

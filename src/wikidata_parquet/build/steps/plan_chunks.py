@@ -11,7 +11,7 @@ from wikidata_parquet.build.steps.jobs import log
 from wikidata_parquet.errors import UserError, first_ten
 from wikidata_parquet.format.days import days_between
 from wikidata_parquet.format.declaration import FromTable
-from wikidata_parquet.sources.changes import Day
+from wikidata_parquet.sources.changes.change_files import Day
 from wikidata_parquet.sources.source import Access
 
 
@@ -29,11 +29,11 @@ def plan_chunks(build: Build) -> Plan:
 
 
 def check_without_writing(build: Build) -> None:
-    """Refuses in a dry-run what the first job would refuse. The Hub is not asked, so a preview needs no token."""
+    """Refuses in a dry-run what the first job would refuse. No remote store is asked, so a preview needs no token."""
     _check_declarations(build)
-    if not build.plan.is_on_hub:
+    if build.destination.is_local:
         _check_destination(build)
-    if build.settings.takes_changes and not build.base.is_on_hub:
+    if build.settings.takes_changes and not build.base.needs_downloads:
         check_revisions(build.plan.base)
     with tempfile.TemporaryDirectory() as folder:
         _check_source(build, Path(folder))
@@ -72,7 +72,7 @@ def _warn_of_what_is_lacking(build: Build) -> None:
 
 def _check_declarations(build: Build) -> None:
     """A table that takes only some columns of another needs no trial, which spares the job its slow imports."""
-    for table in dict.fromkeys(dataset.declaration for dataset in build.published):
+    for table in dict.fromkeys(dataset.declaration for dataset in build.datasets.published):
         how = table.made_from
         if isinstance(how, FromTable) and (how.rows or table.work_form != how.table.work_form):
             from wikidata_parquet.build.steps.declaration_trial import try_declaration

@@ -15,13 +15,15 @@ from wikidata_parquet.build.steps.jobs import log
 def plan_group(build: Build, number: int) -> Round:
     @cache
     def sizes(chunk: int) -> PartitionSizes:
-        return build.read(Job("partition", chunk), PartitionSizes, f"chunk {chunk}")
+        return build.records.read(Job("partition", chunk), PartitionSizes, f"chunk {chunk}")
 
-    last = build.round_before(number)
+    last = build.records.round_before(number)
     result = next_round(build.plan, build.settings, build.cores, last, sizes)
     # Only when the number of chunks has doubled, so that all rounds together read each record a few times at most.
     if result.measured.bit_length() > last.measured.bit_length() and result.measured < build.plan.chunks:
-        records = (build.read(Job("process", n), Processed, f"chunk {n}") for n in build.work.numbers("process"))
+        records = (
+            build.records.read(Job("process", n), Processed, f"chunk {n}") for n in build.work.numbers("process")
+        )
         check_bad_share(build, sum((record.counts for record in records), LineCounts()), is_whole=False)
     log.info("%s", result)
     check_space(build, result)

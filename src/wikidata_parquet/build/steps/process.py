@@ -20,7 +20,7 @@ def process(build: Build, chunk: int) -> Processed:
         counts = conversion.run()
         slices = conversion.writer.close()
         files.write_json(folder / SLICES_FILE, {str(file.dataset): some for file, some in slices.items()})
-        id_files = conversion.copies.flush()
+        id_files = conversion.occurrences.flush()
         slices_file = files.digest(folder, SLICES_FILE)
 
     written = Counter({file.dataset: file.tally.rows for file in slices})

@@ -12,8 +12,8 @@ from wikidata_parquet.storage.publishing import publish_release
 
 
 def promote(build: Build) -> Promoted:
-    waves, counts = build.published_waves(), build.parts_plan().counts
-    unparsed = sum(wave.unparsed for wave in waves)  # only now is it known which copies' statements are published
+    waves, counts = build.records.published_waves(), build.records.parts_plan().counts
+    unparsed = sum(wave.unparsed for wave in waves)  # only now is it known which duplicates have won
     manifests = [
         replace(manifest, counts=replace(manifest.counts, unparsed=unparsed))
         for wave in waves

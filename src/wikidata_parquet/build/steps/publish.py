@@ -20,21 +20,21 @@ from wikidata_parquet.storage.store import Receipt
 
 
 def publish(build: Build, number: int) -> Published:
-    plan = build.parts_plan()
-    wave, edition = plan.waves[number], replace(build.plan.edition, settings=plan.settings)
+    plan = build.records.parts_plan()
+    wave, header = plan.waves[number], replace(build.plan.header, settings=plan.settings)
     results: dict[Dataset, dict[Path, SortedDataset]] = defaultdict(dict)  # each by the folder of its task
     for task in wave.tasks:
-        for result in build.read(Job("sort", task), list[SortedDataset], "finalise"):
+        for result in build.records.read(Job("sort", task), list[SortedDataset], "finalise"):
             results[result.dataset][build.work.parts(task)] = result
 
     manifests, receipts, mentions = [], {}, {}
     for dataset, expected in wave.expected:
         _account_for_rows(dataset, expected, wave.base_rows[str(dataset)], list(results[dataset].values()))
-        if dataset in build.mentioning:
+        if dataset in build.datasets.mentioning:
             mentions[dataset.set] = _merge_mentions(build, dataset.set, results[dataset])
-        if dataset in build.published:
+        if dataset in build.datasets.published:
             parts, receipts[build.repo(dataset)] = _store_parts(build, dataset, results[dataset])
-            manifest = Manifest.of(edition, dataset, plan.counts, parts)
+            manifest = Manifest.of(header, dataset, plan.counts, parts)
             has_redirects = dataset.declaration.made_from == FromRedirects()
             manifests.append(replace(manifest, first_hops=plan.first_hops) if has_redirects else manifest)
     statements = [dataset for dataset, _ in wave.expected if dataset.declaration.entity_field == "claims"]
@@ -78,13 +78,13 @@ def _merge_mentions(build: Build, set_name: str, results: dict[Path, SortedDatas
 
 
 def delete_wave(build: Build, number: int) -> None:
-    wave = build.parts_plan().waves[number]
+    wave = build.records.parts_plan().waves[number]
     for task in wave.tasks:
         files.remove(build.work.parts(task))
     for dataset in wave.of_base:
         files.remove(build.work.base_copy(dataset))
     holders = [(build.group_store(dataset), dataset) for dataset in wave.reads]
-    holders += [(build.destination, dataset) for dataset, _ in wave.expected if dataset in build.published]
+    holders += [(build.destination, dataset) for dataset, _ in wave.expected if dataset in build.datasets.published]
     for store, dataset in dict.fromkeys(holders):
         store.drop_groups(build.repo(dataset))
 

@@ -17,7 +17,7 @@ def pull(build: Build, chunk: int) -> FileDigest:
 
 def pull_again_if_damaged(build: Build, chunk: int) -> None:
     path = build.work.pulled(chunk)
-    if not build.read(Job("pull", chunk), FileDigest, f"chunk {chunk}").matches(path):
+    if not build.records.read(Job("pull", chunk), FileDigest, f"chunk {chunk}").matches(path):
         log.info("%s has changed since it was downloaded", path)
         with build.access.connection(chunk):
             path.unlink(missing_ok=True)

@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from wikidata_parquet import files
 from wikidata_parquet.build.state.context import Build
-from wikidata_parquet.build.state.records import Findings
-from wikidata_parquet.build.state.work import FINDINGS_FILE, mentions_file, task_file
+from wikidata_parquet.build.state.records import RowDecisions
+from wikidata_parquet.build.state.work import DECISIONS_FILE, mentions_file, task_file
 from wikidata_parquet.build.steps.row_choices import RowChoices
+from wikidata_parquet.deduplication.row_choice import RowChoice
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.declaration import MentionedRows
 from wikidata_parquet.sorting.concatenation import files_at_once
@@ -19,20 +20,18 @@ from wikidata_parquet.sorting.id_files import write_ids
 from wikidata_parquet.sorting.parquet_files import WorkFile, Writer, part_options
 from wikidata_parquet.sorting.part_writer import PartWriter
 from wikidata_parquet.sorting.range_sorter import Inputs, RangeSorter
-from wikidata_parquet.sorting.records import CENSUS, SortedDataset, SortedRange, SortRange
-from wikidata_parquet.sorting.row_choice import RowChoice
+from wikidata_parquet.sorting.records import LATE, SortedDataset, SortedRange, SortRange
 from wikidata_parquet.sorting.runs import sort_rows
 from wikidata_parquet.sorting.slices import SliceReader
 from wikidata_parquet.sorting.work_form import to_published
-from wikidata_parquet.wikibase.repeated_references import in_full
 
 
 def sort(build: Build, number: int) -> list[SortedDataset]:
     by_dataset: dict[Dataset, list[SortRange]] = defaultdict(list)
     for one in files.read_record(build.work.tasks / task_file(number), list[SortRange], "finalise"):
         by_dataset[one.dataset].append(one)
-    findings = files.read_record(build.work.tasks / FINDINGS_FILE, Findings, "finalise")
-    choices = RowChoices(build, findings, build.work.tasks)
+    decisions = files.read_record(build.work.tasks / DECISIONS_FILE, RowDecisions, "finalise")
+    choices = RowChoices(build, decisions, build.work.tasks)
     with files.fresh_folder(build.work.parts(number)) as folder:
         return [_sort_dataset(build, ranges, choices.of(dataset), folder) for dataset, ranges in by_dataset.items()]
 
@@ -46,15 +45,15 @@ def _sort_dataset(build: Build, ranges: list[SortRange], choice: RowChoice, fold
     # Keys share files, so those stay open. The footers of other tables are too large for that.
     @lru_cache(files_at_once() if dataset.declaration.key else 0)
     def group_file(source: Dataset, group: int, path: str) -> SliceReader:
-        if group == CENSUS:
+        if group == LATE:
             return SliceReader(WorkFile(build.work.tasks / path, source.declaration, "finalise"))
         stored = build.group_store(source).readable(build.repo(source), path)
         return SliceReader(WorkFile(stored, source.declaration, f"group {group}"))
 
-    writer = PartWriter(dataset, folder, build.settings.part_mb, build.plan.is_on_hub)
+    writer = PartWriter(dataset, folder, build.settings.part_mb, build.destination.deduplicates_content)
     done: list[SortedRange] = []
     for sorter in (RangeSorter(one, Inputs(base_part, group_file), choice, writer) for one in ranges):
-        if dataset in build.published:
+        if dataset in build.datasets.published:
             done += sorter.write()
         else:  # only their mentions are needed
             for run in sorter.row_groups():
@@ -77,6 +76,6 @@ def _sort_dataset(build: Build, ranges: list[SortRange], choice: RowChoice, fold
 def _quarantine(build: Build, first: SortRange, batches: list[pa.RecordBatch]) -> None:
     table, content = first.dataset.declaration, pa.BufferOutputStream()
     run = sort_rows(table, batches)
-    with closing(Writer(content, part_options(table, on_hub=False))) as out:
-        out.write_row_group(in_full(to_published(table, run.rows)))
-    files.write_bytes(build.work.doubled_rows(first.dataset, first.key, run.ids[0]), content.getvalue().to_pybytes())
+    with closing(Writer(content, part_options(table))) as out:
+        out.write_row_group(to_published(table, run.rows))
+    files.write_bytes(build.work.duplicate_rows(first.dataset, first.key, run.ids[0]), content.getvalue().to_pybytes())

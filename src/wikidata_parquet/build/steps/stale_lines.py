@@ -3,12 +3,12 @@
 import numpy as np
 
 from wikidata_parquet.build.state.context import Build
-from wikidata_parquet.build.steps.base_copies import BaseCopies
+from wikidata_parquet.build.steps.base_occurrences import BaseOccurrences
 from wikidata_parquet.build.steps.jobs import log
+from wikidata_parquet.deduplication.occurrences import GONE, IN_BASE, Occurrences, new_occurrences
 from wikidata_parquet.errors import first_ten
 from wikidata_parquet.format.ids import PER_LETTER, entity_ids, id_numbers
 from wikidata_parquet.format.kinds import LEXEME_LETTER
-from wikidata_parquet.sorting.copies import GONE, IN_BASE, Copies, new_copies
 from wikidata_parquet.sorting.id_files import IdCollector, contains, distinct, in_id_order
 from wikidata_parquet.wikibase.removals import STALE, UNKNOWN, WEAKEST
 
@@ -16,7 +16,7 @@ from wikidata_parquet.wikibase.removals import STALE, UNKNOWN, WEAKEST
 class StaleLines:
     """A line is stale if the base knows of a later revision than the line's, and has no such entity."""
 
-    def __init__(self, build: Build, of_base: BaseCopies) -> None:
+    def __init__(self, build: Build, of_base: BaseOccurrences) -> None:
         base = build.base.manifest
         assert base
         last_revision = base.update.last_revision if base.update else None
@@ -30,16 +30,20 @@ class StaleLines:
                 self._highest_numbers[ord(LEXEME_LETTER)] = 0
         self._found = IdCollector()
 
-    def demote(self, copies: Copies) -> Copies:
-        """Returns the copies, which are in the order of their ids, so changed that each stale line loses."""
-        ids, of_base = copies["id"], copies[copies["copy"] == IN_BASE]
-        is_old = (copies["copy"] != IN_BASE) & (copies["state"] < GONE) & (copies["revision"] <= self._known_revision)
+    def demote(self, occurrences: Occurrences) -> Occurrences:
+        """Returns the occurrences, which are in the order of their ids, so changed that each stale line loses."""
+        ids, of_base = occurrences["id"], occurrences[occurrences["batch"] == IN_BASE]
+        is_old = (
+            (occurrences["batch"] != IN_BASE)
+            & (occurrences["state"] < GONE)
+            & (occurrences["revision"] <= self._known_revision)
+        )
         is_merged = is_old & contains(of_base["id"][of_base["state"] > GONE], ids)
-        is_deleted = is_old & (copies["revision"] != UNKNOWN) & ~contains(of_base["id"], ids)
+        is_deleted = is_old & (occurrences["revision"] != UNKNOWN) & ~contains(of_base["id"], ids)
         is_deleted &= id_numbers(ids) <= self._highest_numbers[ids // PER_LETTER]
-        copies["revision"][is_merged | is_deleted] = STALE
+        occurrences["revision"][is_merged | is_deleted] = STALE
         self._found.add(ids[is_merged | is_deleted])
-        return in_id_order([new_copies(distinct(ids[is_deleted]), WEAKEST, IN_BASE, GONE), copies])
+        return in_id_order([new_occurrences(distinct(ids[is_deleted]), WEAKEST, IN_BASE, GONE), occurrences])
 
     def warn(self) -> None:
         if len(ids := self._found.in_order()):

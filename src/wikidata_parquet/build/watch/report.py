@@ -45,8 +45,8 @@ def front_page(build: Build) -> str:
 
 
 def _parts_by_repo(build: Build) -> dict[str, list[Part]]:
-    manifests = {one.dataset: one for wave in build.published_waves() for one in wave.manifests}
-    return {build.repo(dataset): manifests[dataset].files for dataset in build.published}
+    manifests = {one.dataset: one for wave in build.records.published_waves() for one in wave.manifests}
+    return {build.repo(dataset): manifests[dataset].files for dataset in build.datasets.published}
 
 
 def _totals(heading: str, named_parts: Iterable[tuple[str, list[Part]]]) -> str:
@@ -72,7 +72,7 @@ def _tables(build: Build) -> str:
 
 
 def _groups(build: Build) -> str:
-    groups = [one.group for one in build.rounds() if one.group]
+    groups = [one.group for one in build.records.rounds() if one.group]
     chart = bars([(f"group {one.number}", one.bytes, one.threshold) for one in groups])
     note = "<p>Each bar is a group, and the mark on it is its threshold. The last group takes what remains.</p>"
     rows = [(one.number, one.first, one.last, naturalsize(one.bytes), naturalsize(one.threshold)) for one in groups]
@@ -100,7 +100,7 @@ def _jobs(build: Build) -> str:
 
 
 def _quarantine(build: Build) -> str:
-    counts = build.parts_plan().counts
+    counts = build.records.parts_plan().counts
     page = (
         f"<p>{counts.lines:,} lines were read: {counts.published:,} entities were published, {counts.left_out:,} were "
         f"left out as missing or by the selection, and {counts.quarantined:,} were set aside.</p>"

@@ -107,15 +107,15 @@ class Watcher:
         """Returns the status as the run itself sees it. Without `timed` it has no rate or ETA, and opens no marker."""
         build, plan = self._build, self._build.plan
         marked = build.work.marked_jobs()
-        groups = [_group_status(one.group, marked) for one in build.rounds() if one.group]
+        groups = [_group_status(one.group, marked) for one in build.records.rounds() if one.group]
         steps = _chunk_steps(build, groups, marked)
         offset = plan.source.offset
         processed = sum(offset(n + 1) - offset(n) for n, step in enumerate(steps) if step not in ("INIT", "PULL"))
-        waves = build.parts_plan().waves if Job("plan_parts") in marked else []
+        waves = build.records.parts_plan().waves if Job("plan_parts") in marked else []
         tasks = {Job("sort", task) for wave in waves for task in wave.tasks}
         finalising = {*tasks, *(Job("publish", number) for number in range(len(waves))), Job("promote")}
         finalised = len(finalising & marked) / len(finalising)
-        promoted = build.read(Job("promote"), Promoted) if Job("promote") in marked else None
+        promoted = build.records.read(Job("promote"), Promoted) if Job("promote") in marked else None
         total = plan.source_bytes
         fraction = 1.0 if promoted else (1 - _FINALISE_SHARE) * processed / total + _FINALISE_SHARE * finalised
         is_finalising = set(steps) == {"COMPLETE"}

@@ -19,9 +19,9 @@ from wikidata_parquet.build.watch.status import Watcher, failures
 def preview(build: Build) -> str:
     """Says all that a run would do. Snakemake itself can list only the jobs up to the next checkpoint."""
     if build.is_done(Job("promote")):
-        return str(nothing_new(build.plan.edition, build.release)) if build.settings.wants_newest else outcome(build)
+        return str(nothing_new(build.plan.header, build.release)) if build.settings.wants_newest else outcome(build)
     status = Watcher(build).status(timed=False)
-    plan, last = build.plan, build.rounds()[-1]
+    plan, last = build.plan, build.records.rounds()[-1]
     ahead = forecast(build, last)
     to_pull, to_convert = status.chunks["INIT"], status.chunks["INIT"] + status.chunks["PULL"]
     downloading = f", and {to_pull:,} of those to download" if any(map(plan.pulls_for, range(plan.chunks))) else ""
@@ -32,17 +32,17 @@ def preview(build: Build) -> str:
     if status.sort_tasks is not None:
         to_sort = f"{status.sort_tasks - status.sorted_tasks} of {status.sort_tasks} tasks are"
     basis = f"from {last.measured:,} measured chunks" if last.measured else "guessed, as no chunk is measured yet"
-    place = plan.destination if plan.is_on_hub else build.destination.location
-    onto = f" onto {plan.edition.update.base_release}" if plan.edition.update else ""
+    place = build.destination.location
+    onto = f" onto {plan.header.update.base_release}" if plan.header.update else ""
     return f"""
-Still to do for release {build.release} ({plan.edition.source.name}{onto}, {naturalsize(status.source_bytes)}):
+Still to do for release {build.release} ({plan.header.source.name}{onto}, {naturalsize(status.source_bytes)}):
   convert   {to_convert:,} of {plan.chunks:,} chunks are still to convert{downloading}
   store     groups of chunks: {under_way} under way, and about {to_cut} more to form
   finalise  {to_sort} still to sort, and then to publish in {place}
 Sizes ({basis}):
   release   {naturalsize(ahead.total)}
   disk      {naturalsize(ahead.needed.work)} more for the work folder
-  {"upload" if plan.is_on_hub else "write":<9} {naturalsize(ahead.upload)} more to the destination"""
+  {"write" if build.destination.is_local else "upload":<9} {naturalsize(ahead.upload)} more to the destination"""
 
 
 def what_is_discarded(build: Build) -> Iterator[str]:
@@ -58,10 +58,10 @@ def what_is_discarded(build: Build) -> Iterator[str]:
 def outcome(build: Build) -> str:
     if not build.is_done(Job("promote")):
         return f"The release {build.release} is not finished yet."
-    if not build.plan.is_on_hub and not build.destination.is_taken():
+    if build.destination.is_local and not build.destination.is_taken():
         command = redo_command(build.release)
         return f"{build.release} is no longer in {build.destination.location}. To build it again, run `{command}`."
-    promoted, counts = build.read(Job("promote"), Promoted), build.parts_plan().counts
+    promoted, counts = build.records.read(Job("promote"), Promoted), build.records.parts_plan().counts
     lines = notes(counts)
     if counts.quarantined and build.work.quarantine.exists():  # the count includes the bad lines of a base
         lines.append(f"The quarantine is {build.work.quarantine.absolute()}")

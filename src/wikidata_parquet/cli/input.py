@@ -1,0 +1,56 @@
+"""Reads what the commands are given: on the command line, in a file, or on standard input, which a dash stands for."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterable
+
+from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.datasets import SetName
+from wikidata_parquet.reader.lists.id_lists import read_ids
+from wikidata_parquet.reader.lists.text_lists import read_texts
+from wikidata_parquet.reader.lists.user_files import UserFile
+from wikidata_parquet.reader.lists.written_ids import parse_property
+from wikidata_parquet.reader.release import ConditionArguments
+
+
+def user_file(name: str) -> UserFile:
+    return UserFile("standard input", sys.stdin.buffer.read()) if name == "-" else UserFile.at(name)
+
+
+def asked_ids(options: Namespace) -> list[str]:
+    if not options.id and options.ids is None and sys.stdin.isatty():
+        raise UserError("no ids were given. Name some, such as Q42, or use --ids FILE or a pipe.")
+    words = [word for text in options.id for word in text.replace(",", " ").split()]
+    return _entries(words, options.ids or (None if options.id else "-"), read_ids, options.column)
+
+
+def asked_texts(options: Namespace) -> list[str]:
+    if not options.text and options.file is None and sys.stdin.isatty():
+        raise UserError("there is nothing to find. Give a name, a title or a URL, or use --file FILE or a pipe.")
+    return _entries(options.text, options.file or (None if options.text else "-"), read_texts, options.column)
+
+
+def _entries(
+    typed: Iterable[str], file: str | None, read: Callable[[UserFile, str | None], list[str]], column: str | None
+) -> list[str]:
+    entries = [entry for text in typed for entry in (read(user_file(text), column) if text == "-" else [text])]
+    return entries + (read(user_file(file), column) if file else [])
+
+
+def conditions(options: Namespace, chosen_set: SetName | None) -> ConditionArguments:
+    """Returns the options of conditions.py as the public functions take them."""
+    values: dict[str, list[str]] = {}
+    for condition in options.property:
+        name, equals, value = condition.partition("=")
+        values.setdefault(parse_property(name), []).extend([value] if equals else [])
+    return ConditionArguments(
+        instance_of=options.instance_of,
+        not_instance_of=options.not_instance_of,
+        subclasses=not options.no_subclasses,
+        properties={name: some or None for name, some in values.items()},
+        points_to=options.points_to,
+        truthy=options.truthy,
+        sitelinks=options.sitelink,
+        ids=None if options.ids is None else read_ids(user_file(options.ids), options.column),
+        set=chosen_set,
+    )

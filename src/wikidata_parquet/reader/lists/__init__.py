@@ -1,0 +1,1 @@
+"""Reads the lists and tables that users bring."""

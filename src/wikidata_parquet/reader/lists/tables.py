@@ -1,0 +1,86 @@
+"""Parses a user's table: CSV or TSV from any spreadsheet, or a result of the Query Service."""
+
+import csv
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from wikidata_parquet.errors import UserError
+
+DELIMITERS = "\t,;|"
+# A header is looked for, and a delimiter guessed, in so many lines.
+SAMPLE_LINES = 200
+
+
+class Row(NamedTuple):
+    number: int  # of its line, counted from 1
+    cells: Sequence[str]
+
+
+class Table(NamedTuple):
+    where: str  # the name of its file
+    names: list[str]
+    rows: list[Row]
+    unit: str = "line"  # what the numbers of the rows count
+
+    def place_of(self, column: str) -> int:
+        if column_name(column) not in self.names:
+            raise UserError(f"{self.where} has no column {column!r}. It has {', '.join(self.names):.300}.")
+        return self.names.index(column_name(column))
+
+
+def column_name(heading: str) -> str:
+    return heading.strip().strip('"').removeprefix("?")
+
+
+def split_lines(text: str) -> tuple[list[str], str | None]:
+    """Returns the lines, and the delimiter if Excel's first line `sep=;` declares one. That line is made blank."""
+    lines = re.split(r"\r\n?|\n", text)
+    first = next((number for number, line in enumerate(lines) if line), 0)
+    if declared := re.match(r'"?sep=(.)', lines[first], re.IGNORECASE):
+        lines[first] = ""
+    return lines, declared[1] if declared else None
+
+
+def cells_of(line: str, delimiter: str) -> list[str]:
+    """Splits one line that may be a header, or a title above it."""
+    return [cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=delimiter), [])]
+
+
+def delimited_table(where: str, lines: Sequence[str], header: Row, delimiter: str) -> Table:
+    """Parses the lines after the header, and leaves out blank rows."""
+    quote = None if delimiter == "\t" else '"'  # the Query Service's TSV has quotes that are not those of CSV
+    after = (f"{line}\n" for line in lines[header.number :])
+    reader = csv.reader(after, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True)
+    try:
+        rows = [Row(header.number + reader.line_num, cells) for cells in reader if "".join(cells).strip()]
+    except csv.Error as error:
+        line = header.number + reader.line_num
+        raise UserError(f"{where}, line {line}: the quotes do not match ({error}).") from error
+    return Table(where, [column_name(cell) for cell in header.cells], rows)
+
+
+def starts_like_json(text: str) -> bool:
+    return text.lstrip().startswith(("[", "{"))
+
+
+def json_table(where: str, text: str) -> Table:
+    """Parses either of the Query Service's JSON formats. An array of strings is a table with the one column `id`."""
+    try:
+        records: Any = msgspec.json.decode(text)
+        if isinstance(records, dict):
+            bindings = records["results"]["bindings"]
+            records = [{name: cell["value"] for name, cell in binding.items()} for binding in bindings]
+        records = [{"id": record} if isinstance(record, str) else record for record in records]
+        names = list(dict.fromkeys(name for record in records for name in record))
+        cells = [["" if record.get(name) is None else str(record[name]) for name in names] for record in records]
+    except (msgspec.DecodeError, AttributeError, KeyError, TypeError, RecursionError) as error:
+        raise UserError(
+            f"{where} starts like JSON, but is neither an array of ids nor a result of the Query Service. "
+            "Give text with one entry on each line, or a table with a header."
+        ) from error
+    return Table(
+        where, [column_name(name) for name in names], list(map(Row, range(1, len(cells) + 1), cells)), "result"
+    )

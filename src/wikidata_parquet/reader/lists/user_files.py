@@ -1,0 +1,52 @@
+"""A file that a user gives: a query, a list or a table. Whatever is not text or Parquet is refused by name."""
+
+import io
+from pathlib import Path
+
+import polars as pl
+
+from wikidata_parquet.errors import UserError
+
+_OTHER_FILES = {
+    (b"\xff\xfe", b"\xfe\xff"): "is UTF-16. Save it as UTF-8",
+    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "is a spreadsheet or a zip file. Save it as CSV",
+    (b"\x1f\x8b", b"BZh", b"\x28\xb5\x2f\xfd"): "is compressed. Decompress it first",
+    (b"<?xml", b"<!DOCTYPE", b"<html"): "is XML or HTML. Save it as CSV",
+}
+
+
+class UserFile:
+    def __init__(self, name: str, content: bytes) -> None:
+        """`name` is for messages. Parquet is turned into CSV."""
+        self.name, self.is_parquet = name, content.startswith(b"PAR1")
+        self._content = self._as_csv(content) if self.is_parquet else content
+        for starts, message in _OTHER_FILES.items():
+            if content.startswith(starts):
+                raise UserError(f"{name} {message}.")
+        if b"\0" in self._content:
+            raise UserError(f"{name} has NUL bytes, so it is UTF-16 or is not text. Save it as UTF-8.")
+
+    @classmethod
+    def at(cls, path: str | Path) -> "UserFile":
+        try:
+            return cls(str(path), Path(path).read_bytes())
+        except OSError as error:
+            raise UserError(f"{path} cannot be read: {error.strerror}.") from error
+
+    def _as_csv(self, content: bytes) -> bytes:
+        try:
+            table = pl.read_parquet(io.BytesIO(content))
+        except (OSError, pl.exceptions.PolarsError) as error:
+            raise UserError(f"{self.name} cannot be read: {error}.") from error
+        return table.select(pl.selectors.string() | pl.selectors.integer()).write_csv().encode()
+
+    def text(self) -> str:
+        try:
+            return self._content.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = self._content.count(b"\n", 0, error.start) + 1
+            raise UserError(f"{self.name}, line {line}: is not UTF-8. Save it as UTF-8.") from error
+
+    def text_of_any_encoding(self) -> str:
+        """Returns text in which only ASCII is sure to be right. That is enough for ids."""
+        return self._content.decode("utf-8", "replace").replace("\ufeff", "")

@@ -1,0 +1,33 @@
+"""Reads an id as people write it: in any case, in quotes, with a prefix, or as a URL."""
+
+import re
+from collections.abc import Iterable
+from typing import NoReturn
+
+from wikidata_parquet.errors import UserError
+
+# These two are also read by Polars.
+ID_PREFIX = r"(?:(?:https?://)?[\w.]*wikidata\.org/(?:entity/|wiki/(?:\w+:)?(?:EntityData/)?|prop/(?:direct/)?)|wdt?:)"
+ID = r"(?:L[1-9][0-9]*-[FS]|[QPL])[1-9][0-9]*"
+
+_WRITTEN = re.compile(rf"""["']?<?{ID_PREFIX}?({ID})(?:\.json|/|[#?]\S*)?>?["']?""", re.IGNORECASE | re.ASCII)
+
+
+def id_in(text: str) -> str | None:
+    found = _WRITTEN.fullmatch(text.strip())
+    return found[1].upper() if found else None
+
+
+def parse_ids(texts: Iterable[str]) -> list[str]:
+    return [id_in(text) or refuse_id(text) for text in texts]
+
+
+def parse_property(text: str) -> str:
+    (id_,) = parse_ids([text])
+    if not id_.startswith("P"):
+        raise UserError(f"{id_} is no property such as P31.")
+    return id_
+
+
+def refuse_id(text: str, place: str = "", advice: str = "") -> NoReturn:
+    raise UserError(f"{place}{text!r:.80} is no id such as Q42 or P31.{advice}")

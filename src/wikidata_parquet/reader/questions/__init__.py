@@ -1,0 +1,1 @@
+"""The questions that a release answers: `find`, `subset`, `table` and `sql`."""

@@ -1,0 +1,1 @@
+"""What values mean: their types, their labels, and how people type them."""

@@ -1,0 +1,1 @@
+"""JSON dumps: their compression, their chunks, and the lines of a chunk."""

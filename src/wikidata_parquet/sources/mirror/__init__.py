@@ -1,0 +1,1 @@
+"""The Parquet mirror of Wikidata as a source."""

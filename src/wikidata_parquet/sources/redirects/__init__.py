@@ -1,0 +1,1 @@
+"""Redirects, from MediaWiki's SQL tables."""
