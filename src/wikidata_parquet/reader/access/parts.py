@@ -172,7 +172,7 @@ class PartFile:
             pieces.append(read(names))
         found = [decoded(column) for piece in pieces for column in pick(piece).columns]
         if key_column in columns:
-            found.insert(1, pa.repeat(string_array([self.ref.part.key])[0], len(found[0])))
+            found.insert(1, pa.repeat(_scalar(self.ref.part.key), len(found[0])))
         return pa.RecordBatch.from_arrays(found, ["id", *columns])
 
     def find_all(self, ids: Ids, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
@@ -201,6 +201,11 @@ def _picker(column: pa.Array, ids: Ids) -> Callable[[pa.RecordBatch], pa.RecordB
         return (lambda rows: rows.take(taken)) if len(taken) else None
     found = slice_between(column, ids[0].as_py(), ids[0].as_py())
     return (lambda rows: pa.concat_batches([rows[found]])) if found.start < found.stop else None
+
+
+@cache
+def _scalar(key: str) -> pa.Scalar:
+    return string_array([key])[0]
 
 
 def damaged(ref: PartRef, error: Exception) -> UserError:
