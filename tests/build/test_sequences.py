@@ -34,13 +34,14 @@ class Release:
 
 
 class Publisher:
-    """Each step acts on the product, and notes in `head` and `newest` what that should lead to."""
+    """Each step acts on the product, and notes in `lines` and `newest` what that should lead to."""
 
     def __init__(self, root, seed, servers):
         self.root, self.rng, self.servers = root, random.Random(seed), servers
         self.wiki = LiveWiki(root / "wiki", seed)
         self.folder, self.names = root / "0", iter(range(1, 1000))
-        self.head = self.newest = self.unfinished_dump = self.unfinished_update = None
+        self.lines = {}  # the furthest release of each dump
+        self.newest = self.unfinished_dump = self.unfinished_update = None
         self.hidden, self.made_up, self.tables_days = set(), set(), {}
         self.lacks_merges = set()  # the dumps whose first update could not have every day since the SQL tables
         self.server = servers.enter_context(serve(self.wiki.root))
@@ -66,9 +67,21 @@ class Publisher:
         return True
 
     def publish(self, release):
-        self.head, newest = release, self.newest
-        if not newest or add_days(release.first_day_to_take, -1) >= newest.last_day:
+        self.lines[release.dump], newest = release, self.newest
+        if not newest or (add_days(release.first_day_to_take, -1) >= newest.last_day and self.is_large(release)):
             self.newest = release
+
+    def is_large(self, release):
+        """This wiki can grow by 5% in a few days, and the release of a dump is then held back for its size."""
+        return len(self.truth(release).lines) >= 0.95 * len(self.truth(self.newest).lines)
+
+    @property
+    def head(self):
+        return next((self.lines[dump] for dump in sorted(self.lines)[::-1] if self.is_large(self.lines[dump])), None)
+
+    def truth(self, release):
+        truth = self.wiki.truth(release.dump, release.last_day)
+        return State(truth.lines | {json.loads(line)["id"]: line for line in release.put_in}, truth.redirects)
 
     # What Wikimedia does
 
@@ -106,10 +119,10 @@ class Publisher:
         try:
             is_finished = self.run(source="latest")
         except NothingNewError:
-            assert dump == self.head.dump
+            assert dump == max(self.lines)
             return
         self.unfinished_dump = None if is_finished else dump
-        if is_finished and (not self.head or dump > self.head.dump):
+        if is_finished and dump > max(self.lines, default=""):
             self.publish(Release(dump))
 
     def update(self):
@@ -165,13 +178,11 @@ class Publisher:
         shutil.copytree((old / "published/latest").resolve(), old / "links", copy_function=os.symlink)
         copy(old / "links", self.destination)
         shutil.rmtree(old)
-        self.head, self.unfinished_dump, self.unfinished_update = self.newest, None, None
+        self.lines, self.unfinished_dump, self.unfinished_update = {self.newest.dump: self.newest}, None, None
 
     def check(self):
-        release = self.newest
-        truth = self.wiki.truth(release.dump, release.last_day)
-        expected = State(truth.lines | {json.loads(line)["id"]: line for line in release.put_in}, truth.redirects)
-        expected.assert_is(self.destination / "latest", self.root, release.dump not in self.lacks_merges)
+        has_merges = self.newest.dump not in self.lacks_merges
+        self.truth(self.newest).assert_is(self.destination / "latest", self.root, has_merges)
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEQUENCE_SEEDS", 3))))

@@ -14,7 +14,7 @@ _LEAST_PERCENT = 95
 
 
 def promote_if_newer(destination: Destination, new: Manifest, allowed: bool = True) -> str:
-    """Make a published release the newest if it is a newer header of the one that is there.
+    """Make a published release the newest if it can replace the one that is there.
 
     Returns an empty string if it is now the newest. Otherwise returns why not, with the command that overrules this.
     """
