@@ -1,5 +1,6 @@
 """The errors that are shown to users without a traceback."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
@@ -44,3 +45,8 @@ def nearest(name: str, known: Iterable[str]) -> str:
 def first_ten(names: Sequence[str]) -> str:
     """Lists names for a message, and only counts those after the tenth."""
     return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
+
+
+def printable(text: object) -> str:
+    """Shows control characters other than line breaks and tabs as escapes, because a terminal would obey them."""
+    return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", str(text))

@@ -79,7 +79,7 @@ def test_a_base_needs_the_origin_of_a_table_that_depends_on_datatypes(tmp_path, 
             build(tmp_path, source="changes", **wiki.config)
 
 
-def test_builds_that_began_before_a_table_was_declared_go_on_without_it(tmp_path, monkeypatch):
+def test_builds_that_began_before_a_table_was_declared_go_on_and_an_update_adds_it(tmp_path, monkeypatch):
     wiki = LiveWiki(tmp_path / "wiki", 0)
     wiki.publish_dump()
     with serve(wiki.root) as server:
@@ -92,7 +92,8 @@ def test_builds_that_began_before_a_table_was_declared_go_on_without_it(tmp_path
         shutil.rmtree(tmp_path / "finished/work")
         with pytest.raises(NothingNewError):
             build(tmp_path / "finished", **config)
-        assert "strings" not in open_release(build(tmp_path / "finished", **config | {"source": "changes"})).tables
+        updated = open_release(build(tmp_path / "finished", **config | {"source": "changes"}))
+        assert len(updated.scan("strings").collect())
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,8 @@ from wikidata_parquet.format.days import add_days
 from wikidata_parquet.storage.managing import head
 
 STEPS = 14
+# In 108, a page is edited and merged while the dump is written, and then its target is merged.
+SEEDS = sorted({108, *range(int(os.environ.get("SEQUENCE_SEEDS", 2)))})
 
 
 @dataclass(frozen=True)
@@ -185,7 +187,7 @@ class Publisher:
         self.truth(self.newest).assert_is(self.destination / "latest", self.root, has_merges)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEQUENCE_SEEDS", 3))))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_the_newest_release_is_the_models_after_every_step(tmp_path, waits, seed):
     with ExitStack() as servers:
         publisher = Publisher(tmp_path, seed, servers)

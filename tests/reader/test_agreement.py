@@ -142,7 +142,7 @@ def test_real_values_of_each_type(case, command, tmp_path):
     """In the made-up dumps, one property has values of all types, so it cannot be a typed column."""
     for id_, classes, name in case.release.table("P31[],P31.label", ids=list(case.entities)).rows():
         assert classes == values(case.entities[id_], "P31", truthy=True)
-        assert name == (label(case, classes[0]) if classes else None)
+        assert name in [label(case, one) for one in classes or [None]]
 
     command("table", case.folder, "--property", "P625", "--columns", "label,P625", "-o", tmp_path / "places.parquet")
     points = geopandas.read_parquet(tmp_path / "places.parquet").set_index("id").geometry.dropna()

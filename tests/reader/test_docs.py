@@ -74,7 +74,7 @@ def test_the_duckdb_recipes():
 
 
 def test_the_recipes_for_machine_learning():
-    made = run(RECIPES["Data for machine learning"])
+    run(RECIPES["Data for machine learning"])
     nodes, relations = (pl.read_parquet(f"{name}.parquet").sort(pl.last()) for name in ("nodes", "relations"))
     assert nodes["node"].to_list() == list(range(len(nodes)))
     numbered = pl.read_parquet("edges.parquet").rows()
@@ -84,7 +84,10 @@ def test_the_recipes_for_machine_learning():
     assert {("Q42", "P19", "Q350"), ("Q900", "P921", "Q64")} < edges
     assert not {("Q350", "P31", "Q515"), ("Q77", "P31", "Q515")} & edges
     assert pl.read_parquet("dictionary.parquet").filter(name="dna").rows() == [("dna", "Q42", 1.0)]
-    assert made["texts"].row(0) == ("Q1726", "Munich. instance of: big city. P17: Germany. P1082: 1500000")
+    assert pl.read_parquet("texts-*.parquet").row(0) == (
+        "Q1726",
+        "Munich. instance of: big city. P17: Germany. P1082: 1500000",
+    )
 
 
 def test_the_recipe_for_claims_labels():

@@ -11,7 +11,7 @@ from support.builds import build
 from support.dumps import write_dump
 from wikidata_parquet import open_release
 
-FORMULAS = ["=1+1", "-ism", "+1", "@home", " =1"]
+FORMULAS = ["=1+1", "-ism", "+1+1", "@home", " =1"]
 LANGUAGES = {
     "Q1": ["zh", "zh-hant", "en"],
     "Q3": ["nb", "en"],

@@ -8,7 +8,7 @@ from wikidata_parquet.reader.lists.user_files import UserFile
 
 def ids_of(content, tmp_path):
     (path := tmp_path / "ids.txt").write_bytes(content)
-    return read_ids(UserFile.at(path))
+    return read_ids(UserFile.at(path)).to_list()
 
 
 @pytest.mark.parametrize(
@@ -116,10 +116,18 @@ def test_a_missing_file_is_named(tmp_path):
 )
 def test_a_table_that_gives_ids_gives_names_too(content):
     file = UserFile("sheet", content)
-    assert read_ids(file) == ["Q42", "Q5", "Q64"]
+    assert read_ids(file).to_list() == ["Q42", "Q5", "Q64"]
     assert read_texts(file, "name") == ["Adams, Douglas", "Berlin"]
 
 
 def test_in_a_table_of_one_column_a_comma_is_text():
     file = UserFile("names.csv", b'name\nAdams, Douglas\n"Berlin"\n')
     assert read_texts(file, "name") == ["Adams, Douglas", "Berlin"]
+
+
+@pytest.mark.parametrize(("size", "message"), [(33_000_000, "line of over 32 MB"), (10**9, "larger than 250 MB")])
+def test_an_endless_line_is_refused_at_once(tmp_path, size, message):
+    with (tmp_path / "ids").open("wb") as file:
+        file.truncate(size)
+    with pytest.raises(UserError, match=message):
+        UserFile.at(tmp_path / "ids")

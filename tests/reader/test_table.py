@@ -10,8 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from wikidata_parquet import UnknownIdError
-from wikidata_parquet.reader import engine
-from wikidata_parquet.reader.questions import table
+from wikidata_parquet.reader.questions import table, table_cells
 
 
 def test_columns_are_typed_and_named_as_asked(people):
@@ -46,12 +45,12 @@ def test_only_truthy_values_count(people):
 def test_odd_dates_are_the_same_in_table_and_sql(people, caplog):
     made = people.table("P569,P569.year", properties="P569").with_columns(pl.col("P569").cast(pl.String))
     assert made.rows() == [
-        ("Q11", "-0043-03-15", -44),
+        ("Q11", "-0043-03-15", -43),
         ("Q12", "1900-02-28", 1900),
-        ("Q13", None, -13798000000),
+        ("Q13", None, None),
         ("Q42", "1952-03-11", 1952),
     ]
-    assert "P569.year has them" in caplog.text
+    assert "P569.text and P569.precision have it. Empty cells: 1." in caplog.text
     dates = people.sql("SELECT to_date(time) FROM triples WHERE property = 'P569' ORDER BY id").to_series()
     assert dates.cast(pl.String).to_list() == made["P569"].to_list()
     assert people.table("P577", ids="Q900").rows() == [("Q900", date(2020, 1, 1))]
@@ -77,7 +76,7 @@ def test_parquet_with_places_is_geoparquet_and_has_only_those_on_earth(command, 
 def test_csv_has_lists_as_json_and_no_formulas(command, people_folder):
     arguments = ["--instance-of", "Q5", "--columns", "label,P106[],P569.year", "--format", "csv"]
     rows = {row["id"]: row for row in csv.DictReader(io.StringIO(command("table", people_folder, *arguments).out))}
-    assert rows["Q11"] == {"id": "Q11", "label": "'=1+1", "P106[]": "[]", "P569.year": "-44"}
+    assert rows["Q11"] == {"id": "Q11", "label": "'=1+1", "P106[]": "[]", "P569.year": "-43"}
     assert json.loads(rows["Q42"]["P106[]"]) == ["Q36180", "Q33999"]
 
 
@@ -93,7 +92,7 @@ def test_small_windows_and_sorting_on_disk_change_nothing(people, monkeypatch):
     arguments = {"columns": "label,P31[].label,P569,P625,P1082", "not_instance_of": "Q5119"}
     at_once = people.table(**arguments)
     monkeypatch.setattr(table, "WINDOW_IDS", 4)
-    monkeypatch.setattr(engine, "BATCH_ROWS", 2)
+    monkeypatch.setattr(table_cells, "WINDOW_IDS", 4)
     assert_frame_equal(people.table(**arguments), at_once)
 
 

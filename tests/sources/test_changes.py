@@ -1,5 +1,6 @@
 """The daily files and the API as a source: which days are taken, and what each chunk gives."""
 
+import itertools
 import json
 
 import pytest
@@ -15,6 +16,7 @@ from wikidata_parquet.sources.changes.change_files import DayRange
 from wikidata_parquet.sources.changes.days import find_changes
 from wikidata_parquet.sources.changes.lines import DayLines
 from wikidata_parquet.sources.changes.revision_numbers import DayBounds
+from wikidata_parquet.sources.changes.revisions import LastRevisions
 from wikidata_parquet.sources.inputs import Inputs
 from wikidata_parquet.sources.remote.listing import server_root
 from wikidata_parquet.sources.source import Access, Parents
@@ -167,3 +169,12 @@ def test_true_xml_is_read(name, count):
     assert any(parents.revisions)
     assert sum(map(len, batches)) == count
     assert not any(isinstance(result, BadLine) for result in Converter([], []).convert(batches[0]))
+
+
+@pytest.mark.parametrize(
+    "piece", [b"<a>" * 10**6, b"x" * 10**6, b"<!-- " + b"x" * 10**6], ids=["nested", "text", "comment"]
+)
+def test_endless_xml_is_refused_at_its_limit(piece):
+    rest = itertools.repeat(b"x" * 10**6 if b"!" in piece else piece, 40)
+    with pytest.raises(ValueError, match=r"more than 64 deep|over 32 MB"):
+        list(LastRevisions(itertools.chain([b"<mediawiki>", piece], rest), print))

@@ -127,3 +127,17 @@ def test_a_mirror_without_lexemes_is_named_at_the_start(tmp_path, server):
         build(tmp_path, tables="entities,lexemes", **config)
     assert "lexemes" not in open_release(build(tmp_path, **config)).tables
     assert "no finished dump of lexemes" in next(tmp_path.glob("work/*/logs/plan_chunks*")).read_text()
+
+
+def test_many_small_files_share_a_chunk_and_are_still_checked_one_by_one(tmp_path):
+    entities = [item(f"Q{number}") for number in range(1, 31)]
+    paths = [write_dump(tmp_path / f"in/{one['id']}.json{'.gz' * (n % 2)}", [one]) for n, one in enumerate(entities)]
+    whole = paths[1].read_bytes()
+    paths[1].write_bytes(whole[:-9])
+    with pytest.raises((JobError, UserError), match="cut short"):
+        build(tmp_path / "cut", source=tmp_path / "in/*", release="mine")
+    paths[1].write_bytes(whole)
+    build_until(tmp_path, Job("process", 0), source=tmp_path / "in/*", release="mine")
+    release = build(tmp_path, source=(tmp_path / "in").rename(tmp_path / "moved") / "*", release="mine")
+    assert len(list(tmp_path.glob("work/mine/markers/process/*"))) == 1
+    assert_faithful(write_dump(tmp_path / "all.json", entities), release)

@@ -147,7 +147,9 @@ def test_a_release_without_triples_does_not_replace_one_with_them(tmp_path, dest
     seven = "labels,descriptions,aliases,links,entities,claims,claims_labels"
     publish(tmp_path, "20260901", tables="all", destination=destination)
     for name in ("20260908", "20260915"):
-        assert "it lacks the table triples" in publish(tmp_path, name, tables=seven, destination=destination)
+        assert "it lacks the tables triples, qualifiers" in publish(
+            tmp_path, name, tables=seven, destination=destination
+        )
     assert not prune(destination, keep=1, yes=True).removed
     assert [one.release for one in releases(destination) if one.latest] == ["20260901"]
 

@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 from wikidata_parquet.build.commands import run
 from wikidata_parquet.cli import building, copying, managing, reading_arguments
-from wikidata_parquet.errors import UserError
+from wikidata_parquet.errors import UserError, printable
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status: int = options.command(options)
         sys.stdout.flush()
     except UserError as error:
-        print(f"wikidata-parquet: {error}", file=sys.stderr)
+        print(f"wikidata-parquet: {printable(error)}", file=sys.stderr)
         return 1
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.

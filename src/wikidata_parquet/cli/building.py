@@ -8,6 +8,7 @@ from typing import Any
 
 from wikidata_parquet.build.state.locks import running_release
 from wikidata_parquet.build.state.work import WORK, Work, begun_releases
+from wikidata_parquet.cli.messages import say
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.settings import Settings, meanings
 
@@ -62,7 +63,7 @@ def _status(options: argparse.Namespace) -> int:
     work = max(_builds(options), key=lambda work: work.last_active)
     with explaining_damage(work.root.name):
         status = status_from_outside(reopen(work))
-    print(msgspec.json.encode(status).decode() if options.json else status.text())
+    say(msgspec.json.encode(status).decode() if options.json else status.text())
     return 0
 
 
@@ -76,7 +77,7 @@ def _redo(options: argparse.Namespace) -> int:
     if others:
         raise UserError(f"say which with --release: {', '.join(one.root.name for one in (work, *others))}.")
     with explaining_damage(work.root.name):
-        print(f"The next run will make again {redo(work, options.scope, options.number)} of {work.root.name}.")
+        say(f"The next run will make again {redo(work, options.scope, options.number)} of {work.root.name}.")
     return 0
 
 

@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from wikidata_parquet.cli.conditions import LIST, add_conditions
+from wikidata_parquet.cli.messages import say
 from wikidata_parquet.cli.reading_arguments import ROW_FORMAT_NAMES, add_output
 from wikidata_parquet.format.datasets import SETS
 
@@ -64,8 +65,8 @@ def _copy(options: argparse.Namespace) -> None:
         promote=not options.no_promote,
         **chosen,
     )
-    print(f"Copied {copied.entities:,} entities, {naturalsize(copied.bytes)}, to {copied.location}")
-    print(copied.held_back or "It is now the newest release there.")
+    say(f"Copied {copied.entities:,} entities, {naturalsize(copied.bytes)}, to {copied.location}")
+    say(copied.held_back or "It is now the newest release there.")
 
 
 def _diff(options: argparse.Namespace) -> None:

@@ -4,6 +4,8 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 
+import polars as pl
+
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import SetName
 from wikidata_parquet.reader.lists.id_lists import read_ids
@@ -14,10 +16,10 @@ from wikidata_parquet.reader.release import ConditionArguments
 
 
 def user_file(name: str) -> UserFile:
-    return UserFile("standard input", sys.stdin.buffer.read()) if name == "-" else UserFile.at(name)
+    return UserFile.read("standard input", sys.stdin.buffer) if name == "-" else UserFile.at(name)
 
 
-def asked_ids(options: Namespace) -> list[str]:
+def asked_ids(options: Namespace) -> pl.Series:
     if not options.id and options.ids is None and sys.stdin.isatty():
         raise UserError("no ids were given. Name some, such as Q42, or use --ids FILE or a pipe.")
     words = [word for text in options.id for word in text.replace(",", " ").split()]
@@ -27,14 +29,15 @@ def asked_ids(options: Namespace) -> list[str]:
 def asked_texts(options: Namespace) -> list[str]:
     if not options.text and options.file is None and sys.stdin.isatty():
         raise UserError("there is nothing to find. Give a name, a title or a URL, or use --file FILE or a pipe.")
-    return _entries(options.text, options.file or (None if options.text else "-"), read_texts, options.column)
+    return _entries(options.text, options.file or (None if options.text else "-"), read_texts, options.column).to_list()
 
 
 def _entries(
-    typed: Iterable[str], file: str | None, read: Callable[[UserFile, str | None], list[str]], column: str | None
-) -> list[str]:
-    entries = [entry for text in typed for entry in (read(user_file(text), column) if text == "-" else [text])]
-    return entries + (read(user_file(file), column) if file else [])
+    typed: Iterable[str], file: str | None, read: Callable[[UserFile, str | None], Iterable[str]], column: str | None
+) -> pl.Series:
+    pieces = [read(user_file(text), column) if text == "-" else [text] for text in typed]
+    pieces += [read(user_file(file), column)] if file else []
+    return pl.concat(pl.Series("entry", piece, pl.String) for piece in [[], *pieces])
 
 
 def conditions(options: Namespace, chosen_set: SetName | None) -> ConditionArguments:

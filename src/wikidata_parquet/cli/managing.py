@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+from wikidata_parquet.cli.messages import say
 from wikidata_parquet.cli.reading_arguments import ROW_FORMAT_NAMES, add_output
 from wikidata_parquet.errors import UserError
 
@@ -55,7 +56,7 @@ def _promote(options: argparse.Namespace) -> int:
     if options.verify and not (default and default.is_newest):
         _verify(open_destination(options.destination).location_of(release))
     promote(options.destination, release, options.if_newer or bool(default))
-    print(f"{release} is now the newest release of {options.destination}.")
+    say(f"{release} is now the newest release of {options.destination}.")
     if default and default.passed_over:
         raise UserError(f"{default.passed_over} Promote it by its name if that is as it should be.")
     return 0
@@ -77,13 +78,13 @@ def _prune(options: argparse.Namespace) -> int:
 
     pruned = prune(options.destination, options.keep, options.yes)
     for info in pruned.removed:
-        print(f"{'Removed' if options.yes else 'Would remove'} {info.release} ({naturalsize(info.bytes)}).")
+        say(f"{'Removed' if options.yes else 'Would remove'} {info.release} ({naturalsize(info.bytes)}).")
     for release, reason in pruned.kept.items():
-        print(f"{release} stays, because {reason}.")
+        say(f"{release} stays, because {reason}.")
     for note in pruned.notes:
-        print(note)
+        say(note)
     if not pruned.removed:
-        print("There is no release to remove.")
+        say("There is no release to remove.")
     elif not options.yes:
-        print("Nothing has been changed. To remove these releases, add --yes.")
+        say("Nothing has been changed. To remove these releases, add --yes.")
     return 0

@@ -14,8 +14,8 @@ from typing import IO, Any
 import msgspec
 
 from wikidata_parquet import files
-from wikidata_parquet.cli.rows import TERMINAL
-from wikidata_parquet.errors import UserError
+from wikidata_parquet.cli.rows import TERMINAL, TSV_FILE
+from wikidata_parquet.errors import UserError, printable
 from wikidata_parquet.reader.progress import log
 from wikidata_parquet.reader.temporary import temporary_space
 from wikidata_parquet.wikibase.rebuild import Json
@@ -34,10 +34,16 @@ _FOREIGN_ENDINGS |= {".geojson", ".gpkg", ".shp", ".xls", ".xlsx", ".xz", ".zip"
 _SPOOL_BYTES = 50_000_000
 
 
+class _PrintableFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
+
+
 @contextmanager
 def showing_messages() -> Iterator[None]:
     """Shows the reader's notes and progress bars on standard error."""
     handler = logging.StreamHandler()
+    handler.setFormatter(_PrintableFormatter())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
@@ -65,7 +71,7 @@ def format_of(path: Path | None, asked: str | None, formats: Mapping[str, str]) 
         raise UserError(f"{path} is named as Parquet, but the format is {form}. Leave out --format.")
     if is_compressed and form == "parquet":
         raise UserError(f"{path}: Parquet is compressed already. Leave out {path.suffix}.")
-    return form
+    return TSV_FILE if form == "tsv" else form
 
 
 @contextmanager

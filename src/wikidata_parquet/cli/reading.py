@@ -5,19 +5,21 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
-from functools import partial
 from typing import IO, TypeVar
 
 import polars as pl
 
 from wikidata_parquet.cli import output
 from wikidata_parquet.cli.input import asked_ids, asked_texts, conditions, user_file
+from wikidata_parquet.cli.messages import say
 from wikidata_parquet.cli.rows import write_rows
 from wikidata_parquet.errors import UnknownIdError, UserError
 from wikidata_parquet.reader.progress import log, progress
 from wikidata_parquet.reader.release import DEFAULT_COLUMNS, Release, open_release
 
 T = TypeVar("T")
+
+_LABELLED_AT_ONCE = 500_000
 
 
 def get(options: Namespace) -> None:
@@ -31,11 +33,17 @@ def get(options: Namespace) -> None:
 
 def labels(options: Namespace) -> None:
     release, form = _open(options), output.format_of(options.output, options.format, output.ROW_FORMATS)
+    asked = asked_ids(options)
 
     def frames() -> Iterator[pl.DataFrame]:
-        found = release.labels(asked_ids(options), options.language, fallback=not options.no_fallback, set=options.set)
-        yield found
-        release.require(found.filter(pl.col("label").is_null())["id"], set=options.set)
+        unlabelled = []
+        for start in range(0, max(len(asked), 1), _LABELLED_AT_ONCE):
+            some = asked[start : start + _LABELLED_AT_ONCE]
+            found = release.labels(some, options.language, fallback=not options.no_fallback, set=options.set)
+            unlabelled.append(found.filter(pl.col("label").is_null())["id"])
+            yield found
+        for ids in pl.concat(unlabelled).to_frame().iter_slices(_LABELLED_AT_ONCE):
+            release.require(ids["id"], set=options.set)
 
     with _whole_output(frames(), options) as known, output.destination(options.output) as out:
         write_rows(out, known, form, tsv_header=False)
@@ -103,9 +111,7 @@ def sql(options: Namespace) -> None:
 def verify(options: Namespace) -> None:
     if options.every != 1 and not options.source:
         raise UserError("--every chooses among the entities of a dump. Name that with --source.")
-    _open(options).verify(
-        options.source, every=options.every, partial=options.partial, report=partial(print, flush=True)
-    )
+    _open(options).verify(options.source, every=options.every, partial=options.partial, report=say)
 
 
 def _open(options: Namespace) -> Release:

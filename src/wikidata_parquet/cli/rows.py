@@ -10,9 +10,15 @@ from typing import IO, Any
 import polars as pl
 import pyarrow.parquet as pq
 
+from wikidata_parquet.errors import printable
 from wikidata_parquet.reader.release import POINT
 
 TERMINAL = "terminal"  # the format that is used on a terminal if none is asked for
+TSV_FILE = "tsv file"  # as opposed to a pipe, which stays exact
+
+# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. It takes the quotes off first.
+_FORMULA = r'^("?\s*[=+@-]|[\t\r])'
+_NUMBER_OR_TIME = r"^[+-]\d+(\.\d+|-\d\d-\d\d(T\d\d:\d\d:\d\dZ)?)?$"
 
 _SLICE_ROWS = 100_000
 _TERMINAL_ROWS = 1_000  # in one printed table
@@ -41,22 +47,25 @@ def write_rows(out: IO[bytes], frames: Iterable[pl.DataFrame], form: str, *, tsv
         out.writelines(map(_for_terminal, slices(_TERMINAL_ROWS)))
         out.write(b"" if count else _for_terminal(first))
     else:
-        if form == "csv" or (form == "tsv" and tsv_header):
-            out.write(_as_lines(pl.DataFrame([first.columns], orient="row"), form))
-        out.writelines(_as_lines(rows, form) for rows in slices(_SLICE_ROWS))
+        has_header = form == "csv" or (form in ("tsv", TSV_FILE) and tsv_header)
+        header = [pl.DataFrame([first.columns], orient="row")] if has_header else []
+        for rows in chain(header, slices(_SLICE_ROWS)):
+            lines = _as_lines(rows, form)
+            out.write((printable(lines) if out.isatty() else lines).encode())
     return count
 
 
-def _as_lines(rows: pl.DataFrame, form: str) -> bytes:
+def _as_lines(rows: pl.DataFrame, form: str) -> str:
     if form == "ndjson":
-        return rows.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson().encode()
-    if form == "csv":
-        # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+        return rows.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson()
+    if form in ("csv", TSV_FILE):
         texts = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
-        rows = rows.with_columns(texts.str.replace(r"^(\s*[=+@-]|[\t\r])", "'${1}"))
-        return _flat(rows).write_csv(include_header=False).encode()
+        would_run = texts.str.contains(_FORMULA) & ~texts.str.contains(_NUMBER_OR_TIME)
+        rows = rows.with_columns(pl.when(would_run).then(texts.str.replace("^", "'")).otherwise(texts))
+    if form == "csv":
+        return _flat(rows).write_csv(include_header=False)
     one_line = _flat(rows).with_columns(pl.col(pl.String).str.replace_all(r"[\t\r\n]", " "))
-    return one_line.write_csv(separator="\t", include_header=False, quote_style="never").encode()
+    return one_line.write_csv(separator="\t", include_header=False, quote_style="never")
 
 
 def _for_terminal(rows: pl.DataFrame) -> bytes:
@@ -70,7 +79,7 @@ def _for_terminal(rows: pl.DataFrame) -> bytes:
         tbl_hide_column_data_types=True,
         tbl_hide_dataframe_shape=True,
     ):
-        return f"{cells}\n".encode()
+        return printable(f"{cells}\n").encode()
 
 
 def _flat(rows: pl.DataFrame) -> pl.DataFrame:
@@ -109,7 +118,9 @@ def _write_parquet(out: IO[bytes], empty: pl.DataFrame, frames: Iterable[pl.Data
 
     def encoded(rows: pl.DataFrame) -> Any:
         geometries = (pl.Series(name, list(map(_wkb, rows[name].to_list())), pl.Binary) for name in places)
-        return rows.with_columns(geometries).to_arrow()
+        # pandas turns a date into one of Python's, which has no year before 1. It keeps a timestamp as it is.
+        moments = pl.col(pl.Date).cast(pl.Datetime("ms")), pl.col(pl.List(pl.Date)).cast(pl.List(pl.Datetime("ms")))
+        return rows.with_columns(*geometries, *moments).to_arrow()
 
     schema = encoded(empty).schema
     if places:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Unpack
 from msgspec.structs import replace
 
 from wikidata_parquet import files
+from wikidata_parquet.copying.classes import classes_above
 from wikidata_parquet.copying.manifests import copy_counts, copy_header, with_kept_kinds
 from wikidata_parquet.copying.rows import KeptRows
 from wikidata_parquet.errors import DamageError, UserError
@@ -25,7 +26,8 @@ from wikidata_parquet.reader.access.id_sets import owner_ids, union
 from wikidata_parquet.reader.access.parts import PartRef
 from wikidata_parquet.reader.arguments import ConditionArguments, Some, read_conditions, require_listed_ids
 from wikidata_parquet.reader.progress import progress
-from wikidata_parquet.reader.questions.subset import Conditions, matching
+from wikidata_parquet.reader.questions.conditions import Conditions
+from wikidata_parquet.reader.questions.subset import matching
 from wikidata_parquet.settings import Settings
 from wikidata_parquet.sorting.id_files import map_ids, write_ids
 from wikidata_parquet.sorting.joining import final_parts
@@ -90,11 +92,14 @@ def _copy(
             manifests = _published_before(store, header)
             if not manifests:
                 is_subset = header.settings.subset != source.manifest.settings.subset
-                ids = _chosen_ids(source, conditions, selection.sets, scratch) if is_subset else None
+                chosen = _within(conditions, selection.sets)
+                ids = _chosen_ids(source, chosen, scratch) if is_subset else None
                 header = with_kept_kinds(header, ids)
                 selection, store = header.settings.selection, open_store(destination, header, private, scratch)
                 counts = copy_counts(source, selection, ids)
-                manifests = _Copy(source, store, header, KeptRows(source, selection, ids)).publish(counts, scratch)
+                classes = classes_above(source, chosen) if is_subset else source.outside_classes
+                kept = KeptRows(source, selection, ids)
+                manifests = _Copy(source, store, header, kept).publish(counts, classes, scratch)
             held_back = promote_if_newer(store.destination, manifests[0], promote)
     except DamageError as error:
         raise UserError(f"the copy is not finished, because {error}. Run the same command again.") from error
@@ -145,12 +150,16 @@ def _published_before(store: Store, header: ManifestHeader) -> list[Manifest]:
     return manifests
 
 
-def _chosen_ids(source: Catalog, conditions: Conditions, sets: Sequence[str], scratch: Path) -> Ordinals:
-    """They are kept in a file, because a subset can have a hundred million."""
-    if conditions.ids is not None:  # a form or a sense is copied with its whole lexeme
+def _within(conditions: Conditions, sets: Sequence[str]) -> Conditions:
+    """Returns the conditions for the sets that are copied. A form or a sense is copied with its whole lexeme."""
+    if conditions.ids is not None:
         conditions = dataclasses.replace(conditions, ids=union([owner_ids(conditions.ids)]))
-    within = conditions if len(sets) > 1 else dataclasses.replace(conditions, set=sets[0])
-    ids = map_ids(scratch / write_ids(scratch, "ids", map(ordinals, matching(source, within))).path)
+    return conditions if len(sets) > 1 else dataclasses.replace(conditions, set=sets[0])
+
+
+def _chosen_ids(source: Catalog, conditions: Conditions, scratch: Path) -> Ordinals:
+    """They are kept in a file, because a subset can have a hundred million."""
+    ids = map_ids(scratch / write_ids(scratch, "ids", map(ordinals, matching(source, conditions))).path)
     if not len(ids):
         raise UserError(f"no entity of {source.location} meets the conditions, so there is nothing to copy.")
     return ids
@@ -163,7 +172,7 @@ class _Copy:
         self._inputs = {one: source.parts([one], selection.keys(one.declaration.key)) for one in selection.datasets}
         self._bar = progress("Copying", sum(ref.part.bytes for some in self._inputs.values() for ref in some), "bytes")
 
-    def publish(self, counts: Counts, scratch: Path) -> list[Manifest]:
+    def publish(self, counts: Counts, classes: list[tuple[str, str, bool]], scratch: Path) -> list[Manifest]:
         parts, receipts = {}, {}
         with closing(self._bar):
             self._check_room()
@@ -175,6 +184,7 @@ class _Copy:
         counts = replace(counts, unparsed=self._kept.unparsed())
         manifests = [Manifest.of(self._header, dataset, counts, some) for dataset, some in parts.items()]
         manifests = [replace(one, first_hops=self._source.manifests[one.dataset].first_hops) for one in manifests]
+        manifests = [one.with_classes(classes) for one in manifests]
         publish_release(self._store, manifests, receipts, scratch / "metadata")
         return manifests
 

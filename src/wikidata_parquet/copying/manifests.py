@@ -14,7 +14,7 @@ from wikidata_parquet.format.ids import Ordinals, is_of_lexeme
 from wikidata_parquet.format.kinds import ITEM, LEXEME
 from wikidata_parquet.format.manifest import Counts, ManifestHeader
 from wikidata_parquet.reader.access.catalog import Catalog
-from wikidata_parquet.reader.questions.subset import Conditions
+from wikidata_parquet.reader.questions.conditions import Conditions
 from wikidata_parquet.settings import Settings, parse_settings
 from wikidata_parquet.storage.location import Location, repo_prefix
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from wikidata_parquet.deduplication.row_choice import RowChoice
@@ -73,6 +74,9 @@ class KeptRows:
         table, wanted = dataset.declaration, self._ids
         if wanted is not None and isinstance(table.made_from, MentionedRows):
             wanted = self._survey(Dataset(dataset.set, table.made_from.statements.name)).mentions.in_order()
+        elif wanted is not None and table.made_from == FromRedirects():  # also those that values are or lead to
+            statements = [one for one in _statement_datasets(self._source.selection) if one in self._source.manifests]
+            wanted = np.unique(np.concatenate([wanted, *(self._survey(one).mentions.in_order() for one in statements)]))
         return RowChoice(table=table, wanted=wanted, needs_mentions=self._ids is not None)
 
     def _survey(self, dataset: Dataset) -> RowChoice:
@@ -85,16 +89,18 @@ class KeptRows:
     def _read(self, dataset: Dataset, parts: Sequence[PartRef], choice: RowChoice) -> Iterator[pa.RecordBatch]:
         """Yields the chosen rows in their work form. Of a row group that has none, only the ids are read."""
         table = dataset.declaration
-        deciding = "target" if table.made_from == FromRedirects() else "id"  # a redirect is kept with its target
+        has_targets = table.made_from == FromRedirects()
 
         def may_hold(low: str, high: str) -> bool:
-            return table.order[0] != deciding or choice.may_want(*ordinals(pa.array([low, high])))
+            return has_targets or table.order[0] != "id" or choice.may_want(*ordinals(pa.array([low, high])))
 
         def read(file: PartFile, group: RowGroup, _: object) -> pa.RecordBatch | None:
             if not may_hold(group.low, group.high):
                 return None
             ids = file.read(group, ["id"]).column(0)
-            is_kept = choice.wants(ordinals(ids if deciding == "id" else file.read(group, [deciding]).column(0)))
+            is_kept = choice.wants(ordinals(ids))
+            if has_targets:
+                is_kept |= choice.wants(ordinals(file.read(group, ["target"]).column(0)))
             if not is_kept.any():
                 return None
             names = file.ref.schema.names

@@ -73,6 +73,8 @@ class FromTable:
     table: "Table"
     rows: Callable[[Any], Any] | None = None
     ignores_datatypes: bool = False
+    is_tested: bool = False  # if so, a build does not spend half a second on trying `rows` first
+    needs_refs: bool = True  # whether `rows` is given the references, which are costly to expand
 
 
 @dataclass(frozen=True)

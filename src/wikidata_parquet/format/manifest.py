@@ -14,7 +14,7 @@ from wikidata_parquet.format.datasets import Dataset, Selection
 from wikidata_parquet.format.days import add_days
 from wikidata_parquet.format.declaration import FORMAT_VERSION
 from wikidata_parquet.format.kinds import KINDS, LEXEME, Kind
-from wikidata_parquet.format.tables import tables_of
+from wikidata_parquet.format.tables import CLAIMS, TRIPLES, tables_of
 
 MANIFEST = "manifest.json"
 CARD = "README.md"
@@ -139,6 +139,8 @@ class Manifest(ManifestHeader, frozen=True, kw_only=True):
     files: list[Part]
     # In `redirects`: the direct target of each id that starts a chain, so that an update can follow the chain again.
     first_hops: dict[str, str] = {}
+    # In a subset's tables of statements: the P279 statements above its classes, each as its id, its value and `truthy`.
+    outside_classes: list[tuple[str, str, bool]] = []
 
     @classmethod
     def of(cls, header: ManifestHeader, dataset: Dataset, counts: Counts, parts: list[Part]) -> "Manifest":
@@ -149,6 +151,9 @@ class Manifest(ManifestHeader, frozen=True, kw_only=True):
     @property
     def dataset(self) -> Dataset:
         return Dataset(self.set, self.table)
+
+    def with_classes(self, classes: list[tuple[str, str, bool]]) -> "Manifest":
+        return replace(self, outside_classes=classes) if self.table in (CLAIMS.name, TRIPLES.name) else self
 
     def contradiction(self) -> str:
         """Says how the manifest contradicts itself. Returns an empty string if it does not."""

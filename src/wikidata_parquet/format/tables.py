@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from wikidata_parquet.format.declaration import (
     Column,
@@ -16,6 +17,9 @@ from wikidata_parquet.format.declaration import (
 from wikidata_parquet.format.kinds import FORM, LEXEME, SENSE, Kind
 from wikidata_parquet.format.snak_columns import SNAK_COLUMNS, SNAKS
 from wikidata_parquet.format.work_forms import COMPACT_SNAKS
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 # Encodings were chosen by measuring real entities. A look-up reads a footer and a row group in each of several tables,
 # so their parts and row groups are limited to keep all that under 2 MB.
@@ -155,6 +159,37 @@ TRIPLES = Table(
     since=2,
 )
 
+
+def _each_qualifier(claims: "pa.RecordBatch") -> "pa.RecordBatch":
+    lists = claims["qualifiers"]
+    statements = claims.select(["id", "position", "property"]).take(lists.value_parent_indices())
+    rows = statements.drop_columns("property").append_column("statement_property", statements[2].cast("string"))
+    snaks = lists.flatten()
+    for field, column in zip(snaks.type, snaks.flatten(), strict=True):
+        rows = rows.append_column(field, column)
+    return rows
+
+
+QUALIFIERS = Table(
+    name="qualifiers",
+    meaning="One row for each qualifier of a statement, in the order of the statement's property and its own.",
+    columns=(
+        ID,
+        Column("position", "int32", "that of the statement"),
+        Column("statement_property", "string", "the property of the statement"),
+        *(one for one in SNAK_COLUMNS if one.name != "hash"),
+    ),
+    made_from=FromTable(CLAIMS, _each_qualifier, ignores_datatypes=True, is_tested=True, needs_refs=False),
+    order=("statement_property", "property", "value", "id"),
+    statistics=("statement_property", "property", "value"),
+    row_group_rows=TRIPLES.row_group_rows,
+    largest_part_mb=TRIPLES.largest_part_mb,
+    largest_part_rows=TRIPLES.largest_part_rows,
+    work_form=COMPACT_SNAKS,
+    size_share=0.04,
+    since=2,
+)
+
 REDIRECTS = Table(
     name="redirects",
     meaning="The ids that were merged into another entity.",
@@ -231,7 +266,7 @@ LEXEME_CLAIMS = _lexeme_table(
 TABLES = {
     table.name: table
     for table in (
-        *(LABELS, DESCRIPTIONS, ALIASES, LINKS, ENTITIES, CLAIMS, CLAIMS_LABELS, TRIPLES, REDIRECTS),
+        *(LABELS, DESCRIPTIONS, ALIASES, LINKS, ENTITIES, CLAIMS, CLAIMS_LABELS, TRIPLES, QUALIFIERS, REDIRECTS),
         *(LEXEMES, FORMS, SENSES, LEXEME_CLAIMS),
     )
 }

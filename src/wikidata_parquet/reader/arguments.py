@@ -9,7 +9,7 @@ from wikidata_parquet.errors import nearest
 from wikidata_parquet.format.datasets import SetName
 from wikidata_parquet.reader.access.catalog import Catalog
 from wikidata_parquet.reader.access.id_sets import id_set
-from wikidata_parquet.reader.questions.subset import Conditions
+from wikidata_parquet.reader.questions.conditions import Conditions
 
 Some = str | Iterable[str]  # one or several
 Value = str | int | float | Decimal | date

@@ -19,10 +19,9 @@ from wikidata_parquet.reader.access.languages import language_chain
 from wikidata_parquet.reader.access.scan import scan_languages, scan_parts
 from wikidata_parquet.reader.arguments import ConditionArguments, Some, listed, read_conditions, require_listed_ids
 from wikidata_parquet.reader.lists.written_ids import parse_ids
+from wikidata_parquet.reader.questions.conditions import Conditions
 from wikidata_parquet.reader.questions.find import find
-from wikidata_parquet.reader.questions.subset import Conditions, matching
-from wikidata_parquet.reader.questions.table import DEFAULT_COLUMNS, entity_table
-from wikidata_parquet.reader.questions.table_columns import POINT
+from wikidata_parquet.reader.questions.table_columns import DEFAULT_COLUMNS, POINT
 from wikidata_parquet.reader.values.labels import add_labels, best_labels, label_sources, labelled_schema
 from wikidata_parquet.reader.verification.against_dump import entity_differences, pin_dumps
 from wikidata_parquet.reader.verification.files import file_differences, require_no_differences
@@ -230,12 +229,16 @@ class Release:
         return pl.concat(self.iter_subset(**conditions))
 
     def iter_subset(self, **conditions: Unpack[ConditionArguments]) -> Iterator[pl.Series]:
+        from wikidata_parquet.reader.questions.subset import matching  # DuckDB is slow to import.
+
         chosen = read_conditions(self._catalog, conditions)
         pieces = (pl.Series("id", ids) for ids in chained(matching(self._catalog, chosen), [id_set([])]))
         return self._then_unknown_ids(pieces, chosen, conditions)
 
     def subset_entities(self, **conditions: Unpack[ConditionArguments]) -> Iterator[Json]:
         """Yields the entities that meet all the conditions, in the string order of their ids."""
+        from wikidata_parquet.reader.questions.subset import matching
+
         chosen = read_conditions(self._catalog, conditions)
         entities = entities_in_batches(self._catalog, matching(self._catalog, chosen), chosen.set)
         return self._then_unknown_ids(entities, chosen, conditions)
@@ -259,6 +262,8 @@ class Release:
         fallback: bool = True,
         **conditions: Unpack[ConditionArguments],
     ) -> Iterator[pl.DataFrame]:
+        from wikidata_parquet.reader.questions.table import entity_table
+
         names = [name for text in listed(columns) or () for name in text.replace(",", " ").split()]
         chosen = read_conditions(self._catalog, conditions)
         frames = entity_table(self._catalog, chosen, names, language_chain(self._catalog, listed(languages), fallback))
@@ -273,7 +278,7 @@ class Release:
         self, languages: Some | None = None, *, fallback: bool = True, set: SetName | None = None
     ) -> "DuckDBPyConnection":
         """Returns a new DuckDB connection, with a view for each table and macros such as `label(id)`."""
-        from wikidata_parquet.reader.questions.sql import connect  # DuckDB is slow to import.
+        from wikidata_parquet.reader.questions.sql import connect
 
         return connect(self._catalog, language_chain(self._catalog, listed(languages), fallback), set)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 
+from wikidata_parquet.errors import UserError
 from wikidata_parquet.settings import NAMED_SOURCE, Settings
 from wikidata_parquet.sources.changes.change_files import Day, DayRange, DeletionLog
 from wikidata_parquet.sources.dumps.local_dump import LocalDump, Sample
@@ -90,7 +91,9 @@ def matched(planned: Sequence[Input], found: Sequence[Input]) -> list[Input] | N
         if not (other and same):
             return None
         left.remove(other)
-        moved.append(same)
+        moved.append(replace(same, shares_chunk=one.shares_chunk))
+    if any(one.shares_chunk for one in moved) and list(map(type, moved)) != list(map(type, planned)):
+        raise UserError("small files that share a chunk are read only from this machine. Give their paths again.")
     return None if left else moved
 
 

@@ -3,11 +3,11 @@
 import dataclasses
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import accumulate
 
-from wikidata_parquet.errors import UserError
 from wikidata_parquet.sources.dumps.dump import Dump
+from wikidata_parquet.sources.small_files import bundled, naming_the_file
 from wikidata_parquet.sources.source import Access, ChunkLines, Coverage, Source
 
 
@@ -15,10 +15,10 @@ class Inputs:
     """Each method does what that of `Source` does, with the build's chunk numbers."""
 
     def __init__(self, sources: Sequence[Source]) -> None:
-        self._sources = sources
+        self._dumps = [source for source in sources if isinstance(source, Dump)]
+        self._sources = sources = bundled(sources)
         *self._first_chunks, self.chunks = accumulate((source.chunks for source in sources), initial=0)
         *self._first_bytes, self.bytes = accumulate((source.bytes for source in sources), initial=0)
-        self._dumps = [source for source in sources if isinstance(source, Dump)]
 
     def _numbered(self) -> Iterator[tuple[int, Source]]:
         """Yields each source with the number of its first chunk."""
@@ -74,14 +74,8 @@ class Inputs:
         with self._naming_the_file(source):
             return source.add_coverage(before, chunk - first, found, excerpt)
 
-    @contextmanager
-    def _naming_the_file(self, source: Source) -> Iterator[None]:
-        try:
-            yield
-        except UserError as error:
-            if isinstance(source, Dump) and len(self._dumps) > 1:
-                raise UserError(f"in {source.name}, {error}") from error
-            raise
+    def _naming_the_file(self, source: Source) -> AbstractContextManager[None]:
+        return naming_the_file(source) if isinstance(source, Dump) and len(self._dumps) > 1 else nullcontext()
 
     @property
     def needs_chunk_crcs(self) -> bool:
@@ -92,7 +86,7 @@ class Inputs:
         return source.chunk_crc(chunk - first, _from(first, access)) if source.needs_chunk_crcs else None
 
     def was_edited(self, planned: Sequence[Source], crcs: Mapping[int, int], access: Access) -> bool:
-        for (first, source), before in zip(self._numbered(), planned, strict=True):
+        for (first, source), before in zip(self._numbered(), bundled(planned), strict=True):
             own = {chunk - first: crc for chunk, crc in crcs.items() if first <= chunk < first + source.chunks}
             if own and source.needs_chunk_crcs and source.was_edited(before, own, _from(first, access)):
                 return True

@@ -151,6 +151,7 @@ class Source(Struct, frozen=True, kw_only=True):
     fingerprint: str  # identifies the source in manifests
     chunk_bytes: int = 0  # of each chunk, if the source can be cut anywhere
     role: Role = "named"
+    shares_chunk: bool = False  # with the source before it (see small_files.py)
 
     # Planning
 

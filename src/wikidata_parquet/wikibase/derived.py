@@ -25,7 +25,8 @@ def derived_rows(table: Table, root_rows: pa.RecordBatch) -> pa.RecordBatch:
     if not isinstance(how, FromTable):
         return root_rows
     rows = derived_rows(how.table, root_rows)
-    if not how.rows and REFS not in table.column_names and REFS in rows.column_names:
+    needs_refs = how.needs_refs if how.rows else REFS in table.column_names
+    if not needs_refs and REFS in rows.column_names:
         rows = rows.drop_columns(REFS)
     if table.work_form != how.table.work_form:
         rows = how.table.work_form.expand(shared(rows))

@@ -41,6 +41,12 @@ class Base:
     def selection(self) -> Selection:
         return self.manifest.settings.selection
 
+    def tables_to_add(self, settings: Settings) -> tuple[str, ...]:
+        """Returns the tables that can be derived from its own: those named, or all if it has every default table."""
+        has = self.selection.tables
+        wanted = settings.tables or (TABLES if self.selection.had_all_tables(FORMAT_VERSION) else ())
+        return tuple(name for name in wanted if name not in has and TABLES[name].root.name in has)
+
 
 def open_base(settings: Settings, launched_in: Path) -> Base:
     from wikidata_parquet.reader.access.catalog import Catalog

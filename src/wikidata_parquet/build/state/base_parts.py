@@ -41,6 +41,9 @@ class BaseParts:
     def first_hops(self, dataset: Dataset) -> dict[str, str]:
         return self._repos[dataset][1].first_hops if dataset in self._repos else {}
 
+    def outside_classes(self, dataset: Dataset) -> list[tuple[str, str, bool]]:
+        return self._repos[dataset][1].outside_classes if dataset in self._repos else []
+
     def repo(self, dataset: Dataset) -> Repo:
         return self._repos[dataset][0]
 

@@ -10,6 +10,7 @@ from wikidata_parquet.format.declaration import FromRedirects, MentionedRows
 class DatasetFlow:
     def __init__(self, selection: Selection, plan: Plan) -> None:
         self.published = selection.datasets
+        self._added = plan.added_tables
         self._source, self._has_base = plan.source, bool(plan.header.update)
 
     def inputs_of(self, dataset: Dataset) -> list[Dataset]:
@@ -46,4 +47,8 @@ class DatasetFlow:
     @cached_property
     def derived_anew(self) -> list[Dataset]:
         """The datasets that an update derives from all of their origin, once that has its final datatypes."""
-        return [dataset for dataset in self.published if self._has_base and dataset.declaration.depends_on_datatypes]
+        return [
+            dataset
+            for dataset in self.published
+            if dataset.table in self._added or (self._has_base and dataset.declaration.depends_on_datatypes)
+        ]

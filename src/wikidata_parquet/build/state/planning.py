@@ -24,9 +24,11 @@ from wikidata_parquet.sources.changes.change_files import Day
 from wikidata_parquet.sources.dumps.dump import leading_name
 from wikidata_parquet.sources.dumps.local_dump import LocalDump
 from wikidata_parquet.sources.finding import Input, Search, find_inputs
+from wikidata_parquet.sources.inputs import Inputs
 from wikidata_parquet.sources.mirror.parquet_mirror import ParquetMirror
 from wikidata_parquet.sources.redirects.redirect_tables import RedirectTables
 from wikidata_parquet.sources.remote.remote_dump import RemoteDump
+from wikidata_parquet.sources.small_files import sharing_chunks
 
 
 def new_plan(settings: Settings, named: Sequence[Input], base: Base | None, cores: int, launched_in: Path) -> Plan:
@@ -63,8 +65,13 @@ def new_plan(settings: Settings, named: Sequence[Input], base: Base | None, core
         source = replace(source, redirects_date=tables_date)
         source, update = _put_into(base, source, dumps) if base else (_with_earliest_date(source, dumps), None)
 
-    inputs = [*_in_chunks(named, settings, cores), *_in_chunks(lexemes, settings, cores), *tables, *changes]
-    all_chunks = sum(one.chunks for one in inputs)
+    inputs = [
+        *sharing_chunks(_in_chunks(named, settings, cores)),
+        *_in_chunks(lexemes, settings, cores),
+        *tables,
+        *changes,
+    ]
+    all_chunks = Inputs(inputs).chunks
     chunks = min(all_chunks, settings.limit_chunks or all_chunks)
     return Plan(
         work_format=WORK_FORMAT,
@@ -87,6 +94,7 @@ def new_plan(settings: Settings, named: Sequence[Input], base: Base | None, core
         polars_version=version("polars"),
         lacks_redirects=wants_tables and not tables,
         lacks_lexemes=wants_lexemes and not lexemes,
+        added_tables=base.tables_to_add(settings) if base else (),
         possible_tables=possible,
     )
 
@@ -99,8 +107,8 @@ def new_build_id() -> str:
 
 
 def _settings_of_update(settings: Settings, base: Base) -> DataSettings:
-    """What the base lacks, its updates lack too."""
-    before = base.manifest.settings
+    """What the base lacks of its source, its updates lack too."""
+    before = _with_tables(base.manifest.settings, base.tables_to_add(settings))
     chosen = with_choices_of_base(settings, before).data_settings
     return replace(chosen, excerpt=chosen.excerpt or base.is_partial, subset=before.subset)
 

@@ -77,6 +77,7 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
 
     lacks_redirects: bool = False  # the SQL tables were looked for, and the server has none
     lacks_lexemes: bool = False  # the same, for the dump of lexemes
+    added_tables: tuple[str, ...] = ()  # derived ones that the base lacks
     possible_tables: tuple[str, ...] = ()  # those that join the selection if the source turns out to have lexemes
 
     @cached_property

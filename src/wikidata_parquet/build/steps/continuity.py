@@ -23,9 +23,10 @@ from wikidata_parquet.wikibase.removals import DELETED, WEAKEST
 if TYPE_CHECKING:
     import polars as pl
 
-# Even a whole base lacks a few old pages: a dump drops those that it cannot write, and pages are suppressed.
+# Even a whole base lacks a few old pages: a dump drops those that it cannot write, pages are suppressed, and a merge
+# can be undone while the dump is written.
 _LACKING_SHARE = 0.01
-_LACKING_PAGES = 2
+_LACKING_PAGES = 5
 # Without `redirects`, an id that is no longer merged looks the same. With one set, so does one that changes its set.
 _LACKING_SHARE_WITHOUT_REDIRECTS = 0.05
 _LACKING_SHARE_OF_ONE_SET = 0.5
@@ -79,12 +80,14 @@ def _edited_old_pages(occurrences: Occurrences, chosen_sets: list[int]) -> "pl.D
     # What the deletion log says stands for all revisions. A redirect of the base has none to compare.
     known = revision.filter((pl.col("chunk") < pl.col("day")) | (revision == DELETED)).max()
     by_edit = edits.join(others, on="id").group_by("id", "day", "parent")
-    summed = by_edit.agg(known=known, revision=revision.max(), is_chosen=state.is_in(chosen_sets).any())
+    # A dump rightly lacks a page that was merged or deleted while it was being written.
+    is_chosen, stays = state.is_in(chosen_sets).any(), state.sort_by(revision).last() < GONE
+    summed = by_edit.agg(known=known, revision=revision.max(), is_chosen=is_chosen, stays=stays)
     pages = summed.sort("day").group_by("id")
     return (
         pages.agg(
             is_old=(pl.col("parent").first() > 0) & pl.col("is_chosen").any(),
-            is_lacking=pl.col("known").first().is_null(),
+            is_lacking=pl.col("known").first().is_null() & pl.col("stays").first(),
             is_behind=pl.col("known").is_between(0, pl.col("parent"), closed="left").any(),
             revision=revision.max(),
         )

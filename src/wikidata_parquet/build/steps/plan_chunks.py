@@ -74,7 +74,7 @@ def _check_declarations(build: Build) -> None:
     """A table that takes only some columns of another needs no trial, which spares the job its slow imports."""
     for table in dict.fromkeys(dataset.declaration for dataset in build.datasets.published):
         how = table.made_from
-        if isinstance(how, FromTable) and (how.rows or table.work_form != how.table.work_form):
+        if isinstance(how, FromTable) and not how.is_tested and (how.rows or table.work_form != how.table.work_form):
             from wikidata_parquet.build.steps.declaration_trial import try_declaration
 
             try_declaration(table)

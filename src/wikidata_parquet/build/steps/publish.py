@@ -35,6 +35,7 @@ def publish(build: Build, number: int) -> Published:
         if dataset in build.datasets.published:
             parts, receipts[build.repo(dataset)] = _store_parts(build, dataset, results[dataset])
             manifest = Manifest.of(header, dataset, plan.counts, parts)
+            manifest = manifest.with_classes(build.base.outside_classes(dataset))
             has_redirects = dataset.declaration.made_from == FromRedirects()
             manifests.append(replace(manifest, first_hops=plan.first_hops) if has_redirects else manifest)
     statements = [dataset for dataset, _ in wave.expected if dataset.declaration.entity_field == "claims"]

@@ -105,6 +105,10 @@ class Catalog:
                 keys[column].update(part.key for part in manifest.files)
         return keys
 
+    @cached_property
+    def outside_classes(self) -> list[tuple[str, str, bool]]:
+        return max((manifest.outside_classes for manifest in self.manifests.values()), key=len)
+
     def known_keys(self, column: str, typed: Iterable[str] | None) -> list[str] | None:
         keys = None if typed is None else [key.lower() for key in typed]
         for key in keys or ():

@@ -60,15 +60,33 @@ def language_chain(catalog: Catalog, asked: Sequence[str] | None, fallback: bool
         asked = ["en"] if built_with is None or "en" in built_with else sorted(built_with, key=MUL.__eq__)
     if not fallback:
         return [code for typed in asked for code in known_codes(catalog, typed)]
-    available = catalog.keys["language"] | {MUL} | ({"en"} if built_with is None else set())
-    named, fallbacks, bases = [], [], []
     for typed in asked:
-        codes = _codes(typed)
-        its_fallbacks = _fallbacks().get(codes[0], [])
-        its_base = _codes(codes[0].partition("-")[0])
-        if available.isdisjoint([*codes, *its_fallbacks, *its_base]) and not _is_known(catalog, codes[0]):
-            raise catalog.unknown_key("language", codes[-1])
-        named += codes
-        fallbacks += its_fallbacks
-        bases += its_base
-    return list(dict.fromkeys([*named, *fallbacks, *bases, MUL, "en"]))
+        if not _can_answer(catalog, typed):
+            raise catalog.unknown_key("language", _codes(typed)[-1])
+    steps = [code for step in zip(*map(_steps, asked), strict=True) for codes in step for code in codes]
+    return list(dict.fromkeys([*steps, MUL, "en"]))
+
+
+def _steps(typed: str) -> tuple[list[str], list[str], list[str]]:
+    """Returns the codes of a language, those of its fallback languages, and those of its base language."""
+    codes = _codes(typed)
+    return codes, _fallbacks().get(codes[0], []), _codes(codes[0].partition("-")[0])
+
+
+def _can_answer(catalog: Catalog, typed: str) -> bool:
+    always = (MUL, "en") if catalog.selection.languages is None else (MUL,)
+    return any(code in always or _is_known(catalog, code) for codes in _steps(typed) for code in codes)
+
+
+def first_language(chain: Sequence[str]) -> list[str]:
+    """Returns the codes of the first language of a chain: an old code stands for today's too."""
+    return _codes(chain[0]) if chain else []
+
+
+def chains_by_language(catalog: Catalog) -> dict[str, list[str]]:
+    """Returns the chain of each language that can be asked for."""
+    chains = {}
+    for code in {*catalog.keys["language"], *_fallbacks(), *_NEW_CODES, MUL}:
+        if _can_answer(catalog, code):
+            chains[code] = language_chain(catalog, [code], fallback=True)
+    return chains

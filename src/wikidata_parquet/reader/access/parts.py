@@ -166,7 +166,7 @@ class PartFile:
         key_column = TABLES[self.ref.table].key
         names = [name for name in columns if name != key_column]
         pieces = [read(["id", *names] if group.rows <= _SMALL_GROUP_ROWS else ["id"])]
-        if (pick := _picker(pieces[0].column(0), ids)) is None:
+        if (pick := _picker(pieces[0].column(0), ids, self.ref.is_in_id_order)) is None:
             return None
         if pieces[0].num_columns <= len(names):
             pieces.append(read(names))
@@ -194,9 +194,9 @@ def _runs(numbers: Iterable[int]) -> dict[int, list[int]]:
     return runs
 
 
-def _picker(column: pa.Array, ids: Ids) -> Callable[[pa.RecordBatch], pa.RecordBatch] | None:
+def _picker(column: pa.Array, ids: Ids, is_sorted: bool) -> Callable[[pa.RecordBatch], pa.RecordBatch] | None:
     """Returns a function that copies the rows in which `column` has one of the ids, or None if there are none."""
-    if len(ids) > 1:
+    if len(ids) > 1 or not is_sorted:
         taken = pc.indices_nonzero(pc.is_in(column, ids))
         return (lambda rows: rows.take(taken)) if len(taken) else None
     found = slice_between(column, ids[0].as_py(), ids[0].as_py())

@@ -77,6 +77,23 @@ def available_statement_datasets(catalog: Catalog) -> list[Dataset]:
     return [dataset for name in names for dataset in statement_datasets(catalog, name)]
 
 
+def qualifier_datasets(catalog: Catalog, of_statements: Sequence[Dataset]) -> list[Dataset]:
+    """Returns where the qualifiers of some datasets of statements are. A set that has them nowhere is left out."""
+    found = []
+    for dataset in of_statements:
+        places = [dataset.table] if dataset.table == LEXEME_CLAIMS.name else ["qualifiers", "claims"]
+        found += [one for table in places if (one := Dataset(dataset.set, table)) in catalog.manifests][:1]
+    return found
+
+
+def cheapest_dataset(catalog: Catalog, dataset: Dataset, search: Search) -> Dataset:
+    """For a few ids, `claims` has fewer row groups to read than `triples`."""
+    has_choice = dataset.table == "triples" and catalog.has("claims", dataset.set)
+    if has_choice and search.ids is not None and len(search.ids) < len(_places(catalog, dataset, search)):
+        return Dataset(dataset.set, "claims")
+    return dataset
+
+
 def statements(
     catalog: Catalog,
     datasets: Sequence[Dataset],
@@ -88,7 +105,8 @@ def statements(
 
     `then` is applied to each frame in the thread that has read it.
     """
-    places = [place for dataset in datasets for place in _cheapest_places(catalog, dataset, search)]
+    cheapest = (cheapest_dataset(catalog, dataset, search) for dataset in datasets)
+    places = [place for dataset in cheapest for place in _places(catalog, dataset, search)]
 
     def read(place: _Place) -> pl.DataFrame | None:
         rows = _read(place, search, columns)
@@ -97,20 +115,6 @@ def statements(
     for rows in progress("Reading statements", len(places), "row groups", map_ahead(read, places, catalog.threads)):
         if rows is not None and len(rows):
             yield rows
-
-
-def no_statements(catalog: Catalog, columns: Sequence[str]) -> pl.DataFrame:
-    """Returns a frame with these columns of statements, and no rows."""
-    return pl.DataFrame(pa.Table.from_batches([], catalog.schema("claims"))).select(columns)
-
-
-def _cheapest_places(catalog: Catalog, dataset: Dataset, search: Search) -> list[_Place]:
-    """Returns the row groups to read. For a few ids, `claims` has fewer of them than `triples`."""
-    places = _places(catalog, dataset, search)
-    has_choice = dataset.table == "triples" and catalog.has("claims", dataset.set)
-    if has_choice and search.ids is not None and len(search.ids) < len(places):
-        return _places(catalog, Dataset(dataset.set, "claims"), search)
-    return places
 
 
 def _places(catalog: Catalog, dataset: Dataset, search: Search) -> list[_Place]:

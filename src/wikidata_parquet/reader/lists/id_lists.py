@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import dropwhile, islice
 
+import polars as pl
+
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.reader.lists.tables import (
     DELIMITERS,
@@ -18,7 +20,7 @@ from wikidata_parquet.reader.lists.tables import (
     starts_like_json,
 )
 from wikidata_parquet.reader.lists.user_files import UserFile
-from wikidata_parquet.reader.lists.written_ids import id_in, refuse_id
+from wikidata_parquet.reader.lists.written_ids import ID, id_in, refuse_id
 from wikidata_parquet.reader.progress import log
 
 _BETWEEN_WORDS = re.compile(r"[\s,;|]+")
@@ -30,13 +32,16 @@ _EMPTY = re.compile(r"|-|#?N/?A|#NV|#(VALUE|REF|NAME|NULL|ERROR)[!?]|<NA>|NaN|NU
 _ADVICE = " Give text with an id first on each line, or a table with a header."
 
 
-def read_ids(file: UserFile, column: str | None = None) -> list[str]:
+def read_ids(file: UserFile, column: str | None = None) -> pl.Series:
     """`column` names the column of a table to take."""
     text = file.text_of_any_encoding()
+    if column is None and pl.Series([text]).str.contains(f"^(?:{ID}\n)+$").item():
+        # Such a list comes from `subset`, and can have many millions of ids. As Python objects they would not fit.
+        return pl.read_csv(text.encode(), has_header=False, infer_schema=False).to_series()
     if not starts_like_json(text):
-        return _from_text(text, file.name, column)
+        return pl.Series(_from_text(text, file.name, column), dtype=pl.String)
     table = json_table(file.name, text)
-    return _from_table(table, column) if table.rows else []
+    return pl.Series(_from_table(table, column) if table.rows else [], dtype=pl.String)
 
 
 def _from_text(text: str, where: str, column: str | None) -> list[str]:

@@ -2,11 +2,14 @@
 
 import io
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
 from wikidata_parquet.errors import UserError
 
+MOST_FILE_BYTES = 250_000_000
+MOST_LINE_BYTES = 32_000_000
 _OTHER_FILES = {
     (b"\xff\xfe", b"\xfe\xff"): "is UTF-16. Save it as UTF-8",
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "is a spreadsheet or a zip file. Save it as CSV",
@@ -27,9 +30,20 @@ class UserFile:
             raise UserError(f"{name} has NUL bytes, so it is UTF-16 or is not text. Save it as UTF-8.")
 
     @classmethod
+    def read(cls, name: str, file: IO[bytes]) -> "UserFile":
+        content = file.read(MOST_FILE_BYTES + 1)
+        if len(content) > MOST_FILE_BYTES:
+            raise UserError(f"{name} is larger than {MOST_FILE_BYTES // 10**6} MB. Give it in several pieces.")
+        for start in range(0, len(content) - MOST_LINE_BYTES, MOST_LINE_BYTES // 2):
+            if all(content.find(end, start, start + MOST_LINE_BYTES) < 0 for end in (b"\n", b"\r")):
+                raise UserError(f"{name} has a line of over {MOST_LINE_BYTES // 10**6} MB. Put one entry on each line.")
+        return cls(name, content)
+
+    @classmethod
     def at(cls, path: str | Path) -> "UserFile":
         try:
-            return cls(str(path), Path(path).read_bytes())
+            with Path(path).open("rb") as file:
+                return cls.read(str(path), file)
         except OSError as error:
             raise UserError(f"{path} cannot be read: {error.strerror}.") from error
 

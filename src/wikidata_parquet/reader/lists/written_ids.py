@@ -6,11 +6,12 @@ from typing import NoReturn
 
 from wikidata_parquet.errors import UserError
 
-# These two are also read by Polars.
+# These are also read by Polars and DuckDB.
 ID_PREFIX = r"(?:(?:https?://)?[\w.]*wikidata\.org/(?:entity/|wiki/(?:\w+:)?(?:EntityData/)?|prop/(?:direct/)?)|wdt?:)"
 ID = r"(?:L[1-9][0-9]*-[FS]|[QPL])[1-9][0-9]*"
+WRITTEN_ID = rf"""["']?<?{ID_PREFIX}?({ID})(?:\.json|/|[#?]\S*)?>?["']?"""
 
-_WRITTEN = re.compile(rf"""["']?<?{ID_PREFIX}?({ID})(?:\.json|/|[#?]\S*)?>?["']?""", re.IGNORECASE | re.ASCII)
+_WRITTEN = re.compile(WRITTEN_ID, re.IGNORECASE | re.ASCII)
 
 
 def id_in(text: str) -> str | None:

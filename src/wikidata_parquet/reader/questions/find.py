@@ -27,7 +27,7 @@ from wikidata_parquet.reader.access.statements import Search, statement_datasets
 from wikidata_parquet.reader.engine import in_places
 from wikidata_parquet.reader.lists.written_ids import ID, ID_PREFIX, id_in, parse_property
 from wikidata_parquet.reader.progress import progress
-from wikidata_parquet.reader.questions.subset import require_known
+from wikidata_parquet.reader.questions.conditions import require_known
 from wikidata_parquet.reader.values import details
 from wikidata_parquet.reader.values.labels import label_sources
 from wikidata_parquet.reader.values.lexeme_terms import each_term

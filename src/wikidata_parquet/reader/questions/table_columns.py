@@ -8,58 +8,70 @@ import polars as pl
 
 from wikidata_parquet.errors import UserError, nearest
 from wikidata_parquet.reader.access.catalog import Catalog
-from wikidata_parquet.reader.access.languages import MUL
+from wikidata_parquet.reader.access.languages import MUL, first_language
 from wikidata_parquet.reader.access.statements import ENTITY, statement_datasets
-from wikidata_parquet.reader.questions.subset import require_known
+from wikidata_parquet.reader.questions.conditions import require_known
 from wikidata_parquet.reader.values import details
 from wikidata_parquet.reader.values.sites import title_in_url, url_prefix
 from wikidata_parquet.reader.values.value_types import property_types
 
+DEFAULT_COLUMNS = ("label", "description")
 POINT = pl.Struct({"longitude": pl.Float64, "latitude": pl.Float64})
 
-_EARTH = "Q2"
-_MOST_YEARS = 262_000  # before or after the year 0, in a date of Polars
-_PROPERTY_COLUMN = re.compile(r"(P[1-9][0-9]*)(\[\])?(?:\.(\w+))?(\[\])?", re.IGNORECASE | re.ASCII)
+_PROPERTY_COLUMN = re.compile(r"(P[1-9][0-9]*)(\[\])?(?:\.(\w+(?:\.\w+)?))?(\[\])?", re.IGNORECASE | re.ASCII)
 _OTHER_COLUMNS = ("label", "description", "aliases", "sitelinks")
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """What may follow the dot after a property. Its SQL reads the columns of a statement."""
+
+    sql: str
+    why_empty: str = ""  # if a statement with a value can give an empty cell; {} stands for the property
+    needs: str = ""  # the test of the statement without which it would mislead, unless `explained_by` is shown
+    explained_by: str = ""
+
+
+_COARSE = "is a decade or coarser, or too far away for a date. {0}.text and {0}.precision have it"
+_OFF_EARTH = "is not on Earth. Add {0}.globe to have its {0}.latitude and {0}.longitude"
+_OTHER_UNIT = "cannot be brought to the column's commonest unit. Add {0}.unit to have it"
+# The empty name is for a column without a dot.
+_ATTRIBUTES = {
+    ENTITY: dict.fromkeys(("", "label", "description"), Attribute("resolve(value)")),
+    "time": {
+        "": Attribute("to_date(time)", _COARSE),
+        "year": Attribute("to_year(time)", _COARSE),
+        "text": Attribute("value"),
+        "precision": Attribute("time.precision"),
+        "calendar": Attribute("time.calendar"),
+    },
+    "quantity": {
+        "": Attribute("standard_amount(quantity)", _OTHER_UNIT, "has_commonest_unit", "unit"),
+        "unit": Attribute("standard_unit(quantity)"),
+        "unit.label": Attribute("standard_unit(quantity)"),
+        "text": Attribute("value"),
+        "written_unit": Attribute("internal.written_unit(quantity)"),
+        "written_unit.label": Attribute("internal.written_unit(quantity)"),
+    },
+    "globecoordinate": {
+        "": Attribute("to_point(coordinate)", _OFF_EARTH),
+        "latitude": Attribute("coordinate.latitude", _OFF_EARTH, "on_earth(coordinate)", "globe"),
+        "longitude": Attribute("coordinate.longitude", _OFF_EARTH, "on_earth(coordinate)", "globe"),
+        "globe": Attribute("coordinate.globe"),
+    },
+    "monolingualtext": {"": Attribute("value"), "language": Attribute("language")},
+    "string": {"": Attribute("value")},
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class PropertyColumn:
     property: str
     value_type: str
-    value: pl.Expr  # computed from a statement
+    attribute_name: str
+    attribute: Attribute
     is_list: bool
     look_up: details.LookUp | None = None  # replaces each value, which is then an id
-
-
-def _fields(column: str, *names: str) -> dict[str, pl.Expr]:
-    return {name: pl.col(column).struct.field(name) for name in names}
-
-
-def _date() -> pl.Expr:
-    """An unknown month or day counts as the first, and a day past the end of its month as the last."""
-    year, month, day = _fields("time", "year", "month", "day").values()
-    year = pl.when(year.abs() <= _MOST_YEARS).then(year + (year < 0))  # Wikidata's -1 is 1 BCE, which is the year 0.
-    month = month.fill_null(1).clip(1, 12)
-    return pl.date(year, month, day.fill_null(1).clip(1, pl.date(year, month, 1).dt.days_in_month()))
-
-
-def _point() -> pl.Expr:
-    longitude, latitude, globe = _fields("coordinate", "longitude", "latitude", "globe").values()
-    return pl.when(globe.fill_null(_EARTH) == _EARTH).then(pl.struct(longitude, latitude))
-
-
-def _attributes(value_type: str) -> dict[str, pl.Expr]:
-    """Returns what may follow the dot for one type of value. The empty name is for a column without a dot."""
-    text = pl.col("value")
-    by_type = {
-        ENTITY: {"": text, "label": text, "description": text},
-        "time": {"": _date(), "text": text, **_fields("time", "year", "precision", "calendar")},
-        "quantity": {"": pl.col("quantity").struct.field("amount"), "text": text, **_fields("quantity", "unit")},
-        "globecoordinate": {"": _point(), **_fields("coordinate", "latitude", "longitude", "globe")},
-        "monolingualtext": {"": text, "language": pl.col("language")},
-    }
-    return by_type.get(value_type, {"": text})
 
 
 def parse_column(
@@ -75,7 +87,7 @@ def parse_column(
         case ["description"]:
             return details.descriptions(catalog, chain, chosen_set)
         case ["aliases" | "aliases[]"]:
-            return details.aliases(catalog, list(dict.fromkeys([*chain[:1], MUL])), chosen_set)
+            return details.aliases(catalog, list(dict.fromkeys([*first_language(chain), MUL])), chosen_set)
         case ["sitelinks"]:
             return details.sitelink_counts(catalog, chosen_set)
         case [site] | [site, "title"] if "wik" in site:
@@ -94,15 +106,18 @@ def _property_column(
 ) -> PropertyColumn:
     require_known(catalog, [property_])
     value_type = property_types(catalog, [property_]).get(property_, ENTITY if attribute else "string")
-    attributes = _attributes(value_type)
+    attributes = _ATTRIBUTES[value_type]
     if attribute not in attributes:
         choices = ", ".join(f"{property_}.{name}".rstrip(".") for name in attributes)
         raise UserError(f"there is no column {property_}.{attribute}. For this property's values there is: {choices}.")
-    make_look_up = {"label": details.labels, "description": details.descriptions}.get(attribute)
+    make_look_up = {"label": details.labels, "description": details.descriptions}.get(attribute.rpartition(".")[2])
+    if attribute == "description" and catalog.manifest.settings.subset:
+        catalog.warn_once(f"{catalog.location} is a subset, and has the descriptions only of its own entities.")
     return PropertyColumn(
         property=property_,
         value_type=value_type,
-        value=attributes[attribute],
+        attribute_name=attribute,
+        attribute=attributes[attribute],
         is_list=is_list,
         look_up=make_look_up(catalog, chain, None) if make_look_up else None,
     )

@@ -18,12 +18,13 @@ from wikidata_parquet.reader.values.value_types import entities_only
 
 
 def label_sources(catalog: Catalog, chosen_set: str | None) -> list[Dataset]:
-    """Returns the datasets to take labels from. `claims_labels` is used if the release lacks the labels of a set."""
+    """Returns the datasets to take labels from. `claims_labels` is used if the release is a subset, or lacks a set."""
     tables, of_lexemes = catalog.selection.tables, term_datasets(catalog, chosen_set)
     if of_lexemes and not catalog.selection.has(ITEM) and "claims_labels" not in tables:
         return of_lexemes
     own = catalog.datasets("labels", chosen_set) if "labels" in tables or "claims_labels" not in tables else []
-    if "claims_labels" in tables and (not own or (chosen_set is None and len(own) < len(SETS))):
+    lacks_some = not own or catalog.manifest.settings.subset or (chosen_set is None and len(own) < len(SETS))
+    if "claims_labels" in tables and lacks_some:
         own += catalog.datasets("claims_labels", chosen_set)
     return own + of_lexemes
 

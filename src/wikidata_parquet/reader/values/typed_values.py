@@ -1,26 +1,22 @@
-"""Reads the values of a condition such as P569=1952-03 as people type them, and finds the statements with them."""
+"""Reads the values of a condition such as P569=1952-03 as people type them."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
-
-import polars as pl
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.reader.access.catalog import Catalog
-from wikidata_parquet.reader.access.id_sets import LAST_TEXT, Ids, between, id_set
+from wikidata_parquet.reader.access.id_sets import id_set
 from wikidata_parquet.reader.access.statements import ENTITY, Search, available_statement_datasets, statements
 from wikidata_parquet.reader.lists.written_ids import id_in
 from wikidata_parquet.reader.values.value_types import property_types
 
 _AMOUNT = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?", re.ASCII | re.IGNORECASE)
 _ONE_AMOUNT_WITH_COMMAS = re.compile(r"[+-]?(\d{1,3}(,\d{3})+(\.\d+)?|\d+,\d\d?|\d{1,3}(\.\d{3})+,\d+)")
-_DATE = re.compile(r"([+-]?\d{1,16})(?:-(0?\d|1[0-2])(?:-([0-2]?\d|3[01])(?:[T ]00:00:00Z?)?)?)?", re.ASCII)
+_DATE = re.compile(r"([+-]?\d{1,16})(?:-(0?\d|1[0-2])(?:-([0-2]?\d|3[01])(?:[T ]00:00:00(?:\.0+)?Z?)?)?)?", re.ASCII)
 _STORED_TIME = re.compile(r"[+-]\d+-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 _OTHER_ID = re.compile(r"L\d+-[FS]\d+|[EM]\d+", re.IGNORECASE)
-_YEAR_PRECISION = 9
-_MOST_YEAR_DIGITS = 19
 
 
 @dataclass(frozen=True)
@@ -28,47 +24,9 @@ class Values:
     """A statement matches if it has any of these."""
 
     value_type: str | None  # None matches text of any type
-    texts: Ids
-    amounts: Sequence[Decimal] = ()
+    texts: Sequence[str] = ()  # ids, strings, or times as they are written
+    amounts: Sequence[Decimal] = ()  # in their standard unit
     dates: Sequence[dict[str, int]] = ()  # each has a year, and may have a month and a day
-
-    @property
-    def columns(self) -> list[str]:
-        """The columns that `subjects` needs."""
-        return ["id", "value", "time"] if self.dates else ["id", "value"]
-
-    def narrow(self, search: Search) -> Search:
-        """Returns a search that finds all the matching statements, and as few others as possible."""
-        search = replace(search, value_types=None if self.value_type is None else [self.value_type])
-        if self.dates:
-            return replace(search, may_be_between=self._date_may_be_between)
-        return search if self.amounts else replace(search, values=self.texts)
-
-    def _date_may_be_between(self, low: str, high: str) -> bool:
-        starts = (start for date in self.dates for start in _year_spellings(date["year"]))
-        return len(between(self.texts, low, high)) > 0 or any(low <= one + LAST_TEXT and one <= high for one in starts)
-
-    def subjects(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Returns the ids of the matching statements, given the rows that the narrowed search has found."""
-        if not self.amounts and not self.dates:
-            return rows.select("id").unique()
-        written = rows["value"]
-        # Doubles narrow the search quickly, but two long amounts can share one.
-        doubles = pl.Series(list(map(float, self.amounts)), dtype=pl.Float64)
-        near = written.filter(written.cast(pl.Float64, strict=False).is_in(doubles.implode()))
-        equal = [text for text in near.unique() if Decimal(text) in self.amounts]
-        tests = [pl.col("value").is_in([*equal, *self.texts.to_pylist()])]
-        time = pl.col("time").struct
-        for date in self.dates:
-            is_equal = (time.field(name) == number for name, number in date.items())
-            tests.append(pl.all_horizontal(time.field("precision") >= _YEAR_PRECISION, *is_equal))
-        return rows.filter(pl.any_horizontal(tests)).select("id").unique()
-
-
-def _year_spellings(year: int) -> list[str]:
-    """Returns the ways in which a stored time of this year can start. Old dumps pad the year with zeros."""
-    signs = ["-"] if year < 0 else ["+", ""] if year else ["+", "", "-"]
-    return [f"{sign}{abs(year):0{digits}}-" for sign in signs for digits in range(1, _MOST_YEAR_DIGITS + 1)]
 
 
 def parse_values(catalog: Catalog, property_: str, typed: Sequence[str]) -> Values:
@@ -78,20 +36,20 @@ def parse_values(catalog: Catalog, property_: str, typed: Sequence[str]) -> Valu
         raise UserError(f"a value of {property_} is empty. For any value, give {property_} alone.")
     words = [word.strip() for text in typed for word in text.split(",") if word.strip()]
     if value_type == ENTITY:
-        return Values(ENTITY, id_set(_entity(property_, word) for word in words))
+        return Values(ENTITY, [_entity(property_, word) for word in words])
     if value_type == "quantity":
         for text in filter(_ONE_AMOUNT_WITH_COMMAS.fullmatch, map(str.strip, typed)):
             raise UserError(
                 f"{property_}={text} could be one amount or several. "
                 "Write one amount like 1500000 or 1.5, and give several amounts one by one."
             )
-        return Values(value_type, id_set([]), amounts=[_amount(property_, word) for word in words])
+        return Values(value_type, amounts=[_amount(property_, word) for word in words])
     if value_type == "time":
         dates = [_date(property_, word) for word in words if not _STORED_TIME.fullmatch(word)]
-        return Values(value_type, id_set(words), dates=dates)
+        return Values(value_type, list(filter(_STORED_TIME.fullmatch, words)), dates=dates)
     if value_type == "globecoordinate":
         raise UserError(f"{property_} holds coordinates, which cannot be chosen by value. Give {property_} alone.")
-    return Values(None, id_set(one for text in typed for one in _strings(catalog, property_, text)))
+    return Values(None, [one for text in typed for one in _strings(catalog, property_, text)])
 
 
 def _entity(property_: str, word: str) -> str:

@@ -16,6 +16,7 @@ from pathlib import Path
 import msgspec
 import pyarrow as pa
 
+from wikidata_parquet.errors import first_ten
 from wikidata_parquet.format.ids import is_entity_id, ordinals
 from wikidata_parquet.format.kinds import KINDS, LEXEME, Kind, kind_of
 from wikidata_parquet.format.tables import TABLES, tables_of
@@ -74,7 +75,7 @@ class _Comparison:
     def differences(self) -> Iterator[str]:
         built_from = self._header.source.files or [self._header.source]
         if {dump.fingerprint for dump in self._dumps} != {file.fingerprint for file in built_from}:
-            log.info("The release was built from %s, which is not this.", ", ".join(file.name for file in built_from))
+            log.info("The release was built from %s, which is not this.", first_ten([one.name for one in built_from]))
         if quarantined := self._header.counts.quarantined:
             log.info("The build set %s lines aside in quarantine. Each is a difference.", f"{quarantined:,}")
         if self._header.settings.subset:

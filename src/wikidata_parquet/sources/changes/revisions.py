@@ -15,6 +15,9 @@ _TITLES = {
     146: re.compile(r"Lexeme:(L[1-9][0-9]*)"),
 }
 NAMESPACES = {ITEM: (0, 120), LEXEME: (146,)}
+# MediaWiki's elements are nested five deep, and Wikidata's pages have at most some MB.
+_MOST_DEPTH = 64
+MOST_TEXT_BYTES = 32_000_000
 
 
 def entity_id(namespace: int, title: str) -> str | None:
@@ -56,14 +59,21 @@ class LastRevisions:
         parser.buffer_text, parser.buffer_size = True, 1 << 20
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
         parser.CharacterDataHandler = self._text.append
+        fed = 0
         for piece in self._xml:
             parser.Parse(piece)
+            fed += len(piece)
+            # The parser holds back a tag or comment until it ends, and we hold a text.
+            if max(fed - parser.CurrentByteIndex, sum(map(len, self._text))) > MOST_TEXT_BYTES:
+                raise ValueError(f"it has a text or tag of over {MOST_TEXT_BYTES // 10**6} MB")
             yield from self._ready
             self._ready.clear()
         parser.Parse(b"", True)
         yield from self._ready
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
+        if len(self._open) > _MOST_DEPTH:
+            raise ValueError(f"it is nested more than {_MOST_DEPTH} deep")
         self._open.append({})
         self._text.clear()
 

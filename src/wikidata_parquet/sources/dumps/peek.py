@@ -18,16 +18,15 @@ log = logging.getLogger(__name__)
 _KEYS_BYTES = 30_000_000
 _FIRST_LINE_BYTES = 4_000_000
 _OPENING = rb"(?:\xef\xbb\xbf)?[\s\[]*+"
-# Matches up to the type of the first entity. A line that starts as an API response may hold entities of any type.
-_FIRST_TYPE = _OPENING + rb'\{(?!\s*"(?:entities|warnings)")[^\n]*"type"\s*:\s*'
+_ONLY_MEDIAINFO = rb'(?s)(?!.*"type"\s*:\s*"(?:item|property|lexeme)").*"type"\s*:\s*"mediainfo"'
 _WRONG_KINDS = {
     rb"\xff\xfe\0\0|\0\0\xfe\xff|[\[{]\0\0\0|\0\0\0[\[{]": "is UTF-32 text. Save it as UTF-8",
-    rb"\x1f\x8b|BZh[1-9]|\x28\xb5\x2f\xfd|\xfd7zXZ|PK\x03\x04": "is compressed twice. Unpack it first",
+    rb"\x1f\x8b|BZh[1-9]|\x28\xb5\x2f\xfd|\xfd7zXZ|PK\x03\x04": "is compressed twice. Decompress it first",
     rb"\xff\xfe|\xfe\xff|[\[{]\0|\0[\[{]": "is UTF-16 text. Save it as UTF-8",
     rb"(?s).{257}ustar": "is a tar archive. Take the dump out of it",
     _OPENING + rb"(?:@prefix|@base|<http|PREFIX |_:)": "is RDF. Use the JSON dump, whose name ends in all.json.bz2",
     _OPENING + rb"<": "is XML or HTML. Use the JSON dump, whose name ends in all.json.bz2",
-    _FIRST_TYPE + b'"mediainfo"': "holds MediaInfo entities. Use the dump of items and properties",
+    _ONLY_MEDIAINFO: "holds MediaInfo entities, which are not converted. Use the dump of items and properties",
     rb"[^{]{0,64}[\0-\x08]": "is not text. If it is compressed, decompress it first: only gzip and bzip2 are read",
 }
 

@@ -31,6 +31,9 @@ class ReleaseFiles(AbstractFileSystem):  # type: ignore[misc]
     def add_part(self, ref: PartRef) -> str:
         return self._add(f"{ref.set}-{ref.table}/{ref.part.path}", ref)
 
+    def add_content(self, name: str, content: bytes) -> str:
+        return self._add(name, content)
+
     def add_empty_file(self, table: str, schema: pa.Schema) -> str:
         """Adds a Parquet file with a table's columns and no rows, and returns its path."""
         content = io.BytesIO()
