@@ -131,3 +131,7 @@ def test_an_endless_line_is_refused_at_once(tmp_path, size, message):
         file.truncate(size)
     with pytest.raises(UserError, match=message):
         UserFile.at(tmp_path / "ids")
+
+
+def test_an_argument_that_is_not_utf_8_is_named(command, folder):
+    assert "is not UTF-8" in command("find", folder, "a\udcff").err

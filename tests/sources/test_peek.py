@@ -81,3 +81,9 @@ def test_the_content_decides_the_packing_and_not_the_name(tmp_path):
     (tmp_path / "decompressed.json.gz").write_bytes(GOOD)
     (tmp_path / "same.json").write_bytes(GOOD)
     assert_faithful(tmp_path / "same.json", build(tmp_path, source="decompressed.json.gz"))
+
+
+def test_a_saved_answer_with_only_mediainfo_is_refused_at_the_start(tmp_path):
+    (source := tmp_path / "m.json").write_text('{"entities": {"M1": {"type": "mediainfo", "id": "M1"}}}')
+    with pytest.raises(JobError, match=r"holds MediaInfo entities, which are not converted. Use the dump"):
+        build(tmp_path, source=source)

@@ -1,8 +1,9 @@
 """Reads what the commands are given: on the command line, in a file, or on standard input, which a dash stands for."""
 
+import re
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import polars as pl
 
@@ -33,8 +34,10 @@ def asked_texts(options: Namespace) -> list[str]:
 
 
 def _entries(
-    typed: Iterable[str], file: str | None, read: Callable[[UserFile, str | None], Iterable[str]], column: str | None
+    typed: Sequence[str], file: str | None, read: Callable[[UserFile, str | None], Iterable[str]], column: str | None
 ) -> pl.Series:
+    for text in (text for text in typed if re.search("[\ud800-\udfff]", text)):
+        raise UserError(f"{text!r:.80} is not UTF-8. Check the encoding of your terminal.")
     pieces = [read(user_file(text), column) if text == "-" else [text] for text in typed]
     pieces += [read(user_file(file), column)] if file else []
     return pl.concat(pl.Series("entry", piece, pl.String) for piece in [[], *pieces])
