@@ -143,10 +143,14 @@ class Publisher:
             return
         except JobError as refusal:
             # A file that makes up for a day cannot be told from a hole if its first revision has been deleted.
-            missing = re.search(r"the changes of (\d{8}) are missing", str(refusal))
-            if not missing:
+            if missing := re.search(r"the changes of (\d{8}) are missing", str(refusal)):
+                assert missing[1] in needed & (self.hidden | self.made_up)
+            # In so small a wiki, three pages that were suppressed or merged while the dump was written are too many.
+            elif lacking := re.search(r"it lacks 3 of them, such as (.*?)\.", str(refusal)):
+                assert not base.last_day
+                assert self.truth(base).lines.keys().isdisjoint(lacking[1].split(", "))
+            else:
                 raise
-            assert missing[1] in needed & (self.hidden | self.made_up)
             is_finished = False
         if is_new and not base.last_day and any(self.tables_days[base.dump] <= day for day in self.hidden):
             self.lacks_merges.add(base.dump)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 # Even a whole base lacks a few old pages: a dump drops those that it cannot write, pages are suppressed, and a merge
 # can be undone while the dump is written.
 _LACKING_SHARE = 0.01
-_LACKING_PAGES = 5
+_LACKING_PAGES = 2
 # Without `redirects`, an id that is no longer merged looks the same. With one set, so does one that changes its set.
 _LACKING_SHARE_WITHOUT_REDIRECTS = 0.05
 _LACKING_SHARE_OF_ONE_SET = 0.5
