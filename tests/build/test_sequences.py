@@ -20,8 +20,9 @@ from wikidata_parquet.format.days import add_days
 from wikidata_parquet.storage.managing import head
 
 STEPS = 14
+# In 69, a lost day comes back while its update is interrupted.
 # In 108, a page is edited and merged while the dump is written, and then its target is merged.
-SEEDS = sorted({108, *range(int(os.environ.get("SEQUENCE_SEEDS", 2)))})
+SEEDS = sorted({69, 108, *range(int(os.environ.get("SEQUENCE_SEEDS", 2)))})
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from wikidata_parquet.build.state.work import Job, Work
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.tables import REDIRECTS
 from wikidata_parquet.settings import Settings
+from wikidata_parquet.sources.changes.change_files import Day
 from wikidata_parquet.sources.finding import FINDERS, Input, Search, find_inputs, matched, places_of
 from wikidata_parquet.sources.inputs import Inputs
 from wikidata_parquet.sources.source import Role
@@ -83,7 +84,8 @@ def _must_look(build: Build, run: Run, role: Role, doubts_source: bool) -> bool:
             return True
     if build.is_done(Job("promote")) or plan.work_format < WORK_FORMAT:
         return False
-    if role == "changes" and any(build.work.failures.glob("*.json")):  # a day that was lacking may have come
+    lacks_day = any(isinstance(one, Day) and one.missing_day for one in plan.inputs)
+    if role == "changes" and (lacks_day or any(build.work.failures.glob("*.json"))):  # it may have come by now
         return True
     names_server = settings.looks_up_source or settings.takes_changes or settings.dumps_url != Settings().dumps_url
     return is_named_otherwise or (names_server and settings.dumps_url != plan.places["dumps_url"])
