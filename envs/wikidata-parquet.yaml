@@ -16,6 +16,7 @@ dependencies:
       - huggingface-hub==2.9.0
       - humanize==4.17.0
       - isal==1.9.1
+      - lark==1.3.1
       - mibz2==0.5.39
       - msgspec==0.23.0
       - numpy==2.4.6
@@ -26,5 +27,8 @@ dependencies:
       - pyarrow==27.0.0
       - pygments==2.21.1
       - pyyaml==6.0.5
+      - rapidfuzz==4.0.1
+      - starlette==1.11.2
       - tenacity==9.2.1
       - tqdm==4.70.2
+      - uvicorn==0.58.0
