@@ -4,6 +4,6 @@ source: latest
 # Wikimedia's server needs a way to reach you. Fill this in, or give it after --config.
 # contact: YOUR_ADDRESS
 sets: [main]
-tables: [entities, labels, descriptions, aliases, links, triples, qualifiers, redirects]
+tables: [entities, labels, descriptions, aliases, links, triples, qualifiers, names, redirects]
 languages: [en]
 sites: [enwiki]

@@ -129,7 +129,20 @@ def test_the_readme_asks_the_demo(command, tmp_path, demo):
     assert "Douglas Adams\t1952-03-11" in born
 
 
-@pytest.mark.parametrize("repo", ["wikidata-triples", "wikidata-claims"])
+def test_the_walk_through_from_names_to_dates_and_coordinates(command, tmp_path, demo):
+    (tmp_path / "demo").symlink_to(demo)
+    manual = (ROOT / "docs/matching.md").read_text("utf-8")
+    given, done = blocks(manual, "csv")
+    Path("names.csv").write_text(given)
+    for line in "".join(blocks(manual, "sh")).splitlines():
+        assert command(*shlex.split(line)[1:]).status == 0
+    assert Path("done.csv").read_text() == done
+    assert run(manual)["done"]["P569"].to_list() == [date(1952, 3, 11), None, None, None]
+    typed, line = re.search(r"printf '(.*)' \| wikidata-parquet (.*)", (ROOT / "README.md").read_text("utf-8")).groups()
+    assert "\tQ42\t" in command(*line.split(), stdin=typed.replace(r"\n", "\n").encode()).out
+
+
+@pytest.mark.parametrize("repo", ["wikidata-triples", "wikidata-claims", "wikidata-names"])
 def test_a_card_states_the_order_links_the_other_repos_and_gets_a_label(folder, monkeypatch, repo):
     monkeypatch.chdir(folder / repo)
     card = Path("README.md").read_text("utf-8")

@@ -3,7 +3,7 @@ import pytest
 
 from wikidata_parquet import open_release
 from wikidata_parquet.cli import reading
-from wikidata_parquet.reader.questions import find
+from wikidata_parquet.reader.questions import candidates, find
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ from wikidata_parquet.reader.questions import find
         ("Q404", {}, [None]),
         ("https://www.wikidata.org/wiki/Q900", {}, ["Q900"]),
         ("https://en.m.wikipedia.org/wiki/Douglas_Adams#Life", {}, ["Q42"]),
-        ("DE.wikipedia.org/wiki/douglas_adams?oldformat=true", {}, ["Q42"]),
+        ("DE.wikipedia.org/wiki/douglas_Adams?oldformat=true", {}, ["Q42"]),
         ("https://en.wikipedia.org/w/index.php?title=Douglas+Adams&oldid=1", {}, ["Q42"]),
         ("https://be-tarask.wikipedia.org/wiki/Дуглас_Адамз", {}, ["Q42"]),
         ("<https://en.wikiquote.org/wiki/DNA>", {}, ["Q42"]),
@@ -57,7 +57,7 @@ def test_small_batches_and_sorting_on_disk_change_nothing(people, monkeypatch, l
     queries = ["berlin", "nobody", "https://de.wikipedia.org/wiki/Berlin", None, "DNA", "10.1000/mixed", "berlin"]
     at_once = people.find(queries, limit=limit)
     monkeypatch.setattr(find, "BATCH_QUERIES", 2)
-    monkeypatch.setattr(find, "_DESCRIBED_IDS", 2)
+    monkeypatch.setattr(candidates, "DESCRIBED_IDS", 2)
     assert people.find(queries, limit=limit).equals(at_once)
 
 
@@ -66,7 +66,7 @@ def test_the_command_holds_only_a_batch_of_described_matches(command, people_fol
     at_once = command("find", people_folder, *queries)
     assert "without a match: 10 of 30" in at_once.err
     sizes = []
-    monkeypatch.setattr(find, "_DESCRIBED_IDS", 4)
+    monkeypatch.setattr(candidates, "DESCRIBED_IDS", 4)
     monkeypatch.setattr(reading, "write_rows", lambda out, frames, form: sizes.extend(map(len, frames)))
     assert command("find", people_folder, *queries).err == at_once.err
     assert sizes == [4] * 10
@@ -79,11 +79,12 @@ def test_a_column_may_have_numbers_and_gaps(people):
 
 def test_queries_keep_their_order_from_a_file_a_table_or_a_pipe(command, people_folder, tmp_path):
     expected = (
-        "query\tid\tlabel\tdescription\tsitelinks\nno, one\t\t\t\t\n" + "DNA\tQ42\tDouglas Adams\twriter\t4\n" * 2
+        "query\tid\tlabel\tdescription\tsitelinks\tmatch\nno, one\t\t\t\t\t\n"
+        + "DNA\tQ42\tDouglas Adams\twriter\t4\texact\n" * 2
     )
     (tmp_path / "a.txt").write_bytes(lines := b"\xef\xbb\xbfno, one\r\nDNA\r\n\r\nDNA")
-    (tmp_path / "a.csv").write_text('n;name\n1;"no, one"\n2;DNA\n3;\n4;DNA\n')
-    pl.DataFrame({"name": ["no, one", "DNA", None, "DNA"]}).write_parquet(tmp_path / "a.parquet")
+    (tmp_path / "a.csv").write_text('n;name\n1;"no, one"\n2;DNA\n4;DNA\n')
+    pl.DataFrame({"name": ["no, one", "DNA", "DNA"]}).write_parquet(tmp_path / "a.parquet")
     for arguments in (
         ["no, one", "DNA", "DNA"],
         [],
@@ -116,6 +117,6 @@ def test_a_mistake_gets_one_message(command, people_folder, arguments, message):
 
 def test_a_release_of_labels_alone_finds_names_and_says_what_it_lacks(command, built):
     folder = built(tables="labels", languages="de")
-    assert open_release(folder).find("mensch").rows() == [("mensch", "Q5", "Mensch", None, None)]
+    assert open_release(folder).find("mensch").rows() == [("mensch", "Q5", "Mensch", None, None, "other case")]
     assert "built without the table descriptions" in command("find", folder, "mensch").err
     assert "built without the table claims" in command("find", folder, "--property", "P214", "1").err

@@ -116,8 +116,8 @@ def test_a_missing_file_is_named(tmp_path):
 )
 def test_a_table_that_gives_ids_gives_names_too(content):
     file = UserFile("sheet", content)
-    assert read_ids(file).to_list() == ["Q42", "Q5", "Q64"]
-    assert read_texts(file, "name") == ["Adams, Douglas", "Berlin"]
+    assert read_ids(file).to_list() == read_ids(file, "QID").to_list() == ["Q42", "Q5", "Q64"]
+    assert read_texts(file, "name") == read_texts(file, "NAME") == ["Adams, Douglas", None, "Berlin"]
 
 
 def test_in_a_table_of_one_column_a_comma_is_text():

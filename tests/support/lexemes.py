@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape
 from support.dumps import by_property, random_statement, term
 from support.make_changes import base36_sha1, page_of, write
 
-LEXEME_TABLES = {"lexemes", "forms", "senses", "lexeme_claims"}
+LEXEME_TABLES = {"lexemes", "forms", "senses", "lexeme_claims", "lexeme_names"}
 
 
 def terms(**texts):

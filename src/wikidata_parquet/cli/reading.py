@@ -10,7 +10,7 @@ from typing import IO, TypeVar
 import polars as pl
 
 from wikidata_parquet.cli import output
-from wikidata_parquet.cli.input import asked_ids, asked_texts, conditions, user_file
+from wikidata_parquet.cli.input import asked_hints, asked_ids, asked_sheet, asked_texts, conditions, user_file
 from wikidata_parquet.cli.messages import say
 from wikidata_parquet.cli.rows import write_rows
 from wikidata_parquet.errors import UnknownIdError, UserError
@@ -51,15 +51,18 @@ def labels(options: Namespace) -> None:
 
 def find(options: Namespace) -> None:
     release, form = _open(options), output.format_of(options.output, options.format, output.ROW_FORMATS)
+    if options.ids == "-" and (options.file == "-" or "-" in options.text or not (options.text or options.file)):
+        raise UserError("standard input can give the queries or the list of --ids, but not both. Put one in a file.")
     queries, unmatched = asked_texts(options), 0
     found = release.iter_find(
         queries,
         options.language,
         site=options.site,
-        property=options.property,
+        property=options.identifier_property,
+        prefix=options.prefix,
         limit=options.limit,
         fallback=not options.no_fallback,
-        set=options.set,
+        **conditions(options, options.set, column_is_taken=True),
     )
 
     def counted(rows: pl.DataFrame) -> pl.DataFrame:
@@ -67,10 +70,24 @@ def find(options: Namespace) -> None:
         unmatched += rows["id"].null_count()
         return rows
 
-    with output.destination(options.output) as out:
-        write_rows(out, map(counted, found), form)
+    with _whole_output(found, options) as known, output.destination(options.output) as out:
+        write_rows(out, map(counted, known), form)
     if unmatched:
         log.info("Queries without a match: %s of %s.", f"{unmatched:,}", f"{len(queries):,}")
+
+
+def match(options: Namespace) -> None:
+    release, form = _open(options), output.format_of(options.output, options.format, output.ROW_FORMATS)
+    sheet, hints = asked_sheet(options.file, options), asked_hints(options)
+    chosen = conditions(options, options.set, column_is_taken=True)
+    chosen["skip_unknown"] = options.skip_unknown
+    with output.destination(options.output) as out:
+        fallback = not options.no_fallback
+        rows = release.match(sheet, options.column, options.language, hints=hints, fallback=fallback, **chosen)
+        write_rows(out, [rows], form, own_headings=sheet.headings)
+    statuses = rows.to_series(-2)
+    counts = (f"{status} {(statuses == status).sum():,}" for status in ("matched", "ambiguous", "none"))
+    log.info("Rows: %s.", ", ".join(counts))
 
 
 def subset(options: Namespace) -> None:
@@ -94,10 +111,17 @@ def _write_subset(results: Iterable[T], write: Callable[[IO[bytes], Iterable[T]]
 
 def table(options: Namespace) -> None:
     release, form = _open(options), output.format_of(options.output, options.format, output.ROW_FORMATS)
-    columns, chosen = options.columns or DEFAULT_COLUMNS, conditions(options, options.set)
-    frames = release.iter_table(columns, options.language, fallback=not options.no_fallback, **chosen)
+    sheet = None if options.join is None else asked_sheet(options.join, options)
+    frames = release.iter_table(
+        options.columns or DEFAULT_COLUMNS,
+        options.language,
+        join=sheet,
+        column=options.column,
+        fallback=not options.no_fallback,
+        **conditions(options, options.set, column_is_taken=sheet is not None),
+    )
     with _whole_output(frames, options) as known, output.destination(options.output) as out:
-        write_rows(out, known, form)
+        write_rows(out, known, form, own_headings=sheet.headings if sheet else ())
 
 
 def sql(options: Namespace) -> None:

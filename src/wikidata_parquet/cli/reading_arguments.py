@@ -22,17 +22,33 @@ def add_commands(commands: "argparse._SubParsersAction[Any]") -> None:
     find = _add(commands, "find", "find entities by a name, a Wikipedia title or URL, or an identifier")
     _add_optional_words(find, "text", "TEXT")
     find.add_argument("--file", metavar="FILE", help="a file with a query on each line, or - for standard input")
-    find.add_argument("--column", metavar="NAME", help="the column to take, if the queries come in a table")
     find.add_argument("--site", metavar="SITE", help="the queries are titles on this site, such as enwiki")
-    find.add_argument("--property", metavar="P", help="the queries are identifiers of this property, such as P214")
+    about_property = "the queries are identifiers of this property, such as P214"
+    find.add_argument("--property", dest="identifier_property", metavar="P", help=about_property)
+    find.add_argument("--prefix", action="store_true", help="also find the names that start with a query")
     find.add_argument("--limit", type=int, metavar="N", help="give at most so many matches for each query")
+    add_conditions(find, has_property=False, about_column="the column to take, if the queries come in a table")
+
+    match = _add(commands, "match", "add to each row of your table the entity that it names")
+    match.add_argument("file", metavar="FILE", help="a table with a header, or - for standard input")
+    match.add_argument(
+        "--hint",
+        action="append",
+        default=[],
+        metavar="COLUMN=P",
+        help="another column, and the property whose value it has: born=P569 or country=P17; repeat it for several",
+    )
+    add_conditions(match, about_column="the column that has the names (required)")
 
     subset = _add(commands, "subset", "print the entities that meet all the conditions, as ids or as a dump")
     add_conditions(subset)
     add_output(subset, "ids", "tsv", "csv", "parquet", "dump", "ndjson")
 
     table = _add(commands, "table", "print a row for each entity that meets all the conditions")
-    add_conditions(table)
+    table.add_argument(
+        "--join", metavar="FILE", help="add the columns to the rows of this table, by the ids in --column"
+    )
+    add_conditions(table, about_column="the column that has the ids, in the table of --join or else of --ids")
     table.add_argument(
         "--columns",
         **LIST,
@@ -43,10 +59,10 @@ def add_commands(commands: "argparse._SubParsersAction[Any]") -> None:
     sql = _add(commands, "sql", "run a DuckDB query on the tables")
     sql.add_argument("query", metavar="QUERY", help="the SQL, or - to read it from standard input")
 
-    for parser in (labels, find, table, sql):
+    for parser in (labels, find, match, table, sql):
         _add_languages(parser)
         add_output(parser, *ROW_FORMAT_NAMES)
-    for parser in (get, labels, find, subset, table, sql):
+    for parser in (get, labels, find, match, subset, table, sql):
         parser.add_argument("--set", choices=SETS, help="read only this set")
 
     verify = _add(commands, "verify", "print how a release differs from its manifests, and from its dump")

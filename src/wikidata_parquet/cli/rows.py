@@ -3,7 +3,7 @@
 import json
 import shutil
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import IO, Any
 
@@ -25,9 +25,17 @@ _TERMINAL_ROWS = 1_000  # in one printed table
 _GEOMETRY_TYPES: dict[pl.DataType, str] = {POINT: "Point", pl.List(POINT): "MultiPoint"}
 
 
-def write_rows(out: IO[bytes], frames: Iterable[pl.DataFrame], form: str, *, tsv_header: bool = True) -> int:
+def write_rows(
+    out: IO[bytes],
+    frames: Iterable[pl.DataFrame],
+    form: str,
+    *,
+    tsv_header: bool = True,
+    own_headings: Sequence[str] = (),
+) -> int:
     """Writes frames that all have the same columns, and returns the number of rows. The first frame may be empty.
 
+    `own_headings` are those of the first columns, if these come from the user's own file. They stay as they were.
     Python does the writing, and not Polars, so that a closed pipe raises BrokenPipeError.
     """
     count = 0
@@ -48,18 +56,20 @@ def write_rows(out: IO[bytes], frames: Iterable[pl.DataFrame], form: str, *, tsv
         out.write(b"" if count else _for_terminal(first))
     else:
         has_header = form == "csv" or (form in ("tsv", TSV_FILE) and tsv_header)
-        header = [pl.DataFrame([first.columns], orient="row")] if has_header else []
+        headings = [*(heading or None for heading in own_headings), *first.columns[len(own_headings) :]]
+        header = [pl.DataFrame([headings], dict.fromkeys(first.columns, pl.String), orient="row")] if has_header else []
         for rows in chain(header, slices(_SLICE_ROWS)):
-            lines = _as_lines(rows, form)
+            lines = _as_lines(rows, form, len(own_headings))
             out.write((printable(lines) if out.isatty() else lines).encode())
     return count
 
 
-def _as_lines(rows: pl.DataFrame, form: str) -> str:
+def _as_lines(rows: pl.DataFrame, form: str, own_columns: int) -> str:
     if form == "ndjson":
         return rows.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson()
     if form in ("csv", TSV_FILE):
-        texts = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
+        is_text = pl.selectors.by_dtype(pl.String, pl.Categorical, pl.Enum)
+        texts = (is_text - pl.selectors.by_index(range(own_columns))).cast(pl.String)
         would_run = texts.str.contains(_FORMULA) & ~texts.str.contains(_NUMBER_OR_TIME)
         rows = rows.with_columns(pl.when(would_run).then(texts.str.replace("^", "'")).otherwise(texts))
     if form == "csv":

@@ -41,6 +41,8 @@ class KeptRows:
 
     def are_all(self, dataset: Dataset) -> bool:
         """Tells whether the files of a dataset need no change."""
+        if dataset.declaration.lists_chosen_languages and self._selection.languages != self._source.selection.languages:
+            return False
         return self._ids is None and self._untrue_columns.isdisjoint(self._source.schema(dataset.table).names)
 
     def row_groups(self, dataset: Dataset, parts: Sequence[PartRef]) -> Iterator[Run]:
@@ -110,7 +112,7 @@ class KeptRows:
 
         likely = [ref for ref in parts if may_hold(*ref.id_range)]
         for rows in self._source.map_row_groups(progress("Choosing rows", len(likely), "files", likely), None, read):
-            if rows is not None:
+            if rows is not None and len(rows):
                 yield choice.note(Run(table, rows)).rows
         if table.entity_field == "claims":
             self._surveys[dataset] = choice

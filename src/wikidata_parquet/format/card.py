@@ -10,7 +10,7 @@ import yaml
 from wikidata_parquet.format.datasets import ALL, SET_MEANINGS
 from wikidata_parquet.format.declaration import Table
 from wikidata_parquet.format.kinds import LEXEME, owner_id
-from wikidata_parquet.format.manifest import ALWAYS_IGNORED, CARD, Manifest
+from wikidata_parquet.format.manifest import ALWAYS_IGNORED, CARD, Manifest, Part
 
 _LARGEST_KEYS = 10
 _NAMED_FILES = 5
@@ -131,7 +131,7 @@ def _examples(manifest: Manifest, owner: str | None, key: str) -> str:
         where="" if owner else "From this folder:\n\n",
         files=f"hf://datasets/{repo}@{manifest.release}/{key}/*.parquet" if owner else f"{key}/*.parquet",
         column=manifest.dataset.declaration.order[0],
-        value=re.sub(r"[^\w-]", "", part.first[0] or "") if part.first else part.min_id,
+        value=_example_value(manifest.files) if part.first else part.min_id,
         dataset=f'"{repo}", "{key}", revision="{manifest.release}"' if owner else f'"../{name}", "{key}"',
     )
     location = f"hf://{owner}/{manifest.settings.name}@{manifest.release}" if owner else ".."
@@ -140,6 +140,12 @@ def _examples(manifest: Manifest, owner: str | None, key: str) -> str:
     elif any(dataset.declaration.entity_field == "labels" for dataset in manifest.settings.selection.datasets):
         examples += _template("card-label.md").substitute(location=location, id=part.min_id)
     return examples
+
+
+def _example_value(parts: list[Part]) -> str:
+    """Returns a value of the column that orders a table, and which needs no escaping in the examples."""
+    values = (row[0] or "" for part in parts for row in (part.first, part.last))
+    return next((value for value in values if re.fullmatch(r"[\w -]+", value)), "douglas adams")
 
 
 def _template(name: str) -> Template:

@@ -44,6 +44,10 @@ class Dataset(NamedTuple):
     def root(self) -> "Dataset":
         return Dataset(self.set, self.declaration.root.name)
 
+    @property
+    def roots(self) -> list["Dataset"]:
+        return [Dataset(self.set, table.name) for table in self.declaration.roots]
+
     def repo(self, prefix: str) -> str:
         """Returns the name of the dataset's folder, or of its repo on the Hub."""
         return f"{prefix}-scholar-{self.table}" if self.set == "scholarly" else f"{prefix}-{self.table}"

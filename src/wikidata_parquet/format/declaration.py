@@ -78,6 +78,16 @@ class FromTable:
 
 
 @dataclass(frozen=True)
+class FromTerms:
+    """There is a row for each id and distinct text among the terms of other tables: `id`, `folded` and `name`.
+
+    Each further column lists the languages in which some of those tables have that text.
+    """
+
+    columns: Mapping[str, tuple["Table", ...]]
+
+
+@dataclass(frozen=True)
 class MentionedRows:
     """The rows of another table, from both sets, for the entities that a set's statements mention. One row for each."""
 
@@ -113,7 +123,7 @@ class Table:
     name: str
     meaning: str
     columns: tuple[Column, ...]  # `id` comes first
-    made_from: FromEntities | FromTable | MentionedRows | FromRedirects
+    made_from: FromEntities | FromTable | FromTerms | MentionedRows | FromRedirects
     key: str | None = None  # the column that partitions the table into folders: `language` or `site`
     order: tuple[str, ...] = ("id",)  # it ends in `id`; rows that tie keep the order of the source
     statistics: tuple[str, ...] = ("id",)  # the columns by which readers can skip row groups
@@ -125,7 +135,6 @@ class Table:
     key_index: str | None = None  # the column of `entities` that lists each entity's keys in this table
     has_mul: bool = False  # whether the language `mul` stands in for others
     label_column: str | None = None  # the list of terms that stands in for the label of a row's id
-    is_searched: bool = False  # whether `find` takes those terms for names
     size_share: float = 0.02  # of a whole release, for the forecast of disk space
     since: int = 1  # the first release format that has the table
     sets: tuple[str, ...] = ("main", "scholarly")  # the sets that have the table
@@ -139,6 +148,18 @@ class Table:
     def root(self) -> "Table":
         """The table that this one is derived from, perhaps through others. A table that is not derived is its own."""
         return self.made_from.table.root if isinstance(self.made_from, FromTable) else self
+
+    @property
+    def roots(self) -> tuple["Table", ...]:
+        """The tables whose rows it takes to make this one: its `root`, or the tables of its terms."""
+        if isinstance(self.made_from, FromTerms):
+            return tuple(table for tables in self.made_from.columns.values() for table in tables)
+        return (self.root,)
+
+    @property
+    def lists_chosen_languages(self) -> bool:
+        """Whether a choice of `languages` narrows its lists of languages, as it does the tables of its terms."""
+        return isinstance(self.made_from, FromTerms) and self.roots[0].key == "language"
 
     @property
     def depends_on_datatypes(self) -> bool:
@@ -163,8 +184,8 @@ class Table:
     @property
     def kind(self) -> Kind | None:
         """The kind of entity whose JSON gives the rows. None for a table that is made anew."""
-        if isinstance(self.made_from, FromTable):
-            return self.made_from.table.kind
+        if isinstance(self.made_from, FromTable | FromTerms):
+            return self.roots[0].kind
         return self.made_from.kind if isinstance(self.made_from, FromEntities) else None
 
     @property
@@ -216,6 +237,8 @@ def _mistakes_in_deriving(table: Table, how: FromTable) -> Iterator[str]:
     origin = how.table
     if not origin.kind:
         yield f"{origin.name} is not made from single entities, so no table can be derived from it"
+    if isinstance(origin.made_from, FromTerms):
+        yield f"derive it from {' or '.join(root.name for root in origin.roots)}, as {origin.name} is"
     if table.key not in (None, origin.key):
         yield f"its `key` must be that of {origin.name}"
     if table.work_form not in (PLAIN, origin.work_form):

@@ -9,6 +9,7 @@ from wikidata_parquet.format.declaration import (
     FromEntities,
     FromRedirects,
     FromTable,
+    FromTerms,
     ListOf,
     MentionedRows,
     StructOf,
@@ -106,6 +107,7 @@ ENTITIES = Table(
     row_group_rows=32_768,
     row_group_bytes_factor=4,  # the long lists of languages repeat, and take little room in a file
     largest_part_mb=30,
+    largest_part_rows=2_000_000,
 )
 
 CLAIMS = Table(
@@ -190,6 +192,30 @@ QUALIFIERS = Table(
     since=2,
 )
 
+_NAME_COLUMNS = (
+    Column("folded", "string", "the name without case, accents, quotes and dashes", "DELTA_BYTE_ARRAY"),
+    Column("name", "string", "the text as it is written", "DELTA_BYTE_ARRAY"),
+)
+
+NAMES = Table(
+    name="names",
+    meaning="One row for each entity and distinct text among its labels and aliases, to find entities by their names.",
+    columns=(
+        replace(ID, encoding="DELTA_LENGTH_BYTE_ARRAY"),
+        *_NAME_COLUMNS,
+        Column("label_in", "string", "the languages in which it is the label, joined by spaces"),
+        Column("alias_in", "string", "the languages in which it is an alias, joined by spaces"),
+    ),
+    made_from=FromTerms({"label_in": (LABELS,), "alias_in": (ALIASES,)}),
+    order=("folded", "id"),
+    statistics=("folded",),
+    row_group_rows=8192,
+    largest_part_mb=100,
+    largest_part_rows=1_000_000,
+    size_share=0.12,
+    since=2,
+)
+
 REDIRECTS = Table(
     name="redirects",
     meaning="The ids that were merged into another entity.",
@@ -222,7 +248,6 @@ LEXEMES = _lexeme_table(
     ),
     made_from=FromEntities(kind=LEXEME),
     label_column="lemmas",
-    is_searched=True,
 )
 
 FORMS = _lexeme_table(
@@ -238,7 +263,6 @@ FORMS = _lexeme_table(
     ),
     made_from=FromEntities(kind=LEXEME, sub_entity=FORM),
     label_column="representations",
-    is_searched=True,
 )
 
 SENSES = _lexeme_table(
@@ -263,11 +287,26 @@ LEXEME_CLAIMS = _lexeme_table(
     work_form=CLAIMS.work_form,
 )
 
+LEXEME_NAMES = _lexeme_table(
+    name="lexeme_names",
+    meaning="One row for each distinct lemma of a lexeme and text of a form, to find them by that.",
+    columns=(
+        replace(NAMES.columns[0], meaning="the lexeme or form"),
+        *_NAME_COLUMNS,
+        Column("label_in", "string", "the languages in which it is spelt so, joined by spaces"),
+    ),
+    made_from=FromTerms({"label_in": (LEXEMES, FORMS)}),
+    order=NAMES.order,
+    statistics=NAMES.statistics,
+    row_group_rows=NAMES.row_group_rows,
+    largest_part_rows=NAMES.largest_part_rows,
+)
+
 TABLES = {
     table.name: table
     for table in (
-        *(LABELS, DESCRIPTIONS, ALIASES, LINKS, ENTITIES, CLAIMS, CLAIMS_LABELS, TRIPLES, QUALIFIERS, REDIRECTS),
-        *(LEXEMES, FORMS, SENSES, LEXEME_CLAIMS),
+        *(LABELS, DESCRIPTIONS, ALIASES, LINKS, ENTITIES, CLAIMS, CLAIMS_LABELS, TRIPLES, QUALIFIERS, NAMES),
+        *(REDIRECTS, LEXEMES, FORMS, SENSES, LEXEME_CLAIMS, LEXEME_NAMES),
     )
 }
 

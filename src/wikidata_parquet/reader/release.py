@@ -1,7 +1,8 @@
 """The Python interface to a release. docs/reading.md is its manual."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain as chained
 from math import isnan
 from typing import TYPE_CHECKING, TypeVar, Unpack
@@ -18,6 +19,7 @@ from wikidata_parquet.reader.access.id_sets import id_set
 from wikidata_parquet.reader.access.languages import language_chain
 from wikidata_parquet.reader.access.scan import scan_languages, scan_parts
 from wikidata_parquet.reader.arguments import ConditionArguments, Some, listed, read_conditions, require_listed_ids
+from wikidata_parquet.reader.lists.sheets import SheetSource, as_sheet
 from wikidata_parquet.reader.lists.written_ids import parse_ids
 from wikidata_parquet.reader.questions.conditions import Conditions
 from wikidata_parquet.reader.questions.find import find
@@ -193,17 +195,25 @@ class Release:
         *,
         site: str | None = None,
         property: str | None = None,
+        prefix: bool = False,
         limit: int | None = None,
         fallback: bool = True,
-        set: SetName | None = None,
+        **conditions: Unpack[ConditionArguments],
     ) -> pl.DataFrame:
-        """Returns `query`, `id`, `label`, `description` and `sitelinks` for each match, most sitelinks first.
+        """Returns `query`, `id`, `label`, `description`, `sitelinks` and `match` for each match, the best first.
 
-        A query is a name, a lemma or form, or the URL of a wiki page; with `site` a title, and with `property` an
-        identifier. One that matches nothing has a row whose id is null.
+        A query is a name, a lemma or form, or the URL of a wiki page; with `site` a title, with `property` an
+        identifier, and with `prefix` the start of a name. One that matches nothing has a row whose id is null.
         """
         found = self.iter_find(
-            queries, languages, site=site, property=property, limit=limit, fallback=fallback, set=set
+            queries,
+            languages,
+            site=site,
+            property=property,
+            prefix=prefix,
+            limit=limit,
+            fallback=fallback,
+            **conditions,
         )
         return pl.concat(found)
 
@@ -214,15 +224,41 @@ class Release:
         *,
         site: str | None = None,
         property: str | None = None,
+        prefix: bool = False,
         limit: int | None = None,
         fallback: bool = True,
-        set: SetName | None = None,
+        **conditions: Unpack[ConditionArguments],
     ) -> Iterator[pl.DataFrame]:
         chain = language_chain(self._catalog, listed(languages), fallback)
         # A column of a frame has None or NaN where it is empty. Those must not be looked up as the names None and nan.
         given = [queries] if isinstance(queries, str) or not isinstance(queries, Iterable) else queries
         texts = [None if one is None or (isinstance(one, float) and isnan(one)) else str(one) for one in given]
-        return find(self._catalog, texts, site=site, property_=property, chain=chain, chosen_set=set, limit=limit)
+        chosen = read_conditions(self._catalog, conditions)
+        frames = find(
+            self._catalog, texts, chosen, site=site, property_=property, prefix=prefix, chain=chain, limit=limit
+        )
+        return self._then_unknown_ids(frames, chosen, conditions)
+
+    def match(
+        self,
+        rows: SheetSource,
+        column: str,
+        languages: Some | None = None,
+        *,
+        hints: Mapping[str, str] | None = None,
+        fallback: bool = True,
+        **conditions: Unpack[ConditionArguments],
+    ) -> pl.DataFrame:
+        """Returns the rows of a frame or file with `id`, `label`, `description`, `score`, `status` and `candidates`.
+
+        `column` has the names. `hints` maps other columns to their properties, as in {"born": "P569"}.
+        """
+        from wikidata_parquet.reader.questions.match.match import match
+
+        sheet, chosen = as_sheet(rows, column), read_conditions(self._catalog, conditions)
+        require_listed_ids(self._catalog, chosen, conditions)
+        chain = language_chain(self._catalog, listed(languages), fallback)
+        return sheet.beside(match(self._catalog, sheet, column, hints or {}, chosen, chain))
 
     def subset(self, **conditions: Unpack[ConditionArguments]) -> pl.Series:
         """Returns the ids of the entities that meet all the conditions, in string order."""
@@ -248,26 +284,39 @@ class Release:
         columns: Some = DEFAULT_COLUMNS,
         languages: Some | None = None,
         *,
+        join: SheetSource | None = None,
+        column: str = "id",
         fallback: bool = True,
         **conditions: Unpack[ConditionArguments],
     ) -> pl.DataFrame:
-        """Returns a row for each entity that meets the conditions: `id`, then columns such as label or P27.label."""
-        return pl.concat(self.iter_table(columns, languages, fallback=fallback, **conditions))
+        """Returns a row for each entity that meets the conditions: `id`, then columns such as label or P27.label.
+
+        With `join`, it returns the rows of that frame or file, and then the columns for the id in its `column`.
+        """
+        return pl.concat(self.iter_table(columns, languages, join=join, column=column, fallback=fallback, **conditions))
 
     def iter_table(
         self,
         columns: Some = DEFAULT_COLUMNS,
         languages: Some | None = None,
         *,
+        join: SheetSource | None = None,
+        column: str = "id",
         fallback: bool = True,
         **conditions: Unpack[ConditionArguments],
     ) -> Iterator[pl.DataFrame]:
-        from wikidata_parquet.reader.questions.table import entity_table
+        from wikidata_parquet.reader.questions.table import entity_table, joined_table
 
         names = [name for text in listed(columns) or () for name in text.replace(",", " ").split()]
         chosen = read_conditions(self._catalog, conditions)
-        frames = entity_table(self._catalog, chosen, names, language_chain(self._catalog, listed(languages), fallback))
-        return self._then_unknown_ids(frames, chosen, conditions)
+        chain = language_chain(self._catalog, listed(languages), fallback)
+        if join is None:
+            return self._then_unknown_ids(entity_table(self._catalog, chosen, names, chain), chosen, conditions)
+        sheet = as_sheet(join, column)
+        typed = sheet.ids(column)
+        ids = typed.replace(self._catalog.redirects(id_set(typed)))
+        frame = sheet.beside(joined_table(self._catalog, chosen, names, chain, ids))
+        return self._then_unknown_ids([frame], replace(chosen, ids=id_set(ids)), conditions)
 
     def _then_unknown_ids(self, results: Iterable[T], chosen: Conditions, given: ConditionArguments) -> Iterator[T]:
         """UnknownIdError comes last, so that one deleted id does not withhold the answer for a long list."""

@@ -1,12 +1,15 @@
 """Narrows converted rows to what a release holds, and derives other tables from them. All are in their work form."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wikidata_parquet.format.datasets import Selection
-from wikidata_parquet.format.declaration import FromTable, Table, refused_declaration
+from wikidata_parquet.format.datasets import Dataset, Selection
+from wikidata_parquet.format.declaration import FromTable, FromTerms, Table, refused_declaration
 from wikidata_parquet.format.repeated_references import REFS, in_full, shared
+from wikidata_parquet.wikibase.names import in_languages, name_rows
 from wikidata_parquet.wikibase.rows import as_declared
 
 
@@ -14,9 +17,19 @@ def selected_rows(table: Table, rows: pa.RecordBatch, selection: Selection) -> p
     """Keeps the chosen languages or sites, and empties the columns of the key index that would be untrue."""
     if keys := selection.keys(table.key):
         rows = rows.filter(pc.is_in(rows[table.key], pa.array(keys)))
+    if selection.languages and table.lists_chosen_languages:
+        rows = in_languages(table, rows, selection.languages)
     for column in selection.empty_index_columns.intersection(rows.column_names):
         rows = rows.set_column(rows.column_names.index(column), column, pa.nulls(len(rows), pa.string()))
     return rows
+
+
+def rows_of(dataset: Dataset, converted: Mapping[Dataset, pa.RecordBatch]) -> pa.RecordBatch:
+    """Returns a dataset's rows for some entities, given their rows in each of its roots."""
+    table = dataset.declaration
+    if isinstance(table.made_from, FromTerms):
+        return name_rows(table, [(root.declaration, converted[root]) for root in dataset.roots])
+    return derived_rows(table, converted[dataset.root])
 
 
 def derived_rows(table: Table, root_rows: pa.RecordBatch) -> pa.RecordBatch:

@@ -54,7 +54,7 @@ def entity_rows(kind: Kind, decoded: Decoded, wanted: Collection[Dataset]) -> li
 def _distinct_entity_rows(kind: Kind, decoded: Decoded, wanted: Collection[Dataset]) -> EntityRows:
     batch, entities = _Batch(kind, decoded), decoded.entities
     datatypes = entities.field("datatype") if "datatype" in entities.type.names else pa.nulls(len(entities))
-    roots = dict.fromkeys(dataset.root for dataset in wanted)
+    roots = dict.fromkeys(root for dataset in wanted for root in dataset.roots)
     typed = batch.ids[np.asarray(datatypes.is_valid())]
     return EntityRows(
         ids={name: batch.ids[batch.is_in_set(name)] for name in SETS},

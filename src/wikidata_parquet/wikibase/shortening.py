@@ -35,7 +35,8 @@ def unneeded_fields(wanted: Collection[Dataset]) -> dict[str, set[str]]:
     """For each set of which no wanted table holds or counts statements, returns the other fields that can go."""
     unneeded: dict[str, set[str]] = {}
     for name in SETS:
-        tables = [one.declaration.root for one in wanted if one.set == name and one.declaration.kind is ITEM]
+        of_items = [one.declaration for one in wanted if one.set == name and one.declaration.kind is ITEM]
+        tables = [root for table in of_items for root in table.roots]
         if all(table.key and table.entity_field for table in tables):
             others = (table for table in tables_of(ITEM) if table.key and table not in tables)
             unneeded[name] = {table.entity_field for table in others if table.entity_field}

@@ -45,7 +45,8 @@ class Base:
         """Returns the tables that can be derived from its own: those named, or all if it has every default table."""
         has = self.selection.tables
         wanted = settings.tables or (TABLES if self.selection.had_all_tables(FORMAT_VERSION) else ())
-        return tuple(name for name in wanted if name not in has and TABLES[name].root.name in has)
+        lacking = (name for name in wanted if name not in has)
+        return tuple(name for name in lacking if all(root.name in has for root in TABLES[name].roots))
 
 
 def open_base(settings: Settings, launched_in: Path) -> Base:

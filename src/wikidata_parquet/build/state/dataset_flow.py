@@ -4,7 +4,7 @@ from functools import cached_property
 
 from wikidata_parquet.build.state.records import Plan
 from wikidata_parquet.format.datasets import SETS, Dataset, Selection
-from wikidata_parquet.format.declaration import FromRedirects, MentionedRows
+from wikidata_parquet.format.declaration import FromRedirects, FromTable, MentionedRows
 
 
 class DatasetFlow:
@@ -42,11 +42,12 @@ class DatasetFlow:
     def grouped(self) -> list[Dataset]:
         """The datasets that go through chunks and groups."""
         inputs = dict.fromkeys(needed for dataset in self.finalised for needed in self.inputs_of(dataset))
-        return [one for one in inputs if one.declaration.made_from != FromRedirects() and one not in self.derived_anew]
+        late = [one for one in self.derived_anew if isinstance(one.declaration.made_from, FromTable)]
+        return [one for one in inputs if one.declaration.made_from != FromRedirects() and one not in late]
 
     @cached_property
     def derived_anew(self) -> list[Dataset]:
-        """The datasets that an update derives from all of their origin, once that has its final datatypes."""
+        """The datasets that an update derives from all of their origin, as the base lacks them or datatypes change."""
         return [
             dataset
             for dataset in self.published

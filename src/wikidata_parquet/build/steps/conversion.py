@@ -29,7 +29,7 @@ from wikidata_parquet.sorting.checksum import Hashes
 from wikidata_parquet.sorting.chunk_writer import ChunkWriter
 from wikidata_parquet.sources.source import ChunkLines, Parents
 from wikidata_parquet.wikibase.convert import BadLine, Converter
-from wikidata_parquet.wikibase.derived import derived_rows, selected_rows
+from wikidata_parquet.wikibase.derived import rows_of, selected_rows
 from wikidata_parquet.wikibase.removals import DELETED, UNKNOWN, Removals
 from wikidata_parquet.wikibase.rows import EntityRows
 from wikidata_parquet.wikibase.statements import count_values
@@ -90,11 +90,9 @@ class ChunkConversion:
             occurrences[name] = new_occurrences(ids, revisions, number, SETS.index(name))
         for dataset in self._brought:
             self._add_brought_rows(dataset, entities.ids[dataset.set])
-        for root in list(entities.rows):
-            rows = self._selected(root, entities.rows.pop(root))
-            for dataset in (dataset for dataset in self._converted if dataset.root == root):
-                derived = derived_rows(dataset.declaration, rows)
-                add_to_digests(occurrences[dataset.set], *self._add_rows(dataset, derived, number))
+        roots = {root: self._selected(root, entities.rows.pop(root)) for root in list(entities.rows)}
+        for dataset in (dataset for dataset in self._converted if dataset.roots[0] in roots):
+            add_to_digests(occurrences[dataset.set], *self._add_rows(dataset, rows_of(dataset, roots), number))
         for of_set in occurrences.values():
             self.occurrences.add(of_set)
 

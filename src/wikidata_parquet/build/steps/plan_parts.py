@@ -63,9 +63,7 @@ def plan_parts(build: Build) -> PartsPlan:
             elif dataset in build.datasets.derived_anew and not any(
                 dataset in wave for wave in _published_waves(build)
             ):
-                late[dataset] = derived_anew(
-                    build, dataset, groups, RowChoices(build, decisions, folder).of(dataset.root)
-                )
+                late[dataset] = derived_anew(build, dataset, groups, RowChoices(build, decisions, folder))
         for dataset, batches in late.items():
             table = write_late_table(dataset, batches, folder)
             stored[dataset] = [one for file in table.files for one in stored_keys(dataset, LATE, file)]

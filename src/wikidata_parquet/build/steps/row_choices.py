@@ -13,7 +13,7 @@ from wikidata_parquet.deduplication.occurrences import WINNER
 from wikidata_parquet.deduplication.row_choice import RowChoice
 from wikidata_parquet.files import FileDigest
 from wikidata_parquet.format.datasets import Dataset
-from wikidata_parquet.format.declaration import FromTable
+from wikidata_parquet.format.declaration import FromTable, FromTerms
 from wikidata_parquet.format.ids import Ordinals
 from wikidata_parquet.format.work_forms import COMPACT_SNAKS
 from wikidata_parquet.sorting.id_files import map_ids
@@ -30,7 +30,7 @@ class RowChoices:
         build, table = self._build, dataset.declaration
         wanted = self._mentions(dataset.set) if dataset in build.datasets.chosen_by_mentions else None
         # Redirects, tables that are derived anew, and labels that a source brings along have no duplicates.
-        is_derived = isinstance(table.made_from, FromTable)
+        is_derived = isinstance(table.made_from, FromTable | FromTerms)
         is_final = dataset in build.datasets.derived_anew if is_derived else table.is_made_anew and wanted is None
         return RowChoice(
             table=table,

@@ -78,6 +78,12 @@ def _can_answer(catalog: Catalog, typed: str) -> bool:
     return any(code in always or _is_known(catalog, code) for codes in _steps(typed) for code in codes)
 
 
+def with_fallbacks(code: str) -> list[str]:
+    """Returns a language's codes, and then those of its fallback languages."""
+    codes = _codes(code)
+    return [*codes, *(other for one in codes for other in _fallbacks().get(one, []))]
+
+
 def first_language(chain: Sequence[str]) -> list[str]:
     """Returns the codes of the first language of a chain: an old code stands for today's too."""
     return _codes(chain[0]) if chain else []

@@ -134,6 +134,11 @@ class PartFile:
                 bounds[name] = found.min, found.max
         return RowGroup(number, group.num_rows, *ANY_TEXT, bounds)
 
+    def expect(self, groups: Sequence[RowGroup]) -> None:
+        """Announces the row groups that are read next, so that neighbours come from the Hub in one request."""
+        if self.ref.repo.is_remote:
+            self._runs = _runs(group.number for group in groups)
+
     def read(self, group: RowGroup, columns: Sequence[str]) -> pa.RecordBatch:
         """Reads columns, which must be named in the table's order. Repetitive text comes dictionary-encoded."""
         numbers = [leaf for column in columns for leaf in _leaves(self.ref.table)[column]]
@@ -177,8 +182,8 @@ class PartFile:
 
     def find_all(self, ids: Ids, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         wanted = [(group, some) for group in self.row_groups() if len(some := between(ids, group.low, group.high))]
-        if self.ref.repo.is_remote and TABLES[self.ref.table].key:
-            self._runs = _runs(group.number for group, _ in wanted)
+        if TABLES[self.ref.table].key:
+            self.expect([group for group, _ in wanted])
         for group, some in wanted:
             if (rows := self.find(group, some, columns)) is not None:
                 yield rows

@@ -15,7 +15,10 @@ from wikidata_parquet.reader.lists.tables import (
     cells_of,
     column_name,
     delimited_table,
+    is_comment,
+    is_empty,
     json_table,
+    place_of,
     split_lines,
     starts_like_json,
 )
@@ -27,8 +30,6 @@ _BETWEEN_WORDS = re.compile(r"[\s,;|]+")
 _LIKE_AN_ID = re.compile(r"\b[QPL]\W?[0-9]|wikidata\.org", re.IGNORECASE)
 _LIKE_DATA = re.compile(rf"{_LIKE_AN_ID.pattern}|^\W*\w?[0-9]|://", re.IGNORECASE)
 _ID_HEADING = re.compile(r"\W*(q|(wikidata|wd|item|entity)?[ _-]?(q?ids?|items?|entity|ur[il])|wikidata)\W*", re.I)
-# What spreadsheets, R, pandas and databases write where a look-up found nothing.
-_EMPTY = re.compile(r"|-|#?N/?A|#NV|#(VALUE|REF|NAME|NULL|ERROR)[!?]|<NA>|NaN|NULL|None|\\N", re.IGNORECASE)
 _ADVICE = " Give text with an id first on each line, or a table with a header."
 
 
@@ -56,7 +57,7 @@ def _from_text(text: str, where: str, column: str | None) -> list[str]:
     if column is not None:
         raise UserError(f"{where} has no header, so it has no column {column!r}. Leave out --column.")
     rows = [Row(number, _words(line)) for number, line in enumerate(lines[start:], start + 1)]
-    rows = [row for row in rows if row.cells and not _is_comment(row.cells[0])]
+    rows = [row for row in rows if row.cells and not is_comment(row.cells[0])]
     headings = _words(lines[start - 1]) if header else []
     if len(headings) > 1 and rows and all(len(row.cells) == len(headings) for row in rows):
         return _from_table(Table(where, list(map(column_name, headings)), rows), column)  # set apart by spaces
@@ -68,14 +69,6 @@ def _from_text(text: str, where: str, column: str | None) -> list[str]:
 
 def _words(line: str) -> list[str]:
     return [word for word in _BETWEEN_WORDS.split(line.partition(" # ")[0]) if word.strip("\"'")]
-
-
-def _is_empty(cell: str) -> bool:
-    return bool(_EMPTY.fullmatch(cell.strip().strip('"')))
-
-
-def _is_comment(first_cell: str) -> bool:
-    return first_cell.lstrip().startswith("#") and not _is_empty(first_cell)
 
 
 def _delimiter(lines: Sequence[str]) -> str:
@@ -97,10 +90,10 @@ def _header(lines: Sequence[str], delimiter: str) -> Row | None:
         cells = cells_of(line, delimiter)
         words = _words(line)
         is_named = any(map(_ID_HEADING.fullmatch, cells))
-        if not words or (_is_comment(words[0]) and not is_named and not any(map(id_in, cells[1:]))):
+        if not words or (is_comment(words[0]) and not is_named and not any(map(id_in, cells[1:]))):
             continue
         ids = [id_ for id_ in map(id_in, [*cells, words[0]]) if id_]
-        if ids and _is_comment(words[0]) and not above:
+        if ids and is_comment(words[0]) and not above:
             continue
         # A column of statements is often headed by its property, as in qid,P31.
         may_be_header = is_named or _heads_items(cells, lines[number : number + 1], delimiter)
@@ -135,7 +128,7 @@ def _likeliest_header(above: Sequence[Row], lines: Sequence[str]) -> Row | None:
         return bool(is_property) or not re.search(r"(?i)^\W*[QPL]\W?[0-9]|://", cell)
 
     def width(row: Row) -> int:
-        return sum(not _is_empty(cell) for cell in row.cells)
+        return sum(not is_empty(cell) for cell in row.cells)
 
     rows = [row for row in above if width(row) and all(map(is_heading, row.cells))]
     if not rows:
@@ -176,11 +169,11 @@ def _from_table(table: Table, column: str | None) -> list[str]:
     rows = [row for row in rows if column_name(row.cells[0]) != names[0] or list(map(column_name, row.cells)) != names]
     if not rows and column is None:
         return []
-    place = _id_column(names, rows, where) if column is None else table.place_of(column)
+    place = _id_column(names, rows, where) if column is None else place_of(column, names, where)
     cells = []
     for row in rows:
         cell = "".join(row.cells[place : place + 1])
-        if id_in(cell) or not _is_comment(row.cells[0]) or (place and len(row.cells) == len(names)):
+        if id_in(cell) or not is_comment(row.cells[0]) or (place and len(row.cells) == len(names)):
             if len(row.cells) <= place:
                 raise UserError(f"{where}, {unit} {row.number}: has no cell in the column {names[place]!r:.80}.")
             cells.append((row.number, cell))
@@ -191,7 +184,7 @@ def _id_column(names: Sequence[str], rows: Sequence[Row], where: str) -> int:
     """Chooses by whole columns, so that neither a name such as Q7 nor a typing mistake changes the choice."""
     with_ids, mostly_ids = [], []
     for place, name in enumerate(names):
-        cells = [row.cells[place] for row in rows if place < len(row.cells) and not _is_empty(row.cells[place])]
+        cells = [row.cells[place] for row in rows if place < len(row.cells) and not is_empty(row.cells[place])]
         if any(map(id_in, cells)) or (not cells and _ID_HEADING.fullmatch(name)):
             with_ids.append(place)
             if 2 * sum(bool(_LIKE_AN_ID.search(cell)) for cell in cells) > len(cells):
@@ -214,7 +207,7 @@ def _ids_of(cells: Sequence[tuple[int, str]], where: str, unit: str, column: str
     for number, cell in cells:
         if id_ := id_in(cell):
             ids.append(id_)
-        elif not _is_empty(cell):
+        elif not is_empty(cell):
             refuse_id(cell, f"{where}, {unit} {number}{column}: ", advice)
     if empty := len(cells) - len(ids):
         log.warning("%s: passed over %s empty %s.", where, f"{empty:,}", "cell" if empty == 1 else "cells")

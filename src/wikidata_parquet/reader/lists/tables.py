@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,6 +12,9 @@ from wikidata_parquet.errors import UserError
 DELIMITERS = "\t,;|"
 # A header is looked for, and a delimiter guessed, in so many lines.
 SAMPLE_LINES = 200
+# What spreadsheets, R, pandas and databases write where a look-up found nothing.
+EMPTY_CELL = r"|-|#?N/?A|#NV|#(VALUE|REF|NAME|NULL|ERROR)[!?]|<NA>|NaN|nan|NULL|null|None|\\N"
+_EMPTY = re.compile(EMPTY_CELL, re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -25,10 +28,28 @@ class Table(NamedTuple):
     rows: list[Row]
     unit: str = "line"  # what the numbers of the rows count
 
-    def place_of(self, column: str) -> int:
-        if column_name(column) not in self.names:
-            raise UserError(f"{self.where} has no column {column!r}. It has {', '.join(self.names):.300}.")
-        return self.names.index(column_name(column))
+
+def places_named(column: str, names: Sequence[str]) -> list[int]:
+    """Returns where a header has this name: exactly, or else in another letter case."""
+    asked = column_name(column)
+    exact = [place for place, name in enumerate(names) if name == asked]
+    return exact or [place for place, name in enumerate(names) if name.casefold() == asked.casefold()]
+
+
+def place_of(column: str, names: Sequence[str], where: str) -> int:
+    if not (places := places_named(column, names)):
+        raise UserError(f"{where} has no column {column!r}. It has {', '.join(names):.300}.")
+    if len(places) > 1:
+        raise UserError(f"{where} has {len(places)} columns named {column!r}. Rename all but one.")
+    return places[0]
+
+
+def is_empty(cell: str) -> bool:
+    return bool(_EMPTY.fullmatch(cell.strip().strip('"')))
+
+
+def is_comment(first_cell: str) -> bool:
+    return first_cell.lstrip().startswith("#") and not is_empty(first_cell)
 
 
 def column_name(heading: str) -> str:
@@ -51,15 +72,22 @@ def cells_of(line: str, delimiter: str) -> list[str]:
 
 def delimited_table(where: str, lines: Sequence[str], header: Row, delimiter: str) -> Table:
     """Parses the lines after the header, and leaves out blank rows."""
-    quote = None if delimiter == "\t" else '"'  # the Query Service's TSV has quotes that are not those of CSV
     after = (f"{line}\n" for line in lines[header.number :])
-    reader = csv.reader(after, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True)
+    # The Query Service's TSV has quotes that are not those of CSV.
+    rows = records(where, after, header.number, delimiter, is_quoted=delimiter != "\t")
+    return Table(where, list(map(column_name, header.cells)), [row for row in rows if "".join(row.cells).strip()])
+
+
+def records(
+    where: str, lines: Iterable[str], start: int, delimiter: str, *, is_quoted: bool = True, skips_spaces: bool = True
+) -> Iterator[Row]:
+    """Parses lines that still have their ends. `start` is the number of the line before them."""
+    quote = '"' if is_quoted else None
+    reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=skips_spaces, strict=True)
     try:
-        rows = [Row(header.number + reader.line_num, cells) for cells in reader if "".join(cells).strip()]
+        yield from (Row(start + reader.line_num, cells) for cells in reader)
     except csv.Error as error:
-        line = header.number + reader.line_num
-        raise UserError(f"{where}, line {line}: the quotes do not match ({error}).") from error
-    return Table(where, [column_name(cell) for cell in header.cells], rows)
+        raise UserError(f"{where}, line {start + reader.line_num}: the quotes do not match ({error}).") from error
 
 
 def starts_like_json(text: str) -> bool:

@@ -20,9 +20,12 @@ _OTHER_FILES = {
 
 class UserFile:
     def __init__(self, name: str, content: bytes) -> None:
-        """`name` is for messages. Parquet is turned into CSV."""
-        self.name, self.is_parquet = name, content.startswith(b"PAR1")
-        self._content = self._as_csv(content) if self.is_parquet else content
+        """`name` is for messages. Parquet gives a `frame`, and as text the CSV of its text and whole numbers."""
+        self.name = name
+        self.frame = self._read_parquet(content) if content.startswith(b"PAR1") else None
+        if self.frame is not None:
+            content = self.frame.select(pl.selectors.string() | pl.selectors.integer()).write_csv().encode()
+        self._content = content
         for starts, message in _OTHER_FILES.items():
             if content.startswith(starts):
                 raise UserError(f"{name} {message}.")
@@ -41,18 +44,19 @@ class UserFile:
 
     @classmethod
     def at(cls, path: str | Path) -> "UserFile":
+        if not str(path):
+            raise UserError("the name of a file is empty. Give a path, or - for standard input.")
         try:
             with Path(path).open("rb") as file:
                 return cls.read(str(path), file)
         except OSError as error:
             raise UserError(f"{path} cannot be read: {error.strerror}.") from error
 
-    def _as_csv(self, content: bytes) -> bytes:
+    def _read_parquet(self, content: bytes) -> pl.DataFrame:
         try:
-            table = pl.read_parquet(io.BytesIO(content))
+            return pl.read_parquet(io.BytesIO(content))
         except (OSError, pl.exceptions.PolarsError) as error:
             raise UserError(f"{self.name} cannot be read: {error}.") from error
-        return table.select(pl.selectors.string() | pl.selectors.integer()).write_csv().encode()
 
     def text(self) -> str:
         try:

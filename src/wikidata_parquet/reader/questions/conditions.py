@@ -8,7 +8,7 @@ from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.tables import LEXEME_CLAIMS
 from wikidata_parquet.reader.access.catalog import Catalog
-from wikidata_parquet.reader.access.id_sets import Ids, id_set, without
+from wikidata_parquet.reader.access.id_sets import Ids, among, id_set, without
 from wikidata_parquet.reader.access.statements import (
     Search,
     all_statement_datasets,
@@ -37,6 +37,10 @@ class Conditions:
     @property
     def are_empty(self) -> bool:
         return self.ids is None and self == Conditions(subclasses=self.subclasses, truthy=self.truthy)
+
+    def among(self, ids: Ids) -> "Conditions":
+        """Returns these conditions, and that an entity is one of the ids."""
+        return replace(self, ids=ids if self.ids is None else ids.filter(among(ids, self.ids)))
 
 
 def require_known(catalog: Catalog, ids: Iterable[str]) -> None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.reader.access.catalog import Catalog
-from wikidata_parquet.reader.access.id_sets import Ids, id_set, string_array, union, without
+from wikidata_parquet.reader.access.id_sets import Ids, id_set, without
 from wikidata_parquet.reader.access.parts import PartRef
 from wikidata_parquet.reader.access.statements import (
     ENTITY,
@@ -17,11 +17,11 @@ from wikidata_parquet.reader.access.statements import (
     Search,
     cheapest_dataset,
     statement_datasets,
-    statements,
 )
 from wikidata_parquet.reader.database.database import BOUNDED, FEW_VALUES, Database
 from wikidata_parquet.reader.lists.written_ids import id_in, parse_property
 from wikidata_parquet.reader.questions.conditions import INSTANCE_OF, Conditions, require_known, require_use_by_items
+from wikidata_parquet.reader.questions.identifiers import Identifiers
 from wikidata_parquet.reader.values.typed_values import Values, parse_values
 
 _PIECE_IDS = 1_000_000
@@ -114,10 +114,11 @@ class SubsetQuery:
         """Text has no meaning to work out. It is a key, and our look-up reads a tenth of what DuckDB would."""
         conditions = self._conditions
         ranks: Ranks = "truthy" if conditions.truthy else "not deprecated"
-        search = Search(properties=[property_], values=id_set(texts), ids=conditions.ids, ranks=ranks)
         datasets = statement_datasets(self._catalog, conditions.set, conditions.ids)
-        found = union(string_array(rows["id"]) for rows in statements(self._catalog, datasets, search, ["id"]))
-        return f"SELECT unnest({self._id_list(found)}) AS id"
+        identifiers = Identifiers(self._catalog, datasets, property_, Search(ids=conditions.ids, ranks=ranks))
+        spellings = pl.DataFrame({"text": texts}, {"text": pl.String}).with_row_index("query")
+        found = identifiers.holders(spellings, any_case=False)
+        return f"SELECT unnest({self._id_list(id_set(found['id']))}) AS id"
 
     def _entities(self, typed: Sequence[str]) -> list[str]:
         require_known(self._catalog, ids := self._catalog.resolve(typed))

@@ -6,6 +6,7 @@ from contextlib import closing
 import polars as pl
 
 from wikidata_parquet.reader.access.catalog import Catalog
+from wikidata_parquet.reader.access.id_sets import id_set
 from wikidata_parquet.reader.database.database import BOUNDED, Database
 from wikidata_parquet.reader.questions.conditions import Conditions
 from wikidata_parquet.reader.questions.subset import SubsetQuery
@@ -22,6 +23,15 @@ def entity_table(
     columns = {name: parse_column(catalog, name, languages, conditions.set) for name in wanted}
     database = Database(catalog, **BOUNDED)
     return _frames(database, SubsetQuery(database, conditions), columns, conditions, languages)
+
+
+def joined_table(
+    catalog: Catalog, conditions: Conditions, names: Sequence[str], languages: Sequence[str], ids: pl.Series
+) -> pl.DataFrame:
+    """Returns the columns with a row for each of the ids, which is empty unless that meets the conditions."""
+    rows = pl.concat(entity_table(catalog, conditions.among(id_set(ids)), names, languages))
+    rows = ids.to_frame("id").join(rows, on="id", how="left", maintain_order="left", coalesce=False).drop("id")
+    return rows.rename({"id_right": "id"}) if "id" in map(str.lower, names) else rows.drop("id_right")
 
 
 def _frames(

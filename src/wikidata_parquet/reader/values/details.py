@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from wikidata_parquet.reader.access.catalog import Catalog
-from wikidata_parquet.reader.access.id_sets import id_set
+from wikidata_parquet.reader.access.id_sets import id_set, owner_ids, string_array
 from wikidata_parquet.reader.access.parts import PartRef
 from wikidata_parquet.reader.values.labels import best_labels, label_sources
 
@@ -24,6 +24,20 @@ def labels(catalog: Catalog, chain: Sequence[str], chosen_set: str | None) -> Lo
 def descriptions(catalog: Catalog, chain: Sequence[str], chosen_set: str | None) -> LookUp:
     sources = catalog.datasets("descriptions", chosen_set)
     return lambda ids: best_labels(catalog, ids, chain, sources)["label"]
+
+
+def languages_and_categories(catalog: Catalog, chain: Sequence[str]) -> LookUp:
+    """Describes a lexeme, or a form or sense of one, as in "German, noun". An id stands in for a missing label."""
+    parts = catalog.available_parts("lexemes")
+    sources = [one for one in catalog.manifests if one.table in ("labels", "claims_labels") and one.set == "main"]
+
+    def look_up(ids: pl.Series) -> pl.Series:
+        lexemes = pl.Series(owner_ids(string_array(ids)))
+        rows = _rows(catalog, "lexemes", parts, lexemes, ["language", "lexical_category"])
+        words = [best_labels(catalog, items, chain, sources)["label"].fill_null(items) for items in rows.drop("id")]
+        return in_order_of(lexemes, rows.select("id", text=words[0] + ", " + words[1]))
+
+    return look_up
 
 
 def aliases(catalog: Catalog, languages: Sequence[str], chosen_set: str | None) -> LookUp:

@@ -1,9 +1,12 @@
 """Converts between the URL of a page on a Wikimedia wiki and its site and title, such as enwiki and Douglas Adams."""
 
 import re
+from functools import cache
+from importlib.resources import files
 from urllib.parse import parse_qs, quote
 
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.reader.access.languages import with_fallbacks
 
 _FAMILIES = "wikipedia|wiktionary|wikibooks|wikinews|wikiquote|wikisource|wikiversity|wikivoyage"
 _OTHER_HOSTS = {
@@ -25,8 +28,8 @@ _OTHER_CODES = {"be-tarask": "be-x-old", "lzh": "zh-classical", "nan": "zh-min-n
 
 # Polars reads this pattern too.
 WIKI_URL = (
-    rf"(?i)^(?:https?://)?(?P<host>(?:[a-z-]+\.)*(?:{_FAMILIES}|wikimedia|mediawiki|wikidata|wikifunctions)\.org)"
-    r"/(?P<path>.*)$"
+    r"(?i)^(?:(?:https?:)?//)?"
+    rf"(?P<host>(?:[a-z-]+\.)*(?:{_FAMILIES}|wikimedia|mediawiki|wikidata|wikifunctions)\.org)/(?P<path>.*)$"
 )
 _WIKI_URL = re.compile(WIKI_URL)
 
@@ -54,6 +57,35 @@ def _site_of(host: str) -> str | None:
     if family == "wikipedia":
         code, family = _OTHER_CODES.get(code, code), "wiki"
     return code.replace("-", "_") + family
+
+
+def site_id(typed: str) -> str:
+    """Returns the id of a site that is named by its host, or with the language code of that, as be_taraskwiki is."""
+    site = typed.strip().lower().replace("-", "_")
+    if site.endswith(".org"):
+        return _site_of(site.replace("_", "-")) or site
+    code = site.removesuffix("wiki").replace("_", "-")
+    return _OTHER_CODES[code].replace("-", "_") + "wiki" if code in _OTHER_CODES and site.endswith("wiki") else site
+
+
+def language_of(site: str) -> str:
+    """Returns the language code in the id of a site. The wikis that have none are in English."""
+    found = site not in _OTHER_HOSTS and re.fullmatch(rf"(\w+)(wiki|{_FAMILIES})", site)
+    return found[1].replace("_", "-") if found else "en"
+
+
+def local_namespaces(site: str) -> list[tuple[str, str]]:
+    """Returns pairs of a namespace's English name, which every wiki takes, and a name that this one may have for it."""
+    names = _namespace_names()
+    rows = [names[code] for code in [*with_fallbacks(language_of(site)), "en"] if code in names]
+    return sorted({(english, own) for row in rows for english, own in zip(names["en"], row, strict=True) if own})
+
+
+@cache
+def _namespace_names() -> dict[str, list[str]]:
+    """Returns MediaWiki's names of the namespaces whose pages have items, by language."""
+    lines = files(__package__).joinpath("namespaces.tsv").read_text("utf-8").splitlines()
+    return {language: names for language, *names in (line.split("\t") for line in lines)}
 
 
 def url_prefix(site: str) -> str:

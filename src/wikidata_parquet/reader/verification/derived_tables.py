@@ -6,19 +6,20 @@ converted from the dump.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import pyarrow as pa
 
 from wikidata_parquet.errors import DamageError, first_ten
 from wikidata_parquet.format.datasets import SETS, Dataset
-from wikidata_parquet.format.declaration import FromRedirects, FromTable, MentionedRows
+from wikidata_parquet.format.declaration import FromRedirects, FromTable, FromTerms, MentionedRows
 from wikidata_parquet.format.ids import Ordinals, ordinals, owners
 from wikidata_parquet.format.kinds import KINDS, Kind
 from wikidata_parquet.format.repeated_references import in_full
-from wikidata_parquet.format.tables import tables_of
+from wikidata_parquet.format.tables import TABLES, tables_of
 from wikidata_parquet.reader.access.catalog import Catalog
 from wikidata_parquet.reader.access.id_sets import union
-from wikidata_parquet.reader.access.parts import PartFile, RowGroup, decoded
+from wikidata_parquet.reader.access.parts import PartFile, PartRef, RowGroup, decoded
 from wikidata_parquet.reader.progress import log, progress
 from wikidata_parquet.sorting.checksum import RunningTally
 from wikidata_parquet.sorting.id_files import IdCollector, contains
@@ -26,7 +27,8 @@ from wikidata_parquet.sorting.records import Tally
 from wikidata_parquet.sorting.work_form import from_published
 from wikidata_parquet.sources.source import in_batches
 from wikidata_parquet.wikibase.convert import Converter
-from wikidata_parquet.wikibase.derived import derived_rows, selected_rows
+from wikidata_parquet.wikibase.derived import derived_rows, rows_of, selected_rows
+from wikidata_parquet.wikibase.names import TermRows, names_of_streams
 from wikidata_parquet.wikibase.rows import EntityRows
 from wikidata_parquet.wikibase.statements import mentioned_ids
 
@@ -51,8 +53,8 @@ class DerivedTables:
         for dataset in self._catalog.manifests:
             how, repo = dataset.declaration.made_from, self._catalog.repos[dataset].name
             try:
-                if isinstance(how, FromTable):
-                    problem = self._compare_derived(dataset, how)
+                if isinstance(how, FromTable | FromTerms):
+                    problem = self._compare_derived(dataset)
                 elif isinstance(how, MentionedRows):
                     problem = self._compare_mentioned(dataset, how)
                 else:
@@ -62,19 +64,24 @@ class DerivedTables:
             if problem:
                 yield f"{repo}: {problem}"
 
-    def _compare_derived(self, dataset: Dataset, how: FromTable) -> str:
-        table, root = dataset.declaration, dataset.root
-        if root in self._catalog.manifests:
-            is_projection = not how.rows and how.table is table.root and table.work_form == how.table.work_form
-            origin, scopes = self._published(root, table.column_names if is_projection else None), []
-        elif self._can_convert(dataset, table.kind):
-            origin, scopes = (
-                self._converted([root]),
-                [self._dump.ids, self._ids_in(dataset) if self._is_subset else None],
-            )
-        else:
+    def _compare_derived(self, dataset: Dataset) -> str:
+        origins = " and ".join(root.table for root in dataset.roots)
+        if all(root in self._catalog.manifests for root in dataset.roots):
+            return self._compare(dataset, self._derived_from_release(dataset), [], origins)
+        if not self._can_convert(dataset, dataset.declaration.kind):
             return ""
-        return self._compare(dataset, (derived_rows(table, rows) for rows in origin), scopes, root.table)
+        scopes = [self._dump.ids, self._ids_in(dataset) if self._is_subset else None]
+        return self._compare(dataset, self._converted([dataset]), scopes, origins)
+
+    def _derived_from_release(self, dataset: Dataset) -> Batches:
+        table, how = dataset.declaration, dataset.declaration.made_from
+        if isinstance(how, FromTable):
+            is_projection = not how.rows and how.table is table.root and table.work_form == how.table.work_form
+            origin = self._published(dataset.root, table.column_names if is_projection else None)
+            return (derived_rows(table, rows) for rows in origin)
+        by_key = groupby(self._catalog.parts(dataset.roots), lambda ref: (ref.table, ref.part.key))
+        streams = [_terms(list(parts)) for _, parts in by_key]
+        return progress(f"Deriving {dataset}", None, "batches", names_of_streams(table, streams))
 
     def _compare_mentioned(self, dataset: Dataset, how: MentionedRows) -> str:
         statements, sources = Dataset(dataset.set, how.statements.name), [Dataset(one, how.table.name) for one in SETS]
@@ -120,25 +127,34 @@ class DerivedTables:
     def _published(self, dataset: Dataset, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         """Yields a dataset's rows in their work form."""
         names = [name for name in self._catalog.schema(dataset.table).names if name in (columns or [name])]
-
-        def read(file: PartFile, group: RowGroup, _: object) -> pa.RecordBatch:
-            rows = pa.record_batch(list(map(decoded, file.read(group, names).columns)), names)
-            return from_published(dataset.declaration, rows)
-
         parts = self._catalog.parts([dataset])
-        return self._catalog.map_row_groups(progress(f"Reading {dataset}", len(parts), "files", parts), None, read)
+        shown = progress(f"Reading {dataset}", len(parts), "files", parts)
+        return self._catalog.map_row_groups(shown, None, lambda file, group, _: _work_rows(file, group, names))
 
     def _converted(self, datasets: Sequence[Dataset]) -> Iterator[pa.RecordBatch]:
         converter = Converter(datasets, self._catalog.manifest.settings.ignore_fields)
         results = (result for lines in in_batches(self._dump.lines()) for result in converter.convert(lines))
+        selection = self._catalog.selection
         for result in (result for result in results if isinstance(result, EntityRows)):
-            for dataset, rows in result.rows.items():
-                yield in_full(selected_rows(dataset.declaration, rows, self._catalog.selection))
+            roots = {one: in_full(selected_rows(one.declaration, rows, selection)) for one, rows in result.rows.items()}
+            yield from (rows_of(dataset, roots) for dataset in datasets if dataset.roots[0] in roots)
 
     def _ids_in(self, dataset: Dataset) -> Ordinals:
         parts = self._catalog.parts([dataset])
         found = self._catalog.map_row_groups(parts, None, lambda file, group, _: file.read(group, ["id"]))
         return _collected(owners(ordinals(rows["id"])) for rows in found)
+
+
+def _work_rows(file: PartFile, group: RowGroup, columns: Sequence[str]) -> pa.RecordBatch:
+    rows = pa.record_batch(list(map(decoded, file.read(group, columns).columns)), columns)
+    return from_published(TABLES[file.ref.table], rows)
+
+
+def _terms(parts: Sequence[PartRef]) -> Iterator[TermRows]:
+    """No file stays open between row groups, because a thousand languages may be read side by side."""
+    for ref in parts:
+        for group in PartFile(ref).row_groups():
+            yield TABLES[ref.table], _work_rows(PartFile(ref), group, ref.schema.names)
 
 
 def _collected(pieces: Iterable[Ordinals]) -> Ordinals:
