@@ -89,6 +89,7 @@ def found(cases, query, **options):
         ("0000 0001 2345 678X", {"property": "P213"}, ["Q1001 exact"]),
         ("https://isni.org/isni/0000-0001-2345-678X", {"property": "P213"}, ["Q1001 exact"]),
         ("000000020000001X", {"property": "P496"}, ["Q1001 exact"]),
+        ("4455.0", {"property": "P214"}, ["Q1001 exact"]),
         ("44-55", {"property": "P214"}, []),
         ("https://www.imdb.com/name/nm0000999/?ref_=x", {"property": "P345"}, ["Q1001 exact"]),
         ("imdb.com/name/nm0000999", {"property": "P345"}, ["Q1001 exact"]),

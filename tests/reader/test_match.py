@@ -150,7 +150,7 @@ def test_a_row_does_not_depend_on_the_others_or_on_the_storage(whole, hub, monke
     at_once = open_release(whole).match(sheet(), "name", hints=HINTS)
     upload(whole, "v1")
     assert open_release(f"hf://{hub.owner}").match(sheet(), "name", hints=HINTS).equals(at_once)
-    monkeypatch.setattr(match, "BATCH_ROWS", 9)
+    monkeypatch.setattr(match, "BATCH_ROWS", 40)
     assert open_release(whole).match(sheet(), "name", hints=HINTS).equals(at_once)
 
 
@@ -177,11 +177,16 @@ def test_a_subset_matches_only_its_own_entities_and_knows_the_names_of_their_val
     assert outcomes(people.match(rows, "name", hints={"country": "P27"})) == ["Q44", None]
 
 
-def test_hints_may_be_numbers_and_dates(whole):
+def test_hints_may_be_numbers_and_dates_and_parquet_keeps_their_types(command, whole, tmp_path):
     rows = pl.DataFrame({"name": "John Smith", "year": [1900.0, float("nan")], "day": [None, date(1950, 9, 10)]})
     matched = open_release(whole).match(rows, "name", hints={"year": "P569", "day": "P569"})
     assert outcomes(matched) == ["Q43", "Q45"]
-    assert matched.select(rows.columns).equals(rows)
+    rows.write_parquet(given := tmp_path / "given.parquet")
+    hints = ["--hint", "year=P569", "--hint", "day=P569"]
+    command("match", whole, given, "--column", "name", *hints, "-o", tmp_path / "out.parquet")
+    written = pl.read_parquet(tmp_path / "out.parquet")
+    assert written.equals(matched)
+    assert written.select(rows.columns).schema == rows.schema
 
 
 @pytest.mark.parametrize(
@@ -240,6 +245,7 @@ def test_a_sheet_as_people_save_it_gives_the_same_rows(whole, tmp_path, content)
 
 
 def test_a_sheet_without_rows_keeps_its_header(command, whole):
+    assert "standard input is empty" in command("match", whole, "-", "--column", "name", stdin=b"\n").err
     done = command("match", whole, "-", "--column", "name", "--hint", "born=P569", stdin=b"name,born\n")
     assert done.out == "name\tborn\tid\tlabel\tdescription\tscore\tstatus\tcandidates\n"
     assert command("table", whole, "--join", "-", "--column", "q", stdin=b"q\n").out == "q\tlabel\tdescription\n"

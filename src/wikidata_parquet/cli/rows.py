@@ -23,6 +23,7 @@ _NUMBER_OR_TIME = r"^[+-]\d+(\.\d+|-\d\d-\d\d(T\d\d:\d\d:\d\dZ)?)?$"
 _SLICE_ROWS = 100_000
 _TERMINAL_ROWS = 1_000  # in one printed table
 _GEOMETRY_TYPES: dict[pl.DataType, str] = {POINT: "Point", pl.List(POINT): "MultiPoint"}
+_MOMENTS = {pl.Date(): pl.Datetime("ms"), pl.List(pl.Date): pl.List(pl.Datetime("ms"))}
 
 
 def write_rows(
@@ -50,7 +51,7 @@ def write_rows(
             yield from frame.iter_slices(size)
 
     if form == "parquet":
-        _write_parquet(out, first.clear(), slices(_SLICE_ROWS))
+        _write_parquet(out, first.clear(), slices(_SLICE_ROWS), len(own_headings))
     elif form == TERMINAL:
         out.writelines(map(_for_terminal, slices(_TERMINAL_ROWS)))
         out.write(b"" if count else _for_terminal(first))
@@ -64,12 +65,16 @@ def write_rows(
     return count
 
 
+def _ours(own_columns: int, *types: pl.DataType | type[pl.DataType]) -> pl.Expr:
+    """Selects the columns of these types that follow the user's own."""
+    return pl.selectors.by_dtype(*types) - pl.selectors.by_index(range(own_columns))
+
+
 def _as_lines(rows: pl.DataFrame, form: str, own_columns: int) -> str:
     if form == "ndjson":
         return rows.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson()
     if form in ("csv", TSV_FILE):
-        is_text = pl.selectors.by_dtype(pl.String, pl.Categorical, pl.Enum)
-        texts = (is_text - pl.selectors.by_index(range(own_columns))).cast(pl.String)
+        texts = _ours(own_columns, pl.String, pl.Categorical, pl.Enum).cast(pl.String)
         would_run = texts.str.contains(_FORMULA) & ~texts.str.contains(_NUMBER_OR_TIME)
         rows = rows.with_columns(pl.when(would_run).then(texts.str.replace("^", "'")).otherwise(texts))
     if form == "csv":
@@ -122,14 +127,14 @@ def _wkb(place: Any) -> bytes | None:
     return place and struct.pack("<BIdd", 1, 1, place["longitude"], place["latitude"])
 
 
-def _write_parquet(out: IO[bytes], empty: pl.DataFrame, frames: Iterable[pl.DataFrame]) -> None:
+def _write_parquet(out: IO[bytes], empty: pl.DataFrame, frames: Iterable[pl.DataFrame], own_columns: int) -> None:
     """Columns of places make the file GeoParquet, whose default coordinates are longitude and latitude on Earth."""
     places = {name: _GEOMETRY_TYPES[kind] for name, kind in empty.schema.items() if kind in _GEOMETRY_TYPES}
 
     def encoded(rows: pl.DataFrame) -> Any:
         geometries = (pl.Series(name, list(map(_wkb, rows[name].to_list())), pl.Binary) for name in places)
         # pandas turns a date into one of Python's, which has no year before 1. It keeps a timestamp as it is.
-        moments = pl.col(pl.Date).cast(pl.Datetime("ms")), pl.col(pl.List(pl.Date)).cast(pl.List(pl.Datetime("ms")))
+        moments = (_ours(own_columns, date).cast(moment) for date, moment in _MOMENTS.items())
         return rows.with_columns(*geometries, *moments).to_arrow()
 
     schema = encoded(empty).schema

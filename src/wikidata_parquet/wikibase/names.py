@@ -1,8 +1,7 @@
 """Makes the rows of a table of names from the terms of other tables. All rows are in their work form."""
 
 import heapq
-from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +10,6 @@ from numpy.typing import NDArray
 
 from wikidata_parquet.format.declaration import FromTerms, Table
 from wikidata_parquet.wikibase.rows import as_declared
-
-if TYPE_CHECKING:
-    import polars as pl
 
 TermRows = tuple[Table, pa.RecordBatch]  # some rows of one of the tables that the names are from
 
@@ -27,47 +23,57 @@ def name_rows(table: Table, terms: Sequence[TermRows]) -> pa.RecordBatch:
     from wikidata_parquet.format.folding import fold
 
     columns = _language_columns(table)
-    each = pl.concat(
-        _each_term(origin, rows).with_columns(kind=pl.lit(number, pl.Int8))
-        for number, origins in enumerate(columns.values())
-        for origin, rows in terms
-        if origin in origins
+    each = pa.concat_batches(
+        [
+            _each_term(origin, rows, kind)
+            for kind, origins in enumerate(columns.values())
+            for origin, rows in terms
+            if origin in origins
+        ]
     )
-    each = each.filter(pl.col("name") != "").sort("id", "name", "kind", "language")
-    differs = {name: (each[name] != each[name].shift()).fill_null(True).to_numpy() for name in each.columns}
-    starts_name = differs["id"] | differs["name"]
-    is_distinct = starts_name | differs["kind"] | differs["language"]
+    # Each term becomes one integer, so that a single sort orders the terms and brings equal ones together.
+    distinct, places = zip(*map(_sorted_codes, each.columns), strict=True)
+    shape = [max(len(values), 1) for values in distinct]
+    keys = np.sort(np.ravel_multi_index(places, shape))
+    ids, texts, kinds, languages = np.unravel_index(keys[np.diff(keys, prepend=-1) != 0], shape)
+    is_first = (np.diff(ids, prepend=-1) != 0) | (np.diff(texts, prepend=-1) != 0)
 
-    rows = each.select("id", "name").filter(starts_name)
-    rows = rows.with_columns(folded=fold(rows["name"]))
-    made = {name: rows[name].to_arrow() for name in rows.columns}
-    owners = starts_name.cumsum() - 1
-    for number, column in enumerate(columns):
-        is_listed = is_distinct & (each["kind"] == number).to_numpy()
-        made[column] = _joined(each["language"].filter(is_listed), np.bincount(owners[is_listed], minlength=len(rows)))
+    folded = fold(pl.Series(distinct[1])).to_arrow().cast(pa.string())
+    made = {"id": distinct[0].take(ids[is_first]), "name": distinct[1].take(texts[is_first])}
+    made["folded"], owners = folded.take(texts[is_first]), is_first.cumsum() - 1
+    for kind, column in enumerate(columns):
+        is_listed = np.asarray(distinct[2])[kinds] == kind
+        ends = np.bincount(owners[is_listed], minlength=is_first.sum()).cumsum()
+        lists = pa.ListArray.from_arrays(np.append(0, ends), distinct[3].take(languages[is_listed]))
+        made[column] = pc.binary_join(lists, " ")
     return as_declared(table, pa.record_batch(made))
 
 
-def _language_columns(table: Table) -> dict[str, tuple[Table, ...]]:
+def _language_columns(table: Table) -> Mapping[str, tuple[Table, ...]]:
     assert isinstance(table.made_from, FromTerms)
-    return dict(table.made_from.columns)
+    return table.made_from.columns
 
 
-def _each_term(origin: Table, rows: pa.RecordBatch) -> "pl.DataFrame":
-    import polars as pl
-
+def _each_term(origin: Table, rows: pa.RecordBatch, kind: int) -> pa.RecordBatch:
+    """`kind` is the number of the column that lists these languages."""
     if origin.label_column:
         lists = rows[origin.label_column]
         ids, (languages, texts) = rows["id"].take(lists.value_parent_indices()), lists.flatten().flatten()
     else:
         ids, languages, texts = rows["id"], rows["language"], rows["value"]
-    return pl.DataFrame({"id": ids, "name": texts, "language": languages.cast(pa.string())})
+    kinds = np.full(len(ids), kind, np.int8)
+    each = pa.record_batch({"id": ids, "name": texts, "kind": kinds, "language": languages.cast(pa.string())})
+    has_text = np.asarray(pc.binary_length(texts).fill_null(0)) > 0
+    return each if has_text.all() else each.filter(has_text)
 
 
-def _joined(languages: "pl.Series", counts: NDArray[np.int64]) -> pa.Array:
-    """Joins so many of the languages for each row."""
-    lists = pa.ListArray.from_arrays(np.append(0, counts.cumsum()), languages.to_arrow().cast(pa.string()))
-    return pc.binary_join(lists, " ")
+def _sorted_codes(values: pa.Array) -> tuple[pa.Array, NDArray[np.int64]]:
+    """Returns the distinct values in their order, and the place of each value among them."""
+    encoded = values.dictionary_encode()
+    order = pc.sort_indices(encoded.dictionary)
+    places = np.empty(len(order), np.int64)
+    places[np.asarray(order)] = np.arange(len(order))
+    return encoded.dictionary.take(order), places.take(encoded.indices)
 
 
 def names_of_streams(table: Table, streams: Sequence[Iterator[TermRows]]) -> Iterator[pa.RecordBatch]:

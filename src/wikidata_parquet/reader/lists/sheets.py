@@ -96,7 +96,7 @@ def read_sheet(file: UserFile, column: str | None) -> Sheet:
         return _of_rows(where, names or [column or "id"], rows, unit)
     lines = list(io.StringIO(text, newline=""))
     if not (found := _header(lines, split_lines(text[:1000])[1], column)):
-        return _of_rows(file.name, [column or "id"], [], "line")
+        raise UserError(f"{file.name} is empty. Give a table with a header.")
     start, delimiter = found
     if any(line.strip() and not split_lines(line)[1] for line in lines[:start]):
         log.info("%s, line %d: taking %.60r for the header.", file.name, start + 1, lines[start].strip())

@@ -12,6 +12,8 @@ def read_texts(file: UserFile, column: str | None = None) -> list[str | None]:
     """Returns each line that is not blank, or the cell of each row in one column of a table with a header."""
     if column is None and file.frame is None and not file.name.lower().endswith(_TABLE_ENDINGS):
         return [line for line in split_lines(file.text())[0] if line.strip()]
+    if file.frame is None and not file.text().strip():
+        return []
     sheet = read_sheet(file, column)
     names = list(map(column_name, sheet.headings))
     if column is None or not places_named(column, names):

@@ -88,7 +88,9 @@ class Identifiers:
         spellings = with_unescaped(texts)
         found = [self._same(spellings)]
         if len(left := unmatched(spellings, *found)):
-            cut_out = pl.concat([_media_files(left), self._in_urls(left.filter(TEXT.str.contains(_IS_URL)))])
+            # pandas writes whole numbers as 123.0 in a column that has gaps.
+            numbers = left.with_columns(TEXT.str.extract(r"^([0-9]+)\.0$")).drop_nulls()
+            cut_out = pl.concat([numbers, _media_files(left), self._in_urls(left.filter(TEXT.str.contains(_IS_URL)))])
             found.append(self._same(cut_out))
             spellings = pl.concat([spellings, cut_out])
         if any_case and not self._scheme:
