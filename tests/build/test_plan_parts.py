@@ -15,5 +15,5 @@ def test_no_table_is_skipped_if_the_size_of_waves_changes_before_redo_finalise(t
     assert not (tmp_path / "published/dump").exists()
     assert cli.main(["redo", "--directory", str(tmp_path), "finalise"]) == 0
     release = build(tmp_path, source=dump, group_min_gb=1)
-    assert len(list(release.glob("*/manifest.json"))) == 18
+    assert len(list(release.glob("*/manifest.json"))) == 20
     assert_faithful(dump, release)

@@ -117,6 +117,8 @@ ROWS = [
     ("John Smith", {"born": "08/07/1950"}, ["Q44", "Q45"]),
     ("John Smith", {"born": "unknown", "country": "Atlantis"}, ["Q44", "Q43", "Q45"]),
     ("Mario Rossi", {"viaf": "113230702"}, ["Q49", "Q42"]),
+    ("Zaphod Beeblebrox", {"viaf": "044", "country": "France"}, ["Q44"]),
+    ("John Smith", {"country": "Texas"}, ["Q45"]),
     # Hints
     ("Maria Rossi", {"born": "1970"}, "Q49"),
     ("Douglas Adams", {"born": "1953"}, "Q42"),
@@ -164,6 +166,7 @@ def test_a_row_does_not_depend_on_the_others_or_on_the_storage(whole, hub, monke
         ({"ids": ["Q91", "Q42"]}, ["Q91", None]),
         ({"set": "scholarly"}, [None, None]),
         ({"sitelinks": "enwiki", "fallback": False}, ["Q90", None]),
+        ({"languages": ["en", "mul"], "fallback": False, "ids": "Q365"}, [None, None]),
         ({"languages": "de", "fallback": False}, [None, "Q365"]),
     ],
 )

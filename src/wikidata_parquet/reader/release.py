@@ -258,7 +258,8 @@ class Release:
         sheet, chosen = as_sheet(rows, column), read_conditions(self._catalog, conditions)
         require_listed_ids(self._catalog, chosen, conditions)
         chain = language_chain(self._catalog, listed(languages), fallback)
-        return sheet.beside(match(self._catalog, sheet, column, hints or {}, chosen, chain))
+        matches = match(self._catalog, sheet, column, hints or {}, chosen, chain=chain, any_language=fallback)
+        return sheet.beside(matches)
 
     def subset(self, **conditions: Unpack[ConditionArguments]) -> pl.Series:
         """Returns the ids of the entities that meet all the conditions, in string order."""

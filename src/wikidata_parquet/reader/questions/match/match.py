@@ -12,7 +12,6 @@ from rapidfuzz import fuzz, process
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.folding import fold
 from wikidata_parquet.reader.access.catalog import Catalog
-from wikidata_parquet.reader.access.languages import MUL
 from wikidata_parquet.reader.database.database import BOUNDED, Database
 from wikidata_parquet.reader.lists.sheets import Sheet
 from wikidata_parquet.reader.lists.tables import EMPTY_CELL
@@ -39,20 +38,26 @@ _POINTS = pl.col("points")
 
 
 def match(
-    catalog: Catalog, sheet: Sheet, column: str, hints: Mapping[str, str], conditions: Conditions, chain: Sequence[str]
+    catalog: Catalog,
+    sheet: Sheet,
+    column: str,
+    hints: Mapping[str, str],
+    conditions: Conditions,
+    *,
+    chain: Sequence[str],
+    any_language: bool,
 ) -> pl.DataFrame:
     """Returns `id`, `label`, `description`, `score`, `status` and `candidates` for each row of the sheet."""
     asked = pl.DataFrame({"typed": _filled(sheet.texts(column))})
     with closing(Database(catalog, **BOUNDED)) as database:
         read: dict[str, Hint] = {}
         for number, (heading, property_) in enumerate(hints.items()):
-            cells = _filled(sheet.texts(heading))
-            hint = read[f"hint{number}"] = read_hint(
-                database, property_, conditions.set, cells.drop_nulls().unique(), chain
-            )
-            asked = asked.with_columns(_understood(sheet, heading, cells, hint).alias(f"hint{number}"))
+            name, cells = f"hint{number}", _filled(sheet.texts(heading))
+            read[name] = read_hint(database, property_, conditions.set, cells.drop_nulls().unique(), chain)
+            asked = asked.with_columns(_understood(sheet, heading, cells, read[name]).alias(name))
         rows = asked.unique().sort(pl.all()).with_row_index("row")
-        matcher, decided = _Matcher(catalog, read, conditions, chain), []
+        names = NameIndex(catalog, chain, conditions.set, any_language=any_language)
+        matcher, decided = _Matcher(catalog, names, read, conditions, chain), []
         with progress("Matching", len(rows), "distinct rows") as bar:
             for some in list(rows.iter_slices(BATCH_ROWS)) or [rows]:
                 decided.append(matcher.decide(some))
@@ -85,10 +90,15 @@ class _Matcher:
     """Its methods take distinct rows: `row`, the `typed` name, and a column for each hint."""
 
     def __init__(
-        self, catalog: Catalog, hints: Mapping[str, Hint], conditions: Conditions, chain: Sequence[str]
+        self,
+        catalog: Catalog,
+        names: NameIndex,
+        hints: Mapping[str, Hint],
+        conditions: Conditions,
+        chain: Sequence[str],
     ) -> None:
         self._catalog, self._hints, self._conditions, self._chain = catalog, hints, conditions, chain
-        self._names = NameIndex(catalog, chain, conditions.set, any_language=MUL in chain)
+        self._names = names
 
     def decide(self, rows: pl.DataFrame) -> pl.DataFrame:
         spellings = rows.select("row", "typed").join(spellings_of(rows["typed"]), on="typed")
@@ -106,9 +116,8 @@ class _Matcher:
             return pl.col(column).str.normalize("NFC").str.to_lowercase().str.extract_all(r"[\p{Latin}--a-z]")
 
         lacks_accent = accented("typed").list.set_difference(accented("name")).list.len() > 0
-        worth = (
-            pl.when(pl.col("plain").str.contains(r"^\p{Ll} ")).then(points.SAME_INITIALS).otherwise(points.SAME_NAME)
-        )
+        starts_with_initial = pl.col("plain").str.contains(r"^\p{Ll} ")
+        worth = pl.when(starts_with_initial).then(points.SAME_INITIALS).otherwise(points.SAME_NAME)
         return _candidates(found.with_columns(points=worth + lacks_accent * points.LACKS_TYPED_ACCENT))
 
     def _similar(self, spellings: pl.DataFrame) -> pl.DataFrame:
@@ -149,12 +158,16 @@ class _Matcher:
                 _POINTS + worth, pl.col("fits_all_hints") & (pl.col("cell").is_null() | (worth > 0))
             )
             candidates = candidates.drop("cell", "worth")
-        return candidates.filter(_POINTS >= points.LEAST_FOR_CANDIDATE)
+        return candidates
 
     def _decided(self, candidates: pl.DataFrame) -> pl.DataFrame:
         """Returns a row for each that has candidates. Fame orders the rivals, and never decides between them."""
-        rivals = _best_of_each(candidates, "points").filter(_POINTS.max().over("row") - _POINTS < points.LEAST_LEAD)
-        is_sure = (pl.len().over("row") == 1) & (_POINTS >= points.LEAST_FOR_MATCH)
+        by_name = pl.col("name_points")
+        # To be the only one of several namesakes that no hint rules out is not enough. The row may be of yet another.
+        is_supported = (_POINTS > by_name) | (_is_near_best(by_name) & (_is_near_best(by_name).sum().over("row") == 1))
+        rivals = _best_of_each(candidates, "points").with_columns(may_be_sure=is_supported & (by_name >= 0))
+        rivals = rivals.filter(_is_near_best(_POINTS), _POINTS >= points.LEAST_FOR_CANDIDATE)
+        is_sure = (pl.len().over("row") == 1) & (_POINTS >= points.LEAST_FOR_MATCH) & pl.col("may_be_sure")
         score = (1 - 2 ** (-_POINTS / 2)).round(2)
         sure = rivals.filter(is_sure).select("row", "id", "set", score=score, status=pl.lit(MATCHED))
         unsure = pl.concat(with_details(self._catalog, rivals.filter(~is_sure), self._chain, ["sitelinks"]))
@@ -171,6 +184,10 @@ def _candidates(found: pl.DataFrame) -> pl.DataFrame:
     if_foreign = pl.when(is_short).then(points.SHORT_IN_OTHER_LANGUAGE).otherwise(points.OTHER_LANGUAGE)
     found = found.with_columns(name_points=_POINTS + pl.col("penalty") + is_foreign * if_foreign)
     return found.select(*_CANDIDATES).cast(_CANDIDATES)
+
+
+def _is_near_best(worth: pl.Expr) -> pl.Expr:
+    return worth.max().over("row") - worth < points.LEAST_LEAD
 
 
 def _best_of_each(candidates: pl.DataFrame, column: str) -> pl.DataFrame:
