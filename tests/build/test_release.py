@@ -113,6 +113,10 @@ def whole(tmp_path_factory, small):
     return contents(build(tmp_path_factory.mktemp("whole"), **small))
 
 
+def in_norwegian(languages):
+    return " ".join(code for code in languages.split() if code in ("no", "mul"))
+
+
 @pytest.mark.parametrize(
     ("selection", "is_chosen"),
     [
@@ -128,6 +132,11 @@ def test_a_selection_is_that_part_of_the_whole(tmp_path, small, whole, selection
     if "languages" in selection:  # the key index is left out where keys are chosen
         no_index = dict.fromkeys(["label_languages", "description_languages", "alias_languages", "link_sites"])
         expected |= {place: [row | no_index for row in expected[place]] for place in expected if "entities" in place[0]}
+        for place in (place for place in list(expected) if place[0].endswith("-names")):
+            narrowed = (
+                row | {name: in_norwegian(row[name]) for name in ("label_in", "alias_in")} for row in whole[place]
+            )
+            expected[place] = [row for row in narrowed if row["label_in"] or row["alias_in"]]
     assert contents(release) == expected
     counts = manifest(release, next(release.iterdir()).name)["counts"]
     assert counts["lines"] == counts["published"] + counts["left_out"] == 60

@@ -82,7 +82,7 @@ def test_a_narrower_copy_equals_a_build_with_those_settings(tmp_path, whole, cho
         assert all(manifest(copied, repo)[key] == manifest(expected, repo)[key] for key in ("counts", "settings"))
     assert not list(open_release(copied).differences(tmp_path / "dump.json.gz"))
     for path in copied.glob("*/*/*.parquet"):
-        assert "entities" in path.parts[-3] or path.samefile(whole / path.relative_to(copied))
+        assert path.parts[-3].endswith(("entities", "names")) or path.samefile(whole / path.relative_to(copied))
 
 
 def test_a_subset_equals_a_build_of_its_entities_and_keeps_the_labels_that_it_mentions(tmp_path, whole):

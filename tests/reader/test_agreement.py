@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import geopandas
+import polars as pl
 import pytest
 
 from support.builds import ROOT, SHARED, build, needs_shared
@@ -124,8 +125,10 @@ def test_find(case):
                 identifiers[name][value].add(id_)
 
     found = case.release.find(names)
-    assert matches(found) == names
-    assert all(some["sitelinks"].is_sorted(descending=True) for some in found.partition_by("query"))
+    assert matches(found.filter(pl.col("match") != "other spelling")) == names
+    pages = [id_ for id_, one in case.entities.items() if {"Q4167410", "Q22808320"} & set(values(one, "P31"))]
+    articles = found.filter(~pl.col("id").is_in(pages))
+    assert all(some["sitelinks"].is_sorted(descending=True) for some in articles.partition_by("query", "match"))
     assert matches(case.release.find(titles, site="enwiki")) == titles
     for name in commonest(name for name, some in identifiers.items() for _ in some):
         found = matches(case.release.find(identifiers[name], property=name))
