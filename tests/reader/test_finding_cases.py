@@ -20,7 +20,9 @@ IN_TWO_GROUPS = {"qualifiers": {"P8967": [snak("P8967", "string", r"\2/\1")]}, "
 MORE = [
     full("Q2001", labels={"en": "Two  spaces"}),
     full("Q2002", labels={"en": "Thin\u2009space"}),
-    full("Q2003", text("P9000", "ann/7"), text("P236", "1234-567X"), labels={"en": "Tarvo Lake"}),
+    full(
+        "Q2003", text("P9000", "ann/7"), text("P236", "1234-567X"), text("P528", "x\u200e"), labels={"en": "Tarvo Lake"}
+    ),
     full("Q2004", labels={"en": "Gift"}),
     full("Q188", labels={"en": "German", "de": "Deutsch"}),
     full("Q1084", labels={"en": "noun"}),
@@ -90,6 +92,8 @@ def found(cases, query, **options):
         ("https://isni.org/isni/0000-0001-2345-678X", {"property": "P213"}, ["Q1001 exact"]),
         ("000000020000001X", {"property": "P496"}, ["Q1001 exact"]),
         ("4455.0", {"property": "P214"}, ["Q1001 exact"]),
+        ("\u200e4455", {"property": "P214"}, ["Q1001 exact"]),
+        ("x\u200e", {"property": "P528"}, ["Q2003 exact"]),
         ("44-55", {"property": "P214"}, []),
         ("https://www.imdb.com/name/nm0000999/?ref_=x", {"property": "P345"}, ["Q1001 exact"]),
         ("imdb.com/name/nm0000999", {"property": "P345"}, ["Q1001 exact"]),

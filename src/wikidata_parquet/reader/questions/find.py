@@ -29,6 +29,7 @@ from wikidata_parquet.reader.questions.queries import (
     as_spellings,
     joined,
     spaced,
+    unmarked,
     unmatched,
     with_unescaped,
 )
@@ -87,7 +88,7 @@ class _Finder:
 
     def pages_and_names(self, texts: pl.DataFrame, site: str | None, prefix: bool) -> pl.DataFrame:
         """Adds `language_rank`, and the `label` where that is the name that matched, which saves its look-up."""
-        catalog = self._catalog
+        catalog, texts = self._catalog, texts.with_columns(unmarked(TEXT)).filter(TEXT != "")
         is_entity_url = TEXT.str.contains(rf"(?i)^{ID_PREFIX}{ID}\b")
         is_page_url = TEXT.str.contains(WIKI_URL) & ~is_entity_url
         found = [self._ids(texts.filter(is_entity_url)), *pages_at(catalog, texts.filter(is_page_url), self._set)]
@@ -136,7 +137,7 @@ class _Finder:
             found = index.starting_with(spellings["key"]).rename({"prefix": "key"})
         else:
             found = index.equal_to(spellings["key"]).with_columns(key="folded")
-        name = pl.col("name").str.normalize("NFC")
+        name = unmarked(pl.col("name"))
         kind = (
             pl.when((name == TEXT) | (name == spaced(TEXT)))
             .then(pl.lit(EXACT))

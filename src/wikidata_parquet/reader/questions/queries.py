@@ -17,24 +17,24 @@ MATCHES = pl.Schema({"query": pl.UInt32(), "id": pl.String(), "set": pl.Enum(SET
 
 QUERY, TEXT = pl.col("query"), pl.col("text")
 
-_DIRECTION_MARKS = r"[\u200e\u200f\u202a-\u202e]"  # They come along when a title is copied, and no title has one.
+_DIRECTION_MARKS = r"[\u200e\u200f\u202a-\u202e]"  # They come along when text is copied from a page.
 
 
 def as_spellings(typed: pl.Series) -> pl.DataFrame:
     """Numbers the texts from 0, takes off what surrounds them, and drops the blank ones."""
-    cleaned = _unmarked(TEXT).str.strip_chars().str.replace(r"^<(https?://.*)>$", "${1}")
+    cleaned = TEXT.str.normalize("NFC").str.strip_chars().str.replace(r"^<(https?://.*)>$", "${1}")
     return typed.to_frame("text").with_row_index("query").with_columns(cleaned).filter(TEXT != "")
 
 
 def with_unescaped(spellings: pl.DataFrame) -> pl.DataFrame:
-    """Adds a second spelling for each text that has percent escapes."""
-    escaped = spellings.filter(TEXT.str.contains("%[0-9A-Fa-f]{2}"))
+    """Adds a second spelling for each text that has percent escapes or direction marks."""
+    escaped = spellings.filter(TEXT.str.contains(f"%[0-9A-Fa-f]{{2}}|{_DIRECTION_MARKS}"))
     unescaped = pl.Series(list(map(unquote, escaped["text"])), dtype=pl.String)
-    return pl.concat([spellings, escaped.with_columns(text=unescaped).with_columns(_unmarked(TEXT))])
+    return pl.concat([spellings, escaped.with_columns(text=unescaped).with_columns(unmarked(TEXT))])
 
 
-def _unmarked(text: pl.Expr) -> pl.Expr:
-    return text.str.normalize("NFC").str.replace_all(_DIRECTION_MARKS, "")
+def unmarked(text: pl.Expr) -> pl.Expr:
+    return text.str.normalize("NFC").str.replace_all(_DIRECTION_MARKS, "").str.strip_chars()
 
 
 def spaced(text: pl.Expr) -> pl.Expr:

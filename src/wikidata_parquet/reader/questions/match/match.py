@@ -164,7 +164,7 @@ class _Matcher:
         """Returns a row for each that has candidates. Fame orders the rivals, and never decides between them."""
         by_name = pl.col("name_points")
         # To be the only one of several namesakes that no hint rules out is not enough. The row may be of yet another.
-        is_supported = (_POINTS > by_name) | (_is_near_best(by_name) & (_is_near_best(by_name).sum().over("row") == 1))
+        is_supported = (by_name < _POINTS) | (_is_near_best(by_name) & (_is_near_best(by_name).sum().over("row") == 1))
         rivals = _best_of_each(candidates, "points").with_columns(may_be_sure=is_supported & (by_name >= 0))
         rivals = rivals.filter(_is_near_best(_POINTS), _POINTS >= points.LEAST_FOR_CANDIDATE)
         is_sure = (pl.len().over("row") == 1) & (_POINTS >= points.LEAST_FOR_MATCH) & pl.col("may_be_sure")
