@@ -19,7 +19,7 @@ def test_a_release_opens_by_its_folder_its_link_or_its_destination(folder):
 
 
 def test_a_release_says_what_it_holds(release):
-    assert (release.sets, len(release.tables)) == (("main", "scholarly"), 9)
+    assert (release.sets, len(release.tables)) == (("main", "scholarly"), 10)
     assert (release.languages, release.sites) == (["de", "de-ch", "en", "fr", "it", "mul", "ru"], ["dewiki", "enwiki"])
     assert release.manifest("entities", "scholarly").counts.rows == 1
 

@@ -11,8 +11,8 @@ SCRIPT = """
 import resource, sys
 from wikidata_parquet import cli
 from wikidata_parquet.cli import output
-from wikidata_parquet.reader.questions import find
-output._SPOOL_BYTES = find._DESCRIBED_IDS = 1
+from wikidata_parquet.reader.questions import candidates
+output._SPOOL_BYTES = candidates.DESCRIBED_IDS = 1
 resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 sys.exit(cli.main())
 """

@@ -170,6 +170,7 @@ def test_only_the_dump_shows_a_changed_value_or_a_repeated_row(copy, dump):
         "Q5: differs from the dump in labels",
         "labels: 1 rows are repeated, or belong to no entity of the dump",
         f"{copy / 'wikidata-claims_labels'}: has other rows than it should have from claims and labels",
+        f"{copy / 'wikidata-names'}: has 31 rows, and from labels and aliases it should have 30",
     ]
 
 
