@@ -6,14 +6,12 @@ on the tests' stand-in on loopback, which counts requests and bytes.
 
 import argparse
 import os
-import re
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import polars as pl
@@ -124,22 +122,6 @@ def hub(location: str) -> None:
                 megabytes, requests = map(max, zip(*map(traffic, finds), strict=True))
                 matches = max(len(find(release)) for find in finds)
                 print(f"find {property_}, up to {matches} matches: at most {megabytes:.2f} MB and {requests} requests")
-
-        questions = re.findall(r"(?ms)^```sql\n(.*?)^```", (ROOT / "docs/questions.md").read_text("utf-8"))
-        for table, has_labels in product(("triples", "claims"), (False, True)):
-            costs = [traffic(partial(ask, question, table, has_labels)) for question in questions]
-            megabytes, requests = map(sum, zip(*costs, strict=True))
-            title = f"{len(questions)} questions from {table}, {'with' if has_labels else 'without'} labels"
-            print(f"{title}: {megabytes:.1f} MB, {requests} requests; MB each:", *(f"{one:.1f}" for one, _ in costs))
-
-
-def ask(question: str, table: str, has_labels: bool, release: Release) -> None:
-    with release.duckdb() as database:
-        if table == "claims":
-            database.execute("CREATE OR REPLACE VIEW triples AS FROM claims")
-        if not has_labels:
-            database.execute("CREATE OR REPLACE MACRO label(entity) AS entity")
-        database.execute(question).fetchall()
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - anyio==4.17.0
       - cachetools==8.0.5
       - duckdb==2.0.1
       - fsspec==2026.9.0
@@ -24,10 +25,13 @@ dependencies:
       - polars==2.2.0
       - polars-genson==1.6.0
       - pq-glue==0.3.0
+      - psutil==7.2.2
       - pyarrow==27.0.0
       - pygments==2.21.1
+      - python-mimeparse==2.0.0
       - pyyaml==6.0.5
       - rapidfuzz==4.0.1
+      - regex==2026.12.32
       - starlette==1.11.2
       - tenacity==9.2.1
       - tqdm==4.70.2

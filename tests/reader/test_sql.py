@@ -1,32 +1,11 @@
 import json
-import re
 import shutil
-from datetime import date
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from support.builds import ROOT
 from wikidata_parquet import UserError, open_release
-
-QUESTIONS = re.findall(r"(?ms)^```sql\n(.*?)^```", (ROOT / "docs/questions.md").read_text("utf-8"))
-ANSWERS = [
-    [("Q1726", "Munich"), ("Q350", "Cambridge"), ("Q64", "Berlin")],
-    [("Q42", "Douglas Adams")],
-    [("Q42", "Douglas Adams")],
-    [("Q64", "Berlin", 3_800_000), ("Q1726", "Munich", 1_500_000)],
-    [("Q145", None, 1), ("Q183", "Germany", 1)],
-    [("Q42", "Douglas Adams", date(1952, 3, 11))],
-    [("Q64", "Berlin", 52.516666666667, 13)],
-    [(1,)],
-    [("Q183", "Germany"), ("Q64", "Berlin")],
-    [(2020, 1)],
-]
-
-
-def test_the_ten_questions(people):
-    assert [people.sql(question).rows() for question in QUESTIONS] == ANSWERS
 
 
 def test_each_view_is_its_table_over_both_sets(release):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from wikidata_parquet.build.commands import run
-from wikidata_parquet.cli import building, copying, managing, reading_arguments
+from wikidata_parquet.cli import building, copying, managing, reading_arguments, serving
 from wikidata_parquet.errors import UserError, printable
 
 
@@ -20,6 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     building.add_commands(commands)
     reading_arguments.add_commands(commands)
+    serving.add_commands(commands)
     managing.add_commands(commands)
     copying.add_commands(commands)
     options = parser.parse_args(arguments)

@@ -27,10 +27,11 @@ _COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
 # The format that each ending stands for. The empty ending gives the default.
 ROW_FORMATS = {"": "tsv", ".txt": "tsv", ".tsv": "tsv", ".csv": "csv", ".ndjson": "ndjson", ".jsonl": "ndjson"}
 ROW_FORMATS |= {".parquet": "parquet", ".geoparquet": "parquet"}
-SUBSET_FORMATS = ROW_FORMATS | {"": "ids", ".txt": "ids", ".ids": "ids", ".json": "dump"}
+SUBSET_FORMATS = ROW_FORMATS | {"": "ids", ".txt": "ids", ".ids": "ids", ".json": "dump", ".nt": "ntriples"}
+SPARQL_FORMATS = ROW_FORMATS | {".json": "json", ".srj": "json"}
 # Other programs would take a file with one of these endings for something that is never written here.
 _FOREIGN_ENDINGS = {".7z", ".arrow", ".db", ".duckdb", ".feather", ".lz4", ".ods", ".sqlite", ".tar", ".tgz"}
-_FOREIGN_ENDINGS |= {".geojson", ".gpkg", ".shp", ".xls", ".xlsx", ".xz", ".zip", ".zst"}
+_FOREIGN_ENDINGS |= {".geojson", ".rdf", ".ttl", ".gpkg", ".shp", ".xls", ".xlsx", ".xz", ".zip", ".zst"}
 _SPOOL_BYTES = 50_000_000
 
 

@@ -13,7 +13,7 @@ from wikidata_parquet.cli import output
 from wikidata_parquet.cli.input import asked_hints, asked_ids, asked_sheet, asked_texts, conditions, user_file
 from wikidata_parquet.cli.messages import say
 from wikidata_parquet.cli.rows import write_rows
-from wikidata_parquet.errors import UnknownIdError, UserError
+from wikidata_parquet.errors import UnknownIdError, UserError, printable
 from wikidata_parquet.reader.progress import log, progress
 from wikidata_parquet.reader.release import DEFAULT_COLUMNS, Release, open_release
 
@@ -97,6 +97,10 @@ def subset(options: Namespace) -> None:
         _warn_if_partial(release)
         write = output.write_dump if form == "dump" else output.write_ndjson
         _write_subset(release.subset_entities(**chosen), write, options)
+    elif form == "ntriples":
+        _warn_if_partial(release)
+        with _whole_output(release.subset_ntriples(**chosen), options) as known:
+            _write_text(known, options)
     else:
         frames = map(pl.Series.to_frame, release.iter_subset(**chosen))
         _write_subset(frames, lambda out, known: write_rows(out, known, form, tsv_header=False), options)
@@ -130,6 +134,23 @@ def sql(options: Namespace) -> None:
     frames = release.iter_sql(text, languages=options.language, fallback=not options.no_fallback, set=options.set)
     with output.destination(options.output) as out, closing(frames):
         write_rows(out, frames, form)
+
+
+def sparql(options: Namespace) -> None:
+    release, query = _open(options), user_file("-").text() if options.query == "-" else options.query
+    if options.explain:
+        _write_text([f"{release.explain_sparql(query, options.language)}\n".encode()], options)
+    elif (form := output.format_of(options.output, options.format, output.SPARQL_FORMATS)) == "json":
+        with closing(release.iter_sparql_results(query, "json", options.language)) as pieces:
+            _write_text(pieces, options)
+    else:
+        with output.destination(options.output) as out, closing(release.iter_sparql(query, options.language)) as frames:
+            write_rows(out, frames, form)
+
+
+def _write_text(pieces: Iterable[bytes], options: Namespace) -> None:
+    with output.destination(options.output) as out:
+        out.writelines(printable(piece.decode()).encode() if out.isatty() else piece for piece in pieces)
 
 
 def verify(options: Namespace) -> None:

@@ -40,9 +40,9 @@ def add_commands(commands: "argparse._SubParsersAction[Any]") -> None:
     )
     add_conditions(match, about_column="the column that has the names (required)")
 
-    subset = _add(commands, "subset", "print the entities that meet all the conditions, as ids or as a dump")
+    subset = _add(commands, "subset", "print the entities that meet all the conditions, as ids, a dump or triples")
     add_conditions(subset)
-    add_output(subset, "ids", "tsv", "csv", "parquet", "dump", "ndjson")
+    add_output(subset, "ids", "tsv", "csv", "parquet", "dump", "ndjson", "ntriples")
 
     table = _add(commands, "table", "print a row for each entity that meets all the conditions")
     table.add_argument(
@@ -58,6 +58,12 @@ def add_commands(commands: "argparse._SubParsersAction[Any]") -> None:
 
     sql = _add(commands, "sql", "run a DuckDB query on the tables")
     sql.add_argument("query", metavar="QUERY", help="the SQL, or - to read it from standard input")
+
+    sparql = _add(commands, "sparql", "answer a query of the Wikidata Query Service")
+    sparql.add_argument("query", metavar="QUERY", help="the SPARQL, or - to read it from standard input")
+    sparql.add_argument("--explain", action="store_true", help="print the SQL that the query becomes")
+    add_auto_language(sparql)
+    add_output(sparql, *ROW_FORMAT_NAMES, "json")
 
     for parser in (labels, find, match, table, sql):
         _add_languages(parser)
@@ -92,10 +98,18 @@ def _add(commands: "argparse._SubParsersAction[Any]", name: str, summary: str) -
         name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
     )
     parser.set_defaults(command=command)
+    add_release(parser)
+    return parser
+
+
+def add_release(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "release", metavar="RELEASE", help="a release's folder, a destination folder, or hf://OWNER[/NAME][@TAG]"
     )
-    return parser
+
+
+def add_auto_language(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-l", "--language", **LIST, metavar="CODE", help="for [AUTO_LANGUAGE] (default: en)")
 
 
 def _add_optional_words(parser: argparse.ArgumentParser, name: str, metavar: str) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain as chained
 from math import isnan
 from typing import TYPE_CHECKING, TypeVar, Unpack
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
     from wikidata_parquet.reader.questions.sql import Parameters
+    from wikidata_parquet.reader.sparql.answers import ResultFormat
+    from wikidata_parquet.reader.sparql.asking import Engines
 
 __all__ = ["DEFAULT_COLUMNS", "POINT", "ConditionArguments", "Release", "open_release"]
 
@@ -280,6 +283,14 @@ class Release:
         entities = entities_in_batches(self._catalog, matching(self._catalog, chosen), chosen.set)
         return self._then_unknown_ids(entities, chosen, conditions)
 
+    def subset_ntriples(self, **conditions: Unpack[ConditionArguments]) -> Iterator[bytes]:
+        """Yields the entities that meet all the conditions as N-Triples, many whole lines at a time."""
+        from wikidata_parquet.reader.questions.subset import matching
+        from wikidata_parquet.reader.sparql.export import ntriples
+
+        chosen = read_conditions(self._catalog, conditions)
+        return self._then_unknown_ids(ntriples(self._catalog, matching(self._catalog, chosen)), chosen, conditions)
+
     def table(
         self,
         columns: Some = DEFAULT_COLUMNS,
@@ -358,6 +369,29 @@ class Release:
 
         chain = language_chain(self._catalog, listed(languages), fallback)
         return sql.query(self._catalog, query, parameters, chain, set)
+
+    def sparql(self, query: str, languages: Some | None = None) -> pl.DataFrame:
+        """Answers a query of the Query Service. `languages` is what [AUTO_LANGUAGE] stands for."""
+        return pl.concat(self.iter_sparql(query, languages))
+
+    def iter_sparql(self, query: str, languages: Some | None = None) -> Generator[pl.DataFrame, None, None]:
+        return self._engines.answer(query, listed(languages), lambda answer: answer.frames())
+
+    def iter_sparql_results(
+        self, query: str, format: "ResultFormat" = "json", languages: Some | None = None
+    ) -> Generator[bytes, None, None]:
+        """Yields the answer with whole terms, in one of SPARQL's own formats: json, xml, csv or tsv."""
+        return self._engines.answer(query, listed(languages), lambda answer: answer.text(format))
+
+    def explain_sparql(self, query: str, languages: Some | None = None) -> str:
+        """Returns the SQL that a query becomes."""
+        return self._engines.explain(query, listed(languages))
+
+    @cached_property
+    def _engines(self) -> "Engines":
+        from wikidata_parquet.reader.sparql.asking import Engines
+
+        return Engines(self._catalog)
 
     def differences(
         self, source: Location | Iterable[Location] | None = None, *, every: int = 1, partial: bool = False

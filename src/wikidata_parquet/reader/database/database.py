@@ -1,5 +1,6 @@
 """Opens DuckDB on a release, with the definitions that every question shares."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
@@ -11,6 +12,7 @@ import polars as pl
 import pyarrow as pa
 
 from wikidata_parquet.errors import UserError
+from wikidata_parquet.format.days import add_days
 from wikidata_parquet.reader import engine
 from wikidata_parquet.reader.access.catalog import Catalog
 from wikidata_parquet.reader.access.statements import available_statement_datasets
@@ -19,6 +21,8 @@ from wikidata_parquet.reader.temporary import no_room
 
 # For the commands that promise bounded memory. What does not fit is spilled to the temporary folder.
 BOUNDED = {"memory_limit": "600MB", "threads": 4}
+# For queries that users write.
+ROOMY = {"memory_limit": f"{max(2000, 250 * (os.cpu_count() or 1))}MB"}
 # Up to so many values of a join are passed on to a scan, which then skips the row groups without them.
 FEW_VALUES = 1000
 
@@ -27,6 +31,14 @@ _SETTINGS = f"""
     SET GLOBAL parquet_metadata_cache = true;
     SET GLOBAL dynamic_or_filter_threshold = {FEW_VALUES};
     CREATE SCHEMA internal;
+"""
+# DuckDB takes our file system for a local one, so it would fetch a range again for each scan, and wide gaps with it.
+_REMOTE_SETTINGS = """
+    SET GLOBAL cache_local_files = true;
+    SET GLOBAL validate_external_file_cache = 'NO_VALIDATION';
+    SET GLOBAL external_file_cache_local_max_block_size = 524288;
+    SET GLOBAL external_file_cache_request_sizing = 'EXACT';
+    SET GLOBAL parquet_prefetch_column_gap = 65536;
 """
 _SOURCES = """
     CREATE MACRO internal.today() AS DATE {today};
@@ -53,11 +65,11 @@ class Database:
         self.connection = engine.connect(**settings | ({"threads": catalog.threads} if catalog.is_remote else {}))
         self.connection.register_filesystem(self.views.files)
         self.connection.execute(_SETTINGS)
-        if catalog.is_remote:  # Prefetching joins neighbouring reads into one request.
-            self.connection.execute("SET GLOBAL prefetch_all_parquet_files = true")
+        if catalog.is_remote:
+            self.connection.execute(_REMOTE_SETTINGS)
         day = catalog.manifest.source.date
         sources = _SOURCES.format(
-            today=literal(str(date.fromisoformat(day) if day else date.today())),
+            today=literal(str(date.fromisoformat(add_days(day, 0)) if day else date.today())),
             redirects=self.views.rows("redirects", catalog.available_parts("redirects")),
             units=literal(self.views.files.add_content("units.tsv", _resource("unit-conversions.tsv").encode())),
         )

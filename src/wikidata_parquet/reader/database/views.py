@@ -40,13 +40,18 @@ class Views:
 
     def statements(self, datasets: Sequence[Dataset]) -> str:
         """Selects the columns of `triples` from datasets of any table of statements."""
-        return " UNION ALL ".join(f"SELECT {_STATEMENT_COLUMNS} FROM ({self._whole(one)})" for one in datasets)
+        return " UNION ALL ".join(self.main_values(self._whole(one)) for one in datasets)
+
+    def main_values(self, statements: str) -> str:
+        return f"SELECT {_STATEMENT_COLUMNS} FROM ({statements})"
+
+    def each_qualifier(self, statements: str) -> str:
+        return _UNNESTED_QUALIFIERS.format(rows=statements)
 
     def qualifiers(self, datasets: Sequence[Dataset]) -> str:
         """Selects the columns of `qualifiers` from datasets of that table, or of statements that have them nested."""
         return " UNION ALL ".join(
-            self._whole(one) if one.table == "qualifiers" else _UNNESTED_QUALIFIERS.format(rows=self._whole(one))
-            for one in datasets
+            self._whole(one) if one.table == "qualifiers" else self.each_qualifier(self._whole(one)) for one in datasets
         )
 
     def _whole(self, dataset: Dataset) -> str:
@@ -83,6 +88,8 @@ class Views:
         return self.files.add_part(ref)  # A part that is missing is an error only for a query that needs it.
 
 
-def literal(value: str | list[str] | None) -> str:
-    """Quotes a path or a value from a manifest. The definition of a view cannot have parameters."""
-    return f"[{', '.join(map(literal, value))}]" if isinstance(value, list) else str(duckdb.ConstantExpression(value))
+def literal(value: str | Sequence[str | None] | None) -> str:
+    """Quotes a text, or a list of them, where SQL cannot have parameters."""
+    if value is None or isinstance(value, str):
+        return str(duckdb.ConstantExpression(value))
+    return f"[{', '.join(map(literal, value))}]"

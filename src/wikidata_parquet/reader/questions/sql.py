@@ -1,6 +1,5 @@
 """Runs a user's SQL on a release."""
 
-import os
 import re
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -12,19 +11,17 @@ import pyarrow as pa
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.access.catalog import Catalog
-from wikidata_parquet.reader.database.database import Database, own_message
+from wikidata_parquet.reader.database.database import ROOMY, Database, own_message
 from wikidata_parquet.reader.database.macros import add_macros
 
 Parameters = Sequence[object] | Mapping[str, object] | None
 
 _RESULT_ROWS = 100_000
-_LEAST_MEMORY_MB, _MEMORY_MB_PER_CORE = 2000, 250
 
 
 def connect(catalog: Catalog, chain: Sequence[str], chosen_set: str | None) -> duckdb.DuckDBPyConnection:
     catalog.sets(chosen_set)
-    memory = max(_LEAST_MEMORY_MB, _MEMORY_MB_PER_CORE * (os.cpu_count() or 1))
-    database = Database(catalog, memory_limit=f"{memory}MB")
+    database = Database(catalog, **ROOMY)
     add_macros(database, chain, chosen_set)
     return database.connection
 

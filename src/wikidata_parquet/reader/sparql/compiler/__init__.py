@@ -1,0 +1,1 @@
+"""Compiles the algebra to one DuckDB query."""
