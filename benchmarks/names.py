@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,8 +49,8 @@ def run(*arguments: object, folder: Path | None = None) -> Cost:
     return Cost(wall, user + system, kilobytes * 1024 / 1e6)
 
 
-def build(folder: Path, dump: Path, *settings: str) -> Cost:
-    return run("run", "--cores", os.cpu_count(), "--config", f"source={dump.absolute()}", *settings, folder=folder)
+def build(folder: Path, dump: Path, *settings: str, cores: int | str = "all") -> Cost:
+    return run("run", "--cores", cores, "--config", f"source={dump.absolute()}", *settings, folder=folder)
 
 
 def prepared(folder: Path, make: Callable[[Path], pl.DataFrame]) -> tuple[Path, Path]:
@@ -140,16 +141,20 @@ def accuracy(options: argparse.Namespace) -> None:
 
 
 def build_cost(options: argparse.Namespace) -> None:
-    """Builds in turns, so that a change in the machine's speed meets both alike."""
+    """Builds side by side, on one core each, so that a change in the machine's speed meets both alike."""
     others = ",".join(name for name in Selection().tables if name != "names")
-    seconds: dict[str, list[float]] = {"with": [], "without": []}
     options.folder.mkdir(parents=True, exist_ok=True)
-    for title in list(seconds) * options.runs:
+
+    def cost(settings: list[str]) -> Cost:
         with tempfile.TemporaryDirectory(dir=options.folder) as folder:
-            cost = build(Path(folder), options.dump, *[f"tables={others}"] * (title == "without"))
-        print(f"{title} names: {cost}", flush=True)
-        seconds[title].append(cost.cpu)
-    print(f"names adds {statistics.mean(seconds['with']) / statistics.mean(seconds['without']) - 1:.1%}")
+            return build(Path(folder), options.dump, *settings, cores=1)
+
+    for _ in range(options.runs):
+        with ThreadPoolExecutor(2) as pool:
+            with_names, without = pool.map(cost, [[], [f"tables={others}"]])
+        print(
+            f"with names: {with_names}; without: {without}; added: {with_names.cpu / without.cpu - 1:.1%}", flush=True
+        )
 
 
 def main() -> None:

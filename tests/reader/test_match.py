@@ -14,6 +14,7 @@ from support.builds import build
 from support.dumps import term, write_dump
 from support.wikimedia import write_redirect_tables
 from wikidata_parquet import UserError, copy, open_release
+from wikidata_parquet.reader import progress
 from wikidata_parquet.reader.questions.match import match
 from wikidata_parquet.reader.questions.match.dates import read_date
 from wikidata_parquet.reader.questions.match.similar_names import SimilarNames
@@ -245,6 +246,13 @@ def test_a_sheet_as_people_save_it_gives_the_same_rows(whole, tmp_path, content)
     (tmp_path / "sheet").write_bytes(content)
     rows = open_release(whole).match(tmp_path / "sheet", "name").select("Name", "n", "id").rows()
     assert rows == [("Adams, Douglas", "01", "Q42"), (None, None, None), ("Cologne", "02", "Q365")]
+
+
+def test_a_long_run_shows_its_progress(command, whole, monkeypatch):
+    monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
+    sheet = b"name,q\nCologen,Q42\n"
+    assert "Matching: 1.00 of 1.00" in command("match", whole, "-", "--column", "name", stdin=sheet).err
+    assert "Adding columns" in command("table", whole, "--join", "-", "--column", "q", stdin=sheet).err
 
 
 def test_a_sheet_without_rows_keeps_its_header(command, whole):

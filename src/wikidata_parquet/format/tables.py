@@ -212,7 +212,7 @@ NAMES = Table(
     row_group_rows=8192,
     largest_part_mb=100,
     largest_part_rows=1_000_000,
-    size_share=0.12,
+    size_share=0.1,
     since=2,
 )
 

@@ -13,7 +13,7 @@ from wikidata_parquet.wikibase.rows import as_declared
 
 TermRows = tuple[Table, pa.RecordBatch]  # some rows of one of the tables that the names are from
 
-WINDOW_ROWS = 500_000
+WINDOW_ROWS = 300_000
 
 
 def name_rows(table: Table, terms: Sequence[TermRows]) -> pa.RecordBatch:
@@ -93,7 +93,8 @@ def names_of_streams(table: Table, streams: Sequence[Iterator[TermRows]]) -> Ite
         if held and (unused >= WINDOW_ROWS or not last_ids):
             complete_until = last_ids[0][0] if last_ids else np.iinfo(np.int64).max
             cuts = [(one, rows, np.asarray(rows["id"]).searchsorted(complete_until, "right")) for one, rows in held]
-            yield name_rows(table, [(one, rows[:cut]) for one, rows, cut in cuts])
+            if complete := [(one, rows[:cut]) for one, rows, cut in cuts if cut]:
+                yield name_rows(table, complete)
             held, unused = [(one, rows[cut:]) for one, rows, cut in cuts if cut < len(rows)], 0
 
 

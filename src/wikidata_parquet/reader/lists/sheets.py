@@ -87,7 +87,10 @@ def as_sheet(source: SheetSource, column: str) -> Sheet:
 
 
 def read_sheet(file: UserFile, column: str | None) -> Sheet:
-    """The header is the line that names the column, or else the first one. Lines above it are titles."""
+    """The header is the line that names the column, and lines above it are titles.
+
+    If no line does, the sheet has the first for its header, and no rows. That is enough to say which columns there are.
+    """
     if file.frame is not None:
         return _of_frame(file.name, file.frame)
     text = file.text()
@@ -98,12 +101,13 @@ def read_sheet(file: UserFile, column: str | None) -> Sheet:
     if not (found := _header(lines, split_lines(text[:1000])[1], column)):
         raise UserError(f"{file.name} is empty. Give a table with a header.")
     start, delimiter = found
+    names = _first_record(lines[start:], delimiter)
+    if column is None or not places_named(column, names):
+        return _of_rows(file.name, names, [], "line")
     if any(line.strip() and not split_lines(line)[1] for line in lines[:start]):
         log.info("%s, line %d: taking %.60r for the header.", file.name, start + 1, lines[start].strip())
     while not lines[-1].strip(" \r\n"):
         lines.pop()
-    if column is not None and not places_named(column, _first_record(lines[start:], delimiter)):
-        return _of_rows(file.name, _first_record(lines[start:], delimiter), [], "line")
     header, *rows = _rows(file.name, lines[start:], start, delimiter)
     return _of_rows(file.name, header.cells, rows, "line")
 

@@ -8,6 +8,7 @@ import polars as pl
 from wikidata_parquet.reader.access.catalog import Catalog
 from wikidata_parquet.reader.access.id_sets import id_set
 from wikidata_parquet.reader.database.database import BOUNDED, Database
+from wikidata_parquet.reader.progress import progress
 from wikidata_parquet.reader.questions.conditions import Conditions
 from wikidata_parquet.reader.questions.subset import SubsetQuery
 from wikidata_parquet.reader.questions.table_cells import WINDOW_IDS, Cells
@@ -29,7 +30,8 @@ def joined_table(
     catalog: Catalog, conditions: Conditions, names: Sequence[str], languages: Sequence[str], ids: pl.Series
 ) -> pl.DataFrame:
     """Returns the columns with a row for each of the ids, which is empty unless that meets the conditions."""
-    rows = pl.concat(entity_table(catalog, conditions.among(id_set(ids)), names, languages))
+    frames = entity_table(catalog, conditions.among(id_set(ids)), names, languages)
+    rows = pl.concat(progress("Adding columns", None, "batches", frames))
     rows = ids.to_frame("id").join(rows, on="id", how="left", maintain_order="left", coalesce=False).drop("id")
     return rows.rename({"id_right": "id"}) if "id" in map(str.lower, names) else rows.drop("id_right")
 

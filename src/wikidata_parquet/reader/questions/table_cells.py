@@ -13,6 +13,7 @@ from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.reader.access.id_sets import id_set
 from wikidata_parquet.reader.access.statements import Search, cheapest_dataset, qualifier_datasets, statement_datasets
 from wikidata_parquet.reader.database.database import FEW_VALUES, Database
+from wikidata_parquet.reader.progress import progress
 from wikidata_parquet.reader.questions.conditions import Conditions
 from wikidata_parquet.reader.questions.table_columns import PropertyColumn
 from wikidata_parquet.reader.values.details import LookUp
@@ -66,7 +67,8 @@ class Cells:
         self._has_one_window = rows <= WINDOW_IDS
         self._numbers = count()
         self._tables: dict[str, str] = {}  # of each column's cells
-        for property_ in dict.fromkeys(column.property for column in columns.values()):
+        properties = dict.fromkeys(column.property for column in columns.values())
+        for property_ in progress("Reading statements", len(properties), "properties", properties):
             self._add_property({name: one for name, one in columns.items() if one.property == property_})
 
     def read(self, name: str, places: range) -> pl.Series:
