@@ -1,11 +1,14 @@
 import fcntl
+import io
 import os
 import random
+import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 from socketserver import StreamRequestHandler
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import pytest
 
@@ -84,3 +87,21 @@ def small(tmp_path_factory):
     entities = random_entities(random.Random(1), 60)
     dump = write_dump(tmp_path_factory.mktemp("small") / "small.json.gz", entities, unit_bytes=10_000)
     return {"source": dump, "chunk_mb": dump.stat().st_size / 3.9e6, "group_min_gb": 6e-5}
+
+
+class Done(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    from wikidata_parquet import cli  # not before the Hub's endpoint is set
+
+    def run(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        capsys.readouterr()
+        return Done(cli.main(list(map(str, arguments))), *capsys.readouterr())
+
+    return run

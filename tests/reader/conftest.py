@@ -1,9 +1,7 @@
-import io
 import json
 import random
 import re
 import shutil
-import sys
 from typing import NamedTuple
 
 import pytest
@@ -12,24 +10,8 @@ from reader.people import PEOPLE
 from reader.world import ENTITIES
 from support.builds import build
 from support.dumps import random_entities, write_dump
-from wikidata_parquet import cli, open_release
+from wikidata_parquet import open_release
 from wikidata_parquet.sorting import runs
-
-
-class Done(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-
-@pytest.fixture
-def command(capsys, monkeypatch):
-    def run(*arguments, stdin=b""):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        capsys.readouterr()
-        return Done(cli.main(list(map(str, arguments))), *capsys.readouterr())
-
-    return run
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,5 @@
 import pytest
 
-from reader.conftest import command  # noqa: F401
 from sparql.world import ENTITIES
 from support.builds import build
 from support.dumps import write_dump

@@ -16,7 +16,7 @@ from support.builds import SHARED, build, needs_shared
 from support.serving import serving
 from wikidata_parquet import open_release
 from wikidata_parquet.reader.sparql import export
-from wikidata_parquet.reader.sparql.graph import tables
+from wikidata_parquet.reader.sparql.graph import statements
 
 ALL_TRIPLES = "SELECT * { ?s ?p ?o }"
 IDS = [entity["id"] for entity in ENTITIES]
@@ -67,9 +67,11 @@ def test_random_queries_agree_with_oxigraph(graph, exported, first):
 
 
 def test_they_agree_when_only_the_run_can_choose_between_claims_and_triples(graph_folder, exported, monkeypatch):
-    monkeypatch.setattr(tables, "_ROWS_FOR_AN_ENTITY", 3)
+    monkeypatch.setattr(statements, "_ROWS_FOR_AN_ENTITY", 3)
     release = open_release(graph_folder)
     assert "count(DISTINCT #1)" in release.explain_sparql("SELECT * { ?a wdt:P17 wd:Q1; wdt:P279 ?b }")
+    assert "references_in_main_claims" in release.explain_sparql("SELECT * { ?r pr:P17 ?b }")
+    assert bag(ours(release, ALL_TRIPLES)) == bag(exported.query(ALL_TRIPLES))
     agree(release, exported, range(150, 190))
 
 

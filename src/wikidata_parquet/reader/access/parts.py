@@ -141,7 +141,14 @@ class PartFile:
 
     def read(self, group: RowGroup, columns: Sequence[str]) -> pa.RecordBatch:
         """Reads columns, which must be named in the table's order. Repetitive text comes dictionary-encoded."""
-        numbers = [leaf for column in columns for leaf in _leaves(self.ref.table)[column]]
+        return self._read_leaves(group, [leaf for column in columns for leaf in _leaves(self.ref.table)[column]])
+
+    def read_fields(self, group: RowGroup, wanted: pa.Schema) -> pa.RecordBatch:
+        """Like `read`, but of a nested column it reads only the fields that `wanted` has."""
+        paths = [leaf for field in self.ref.schema for leaf in leaves(field.name, field.type)]
+        return self._read_leaves(group, [paths.index(leaf) for one in wanted for leaf in leaves(one.name, one.type)])
+
+    def _read_leaves(self, group: RowGroup, numbers: Sequence[int]) -> pa.RecordBatch:
         try:
             opened, reader = self._open()
             run = map(reader.metadata.row_group, self._runs.get(group.number, [group.number]))

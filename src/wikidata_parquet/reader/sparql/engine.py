@@ -18,8 +18,9 @@ from wikidata_parquet.reader.sparql.compiler.plan import PLACE
 from wikidata_parquet.reader.sparql.compiler.python_functions import PythonFunctions
 from wikidata_parquet.reader.sparql.compiler.values import constant
 from wikidata_parquet.reader.sparql.compiler.wanted import Scope
+from wikidata_parquet.reader.sparql.graph.choice import Choice
 from wikidata_parquet.reader.sparql.graph.declaration import STATEMENT_IRI, STATEMENT_TERM
-from wikidata_parquet.reader.sparql.graph.tables import Choice, Tables
+from wikidata_parquet.reader.sparql.graph.tables import Tables
 from wikidata_parquet.reader.sparql.language.algebra import QueryError
 from wikidata_parquet.reader.sparql.language.parsing import parse
 from wikidata_parquet.reader.sparql.language.rewrites import rewritten
@@ -57,6 +58,7 @@ class Engine:
             catalog.warn_once(
                 f"{catalog.location} is a subset, so a pattern or path meets only the entities that it has."
             )
+        self.tables.statements.forget_streams()
         try:
             query = parse(text, self._canonical)
             select = rewritten(query, auto_languages)

@@ -15,9 +15,10 @@ from wikidata_parquet.reader.sparql.compiler.matching import kinds_of_forms
 from wikidata_parquet.reader.sparql.compiler.scans import any_of, term_of
 from wikidata_parquet.reader.sparql.compiler.values import Value
 from wikidata_parquet.reader.sparql.engine import Engine
+from wikidata_parquet.reader.sparql.graph.choice import Choice
 from wikidata_parquet.reader.sparql.graph.declaration import RULES, STATEMENT_IRI
 from wikidata_parquet.reader.sparql.graph.rules import Forms, Repeats, Rule
-from wikidata_parquet.reader.sparql.graph.tables import Choice
+from wikidata_parquet.reader.sparql.graph.statements import EACH
 from wikidata_parquet.reader.sparql.language.terms import Kind
 from wikidata_parquet.reader.sparql.spelling import spelled
 
@@ -64,6 +65,7 @@ def _load(engine: Engine, ids: frozenset[str]) -> dict[str, str]:
     if "entities" in tables and "sitelinks" in catalog.schema("entities").names:
         tables["counts"] = tables["entities"]
     tables["statements"] = tables["lexeme_claims"] = tables["claims"]
+    tables |= {name: f"({each.format('FROM ' + tables['claims'])})" for name, each in EACH.items()}
     names = f"SELECT id, position, statement_id FROM {tables['claims']}"
     keep("qualifiers", f"FROM ({views.each_qualifier('FROM ' + tables['claims'])}) JOIN ({names}) USING (id, position)")
     if "links" in tables:

@@ -10,8 +10,9 @@ from wikidata_parquet.reader.sparql.compiler.functions import ON_TERMS, Function
 from wikidata_parquet.reader.sparql.compiler.joins import left_join
 from wikidata_parquet.reader.sparql.compiler.plan import Binding, Plan, Relation
 from wikidata_parquet.reader.sparql.compiler.values import ERROR, Value, by_kind, constant, of_truth
+from wikidata_parquet.reader.sparql.graph.choice import Choice, Selected
 from wikidata_parquet.reader.sparql.graph.declaration import STATEMENT_IRI, STATEMENT_TERM
-from wikidata_parquet.reader.sparql.graph.tables import Choice, Selected, Tables
+from wikidata_parquet.reader.sparql.graph.tables import Tables
 from wikidata_parquet.reader.sparql.language.algebra import (
     Aggregate,
     Call,
@@ -107,7 +108,9 @@ class Expressions:
         plan, statement, iri = self._plan, Variable.fresh(), Variable.fresh()
         homes = [one.home for name, one in self.relation.bindings.items() if plan.column(name) == value.term]
         rows = plan.extend(self.relation, statement, f"coalesce({value.term}, '')", Binding(value.kinds))
-        ids = Selected(f"SELECT split_part({plan.column(statement)}, ' ', 1)[2:] FROM {rows.name}", rows.rows)
+        ids = Selected(
+            f"SELECT split_part({plan.column(statement)}, ' ', 1)[2:] FROM {rows.name}", rows.rows, is_required=True
+        )
         choice = Choice(queries={"id": ids}) & (homes[0] if homes else Choice()).renamed(
             {"entity": "id", "property": "property"}
         )

@@ -5,7 +5,7 @@ from wikidata_parquet.reader.sparql.compiler.expressions import Context, Express
 from wikidata_parquet.reader.sparql.compiler.joins import left_join
 from wikidata_parquet.reader.sparql.compiler.plan import NULL, Binding, Relation
 from wikidata_parquet.reader.sparql.compiler.values import Value, by_kind, text_of
-from wikidata_parquet.reader.sparql.graph.tables import Choice, Selected
+from wikidata_parquet.reader.sparql.graph.choice import Choice, Selected
 from wikidata_parquet.reader.sparql.language.algebra import Label, Variable
 from wikidata_parquet.reader.sparql.language.terms import PREFIXES, Kind
 
@@ -27,7 +27,7 @@ def with_label(context: Context, relation: Relation, label: Label) -> Relation:
         source = relation.earlier.get(label.subject, relation) if isinstance(label.subject, Variable) else relation
         choice = Choice(
             {"language": frozenset(languages)},
-            {"id": Selected(f"SELECT {subject.term} FROM {source.name}", source.rows)},
+            {"id": Selected(f"SELECT {subject.term} FROM {source.name}", source.rows, is_required=True)},
         )
         if binding.constants is not None:
             choice &= Choice({"id": binding.constants})

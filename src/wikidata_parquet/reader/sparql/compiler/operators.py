@@ -21,7 +21,7 @@ from wikidata_parquet.reader.sparql.compiler.values import (
     words_of,
 )
 from wikidata_parquet.reader.sparql.compiler.wanted import EQUAL_BY_VALUE
-from wikidata_parquet.reader.sparql.graph.tables import is_among
+from wikidata_parquet.reader.sparql.graph.choice import is_among
 from wikidata_parquet.reader.sparql.language.terms import NO_KIND, Kind
 
 _PROMOTION = [Kind.INTEGER, Kind.DECIMAL, Kind.DOUBLE]

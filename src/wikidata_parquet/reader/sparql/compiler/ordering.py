@@ -1,13 +1,16 @@
 """Chooses the order in which the patterns of a group are joined, so that each is narrowed by those before it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from wikidata_parquet.reader.sparql.compiler import repetitions
+from wikidata_parquet.reader.sparql.compiler.plan import Relation
 from wikidata_parquet.reader.sparql.compiler.scans import Scanner, Star
 from wikidata_parquet.reader.sparql.compiler.wanted import Scope
-from wikidata_parquet.reader.sparql.graph.tables import ENDLESS
+from wikidata_parquet.reader.sparql.graph.choice import ENDLESS
 from wikidata_parquet.reader.sparql.language.algebra import (
     Bind,
+    Constant,
     Element,
     Group,
     Label,
@@ -15,10 +18,10 @@ from wikidata_parquet.reader.sparql.language.algebra import (
     Optional,
     Repetition,
     Select,
+    Term,
     Triple,
     Union,
     Values,
-    Variable,
     bindable,
     mentioned,
 )
@@ -28,6 +31,8 @@ Joinable = Star | Compound
 Barrier = Optional | Minus | Bind | Label  # what depends on the rows before it
 
 _ROWS_WITH_ONE_OBJECT = 100
+_PREDICATES_OF_A_NODE = 30
+_COST_OF_PRODUCT = 100  # A pattern that shares no variable with the rows so far must be this much smaller to be next.
 
 
 def blocks(elements: Sequence[Element]) -> Iterator[tuple[list[Element], Barrier | None]]:
@@ -54,39 +59,49 @@ def _can_move_up(pattern: Triple | Repetition, before: Sequence[tuple[list[Eleme
 
 
 class Estimates:
-    def __init__(self, scanner: Scanner) -> None:
-        self._scanner = scanner
-        self._selects: dict[Select, float] = {}
+    """Estimates the solutions of the patterns of one block."""
 
-    def alone(self, pattern: Joinable | Element, scope: Scope) -> float:
-        """Estimates the solutions of a pattern."""
+    def __init__(self, scanner: Scanner, scope: Scope) -> None:
+        self._scanner = scanner
+        self._constants = Scope({name: replace(one, source=None) for name, one in scope.wanted.items()})
+        self._alone: dict[Star | Select, float] = {}
+
+    def after_join(self, pattern: Joinable, scope: Scope, rows: Relation | None) -> float:
+        variables = mentioned(pattern) if isinstance(pattern, tuple) else set(bindable(pattern))
+        if rows and variables & rows.bindings.keys():
+            return self._solutions(pattern, scope)
+        if isinstance(pattern, Values):  # The other patterns know its terms already.
+            return ENDLESS / 2
+        return self._solutions(pattern, scope) * (rows.rows * _COST_OF_PRODUCT if rows else 1)
+
+    def _solutions(self, pattern: Joinable | Triple, scope: Scope) -> float:
         match pattern:
-            case tuple():
-                return self._scanner.estimate(pattern, scope)
             case Triple():
-                return self._scanner.estimate((pattern,), scope)
+                return self._solutions((pattern,), scope)
             case Repetition():
                 return repetitions.estimate(pattern, scope)
             case Values():
                 return len(pattern.rows)
             case Union():
-                return sum(self.alone(group, scope) for group in pattern.groups)
+                return sum(self._solutions(group, scope) for group in pattern.groups)
             case Group():
                 required = (one for one in pattern.elements if isinstance(one, Triple | Compound))
-                return min((self.alone(one, scope) for one in required), default=1)
+                return min((self._solutions(one, scope) for one in required), default=1)
             case Select():
-                if pattern not in self._selects:
-                    rows = 1 if pattern.is_grouped and not pattern.keys else self.alone(pattern.where, Scope())
-                    self._selects[pattern] = min(rows, pattern.limit or ENDLESS)
-                return self._selects[pattern]
-        return ENDLESS
+                if pattern not in self._alone:
+                    rows = 1 if pattern.is_grouped and not pattern.keys else self._solutions(pattern.where, Scope())
+                    self._alone[pattern] = min(rows, pattern.limit or ENDLESS)
+                return min([self._alone[pattern], *(_rows_so_far(one, scope) for one in pattern.variables or ())])
+        if pattern not in self._alone:
+            self._alone[pattern] = self._scanner.estimate(pattern, self._constants)
+        return min(self._alone[pattern], *(_narrowed(triple, scope) for triple in pattern))
 
 
-def cost(pattern: Joinable, alone: float, scope: Scope, bound: set[Variable], rows: float) -> float:
-    """Estimates the rows after a pattern is joined with so many rows, in which some variables are bound."""
-    variables = mentioned(pattern) if isinstance(pattern, tuple) else set(bindable(pattern))
-    steps = pattern if isinstance(pattern, tuple) else [pattern] if isinstance(pattern, Repetition) else []
-    subjects = {step.subject for step in steps} or variables
-    narrowed = (scope.of(one).count * (1 if one in subjects else _ROWS_WITH_ONE_OBJECT) for one in variables)
-    size = min([alone, *narrowed])
-    return size if variables & bound or not bound else size * rows
+def _narrowed(triple: Triple, scope: Scope) -> float:
+    rows = min(_rows_so_far(triple.subject, scope), _rows_so_far(triple.object, scope) * _ROWS_WITH_ONE_OBJECT)
+    return rows * (1 if isinstance(triple.predicate, Constant) else _PREDICATES_OF_A_NODE)
+
+
+def _rows_so_far(term: Term, scope: Scope) -> float:
+    wanted = scope.of(term)
+    return wanted.source.relation.rows if wanted.source and wanted.constants is None else ENDLESS

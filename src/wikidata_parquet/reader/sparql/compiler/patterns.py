@@ -11,7 +11,7 @@ from wikidata_parquet.reader.sparql.compiler.functions import BY_CHANCE, Functio
 from wikidata_parquet.reader.sparql.compiler.labels import with_label
 from wikidata_parquet.reader.sparql.compiler.matching import require_in_graph, with_inferred_kinds
 from wikidata_parquet.reader.sparql.compiler.modifiers import extended, modified
-from wikidata_parquet.reader.sparql.compiler.ordering import Barrier, Compound, Estimates, Joinable, blocks, cost
+from wikidata_parquet.reader.sparql.compiler.ordering import Barrier, Compound, Estimates, Joinable, blocks
 from wikidata_parquet.reader.sparql.compiler.plan import Binding, Plan, Relation
 from wikidata_parquet.reader.sparql.compiler.repetitions import repetition
 from wikidata_parquet.reader.sparql.compiler.scans import Scanner
@@ -52,7 +52,6 @@ class Compiler:
         self.plan, self._tables = Plan(), tables
         self.context = Context(self.plan, tables, functions, self._mark_matches)
         self._scanner = Scanner(self.plan, tables)
-        self._estimates = Estimates(self._scanner)
         self._named: dict[Select, Relation] = {}
 
     def select(self, select: Select, scope: Scope) -> Relation:
@@ -122,12 +121,11 @@ class Compiler:
             *self._scanner.stars(triples, known()),
             *(one for one in block if isinstance(one, Compound)),
         ]
-        constant = Scope({name: replace(one, source=None) for name, one in known().wanted.items()})
-        sizes = [self._estimates.alone(pattern, constant) if len(waiting) > 1 else 1 for pattern in waiting]
+        estimates = Estimates(self._scanner, known())
         while waiting:
-            now, bound, rows = known(), set(relation.bindings if relation else ()), relation.rows if relation else 1
-            costs = [cost(pattern, size, now, bound, rows) for pattern, size in zip(waiting, sizes, strict=True)]
-            sizes.pop(best := costs.index(min(costs)))
+            now = known()
+            costs = [estimates.after_join(one, now, relation) for one in waiting] if len(waiting) > 1 else [1.0]
+            best = costs.index(min(costs))
             solutions = self._solutions(waiting.pop(best), now)
             relation = self._early_filters(
                 joins.join(self.plan, relation, solutions) if relation else solutions, filters

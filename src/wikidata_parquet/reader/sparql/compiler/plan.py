@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from wikidata_parquet.reader.sparql.graph.tables import Choice
+from wikidata_parquet.reader.sparql.graph.choice import Choice
 from wikidata_parquet.reader.sparql.language.algebra import QueryError, Variable
 from wikidata_parquet.reader.sparql.language.terms import NO_KIND, Kind
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from wikidata_parquet.reader.database.views import literal
 from wikidata_parquet.reader.sparql.compiler.plan import Binding, Plan, Relation
 from wikidata_parquet.reader.sparql.compiler.wanted import Scope, Wanted, kinds_of
-from wikidata_parquet.reader.sparql.graph.tables import ENDLESS
+from wikidata_parquet.reader.sparql.graph.choice import ENDLESS
 from wikidata_parquet.reader.sparql.language.algebra import Constant, Group, Repetition, Triple, Union, Variable
 from wikidata_parquet.reader.sparql.language.terms import Kind
 

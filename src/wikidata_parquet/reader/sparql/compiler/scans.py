@@ -1,15 +1,17 @@
 """Compiles triple patterns to SELECT statements over the rules' rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
 from wikidata_parquet.reader.sparql.compiler.matching import Match, constants_of, key_values, kinds_of_forms, matches
 from wikidata_parquet.reader.sparql.compiler.plan import NULL, Binding, Plan, Relation
 from wikidata_parquet.reader.sparql.compiler.wanted import Scope, Wanted, kinds_of
-from wikidata_parquet.reader.sparql.graph.declaration import RULES, VALUE_NODES
+from wikidata_parquet.reader.sparql.graph.choice import ENDLESS, Choice, Selected, is_among
+from wikidata_parquet.reader.sparql.graph.declaration import NAMED_BY_VALUE, RULES, VALUE_NODES
 from wikidata_parquet.reader.sparql.graph.rules import Form, Forms, Repeats, Rule
-from wikidata_parquet.reader.sparql.graph.tables import ENDLESS, Choice, Selected, Tables, is_among
+from wikidata_parquet.reader.sparql.graph.tables import Tables
 from wikidata_parquet.reader.sparql.language.algebra import Constant, Triple, Variable, mentioned
 from wikidata_parquet.reader.sparql.language.terms import ENTITY_LETTERS, NO_KIND, Kind
 
@@ -26,7 +28,6 @@ class _Branch(NamedTuple):
 class Scanner:
     def __init__(self, plan: Plan, tables: Tables) -> None:
         self._plan, self._tables = plan, tables
-        self._all_nodes: dict[Kind, Relation] = {}
 
     def stars(self, triples: Sequence[Triple], scope: Scope) -> list[Star]:
         """Groups the patterns about one statement, reference, page or value node, so that they need no join."""
@@ -96,6 +97,8 @@ class Scanner:
                     tests.append(f"({first}) = ({sql})")
 
         rows = star[0].rule.rows
+        types = frozenset(form.value_type for match in star for form in match.slots[-1] if form.value_type)
+        choice = replace(choice, value_types=types)
         selected = self._tables.select(
             rows, choice, self._nodes(choice, star[0].rule.subject[0].kind) if rows is VALUE_NODES else None
         )
@@ -114,12 +117,10 @@ class Scanner:
     def _nodes(self, choice: Choice, kind: Kind) -> dict[str, Selected]:
         """Returns the value nodes that are known so far, or else all that any rule gives."""
         if (nodes := choice.queries.get("node")) is None:
-            if kind not in self._all_nodes:
-                node = Variable.fresh()
-                scope = Scope({node: Wanted(kind)}, may_repeat=True)
-                found = self.scan((Triple(Variable.fresh(), Variable.fresh(), node),), scope, _RULES_OF_TABLES)
-                self._all_nodes[kind] = self._plan.distinct(found, [node])
-            nodes = Selected(f"FROM {self._all_nodes[kind].name}", self._all_nodes[kind].rows)
+            node, home = Variable.fresh(), choice.renamed({NAMED_BY_VALUE: NAMED_BY_VALUE})
+            scope = Scope({node: Wanted(kind, home=home)}, may_repeat=True)
+            found = self.scan((Triple(Variable.fresh(), Variable.fresh(), node),), scope, _RULES_OF_TABLES)
+            nodes = Selected(f"SELECT {self._plan.column(node)} FROM {found.name}", found.rows)
         return {"nodes": nodes._replace(sql=f"SELECT DISTINCT #1 AS node FROM ({nodes.sql})")}
 
 

@@ -7,7 +7,7 @@ from operator import or_
 from typing import NamedTuple
 
 from wikidata_parquet.reader.sparql.compiler.plan import Plan, Relation
-from wikidata_parquet.reader.sparql.graph.tables import ENDLESS, Choice
+from wikidata_parquet.reader.sparql.graph.choice import ENDLESS, Choice
 from wikidata_parquet.reader.sparql.language.algebra import Call, Constant, Expression, Term, Variable
 from wikidata_parquet.reader.sparql.language.terms import NO_KIND, Kind, kind_of
 

@@ -60,17 +60,11 @@ _REFERENCE = (
         home=(("entity", "id"), ("property", "statement_property")),
     ),
 )
-_OF_STATEMENT = {"claims": {"id": "id", "statement_property": "property"}}
-_EACH_REFERENCE = """
-    SELECT id, position, statement_id, statement_property, snaks, coalesce(hash, md5(snaks::VARCHAR)) AS reference
-    FROM (SELECT id, position, statement_id, property AS statement_property, unnest(refs, max_depth := 2) FROM {claims})
-"""
-_EACH_SNAK = f"SELECT * EXCLUDE (snaks), unnest(snaks, max_depth := 2) FROM ({_EACH_REFERENCE})"
 
 _STATEMENTS = _table("statements", "property", "value", identity=_statement("property"))
 _QUALIFIERS = _table("qualifiers", "statement_property", "property", "value")
-_REFERENCES = Rows(_EACH_REFERENCE, _OF_STATEMENT)
-_REFERENCE_SNAKS = Rows(_EACH_SNAK, _OF_STATEMENT, parent=_REFERENCES)
+_REFERENCES = _table("references", "statement_property")
+_REFERENCE_SNAKS = replace(_table("reference_snaks", "statement_property"), parent=_REFERENCES)
 
 _IS_ENTITY_URL = "datatype = 'url' AND sparql.is_entity(value)"
 _COMMONS = "http://commons.wikimedia.org"
@@ -112,14 +106,31 @@ _SIMPLE_VALUES = (
     ),
     *_of_type("monolingualtext", replace(*_text("language", "value"), keys=(Key("value", r"(?s)^@\S* (.*)"),))),
     *_of_type("quantity", *computed(Kind.DECIMAL, "'d' || sparql.amount(value)")),
-    *_of_type("time", *computed(Kind.TIME | Kind.STRING, "sparql.time_term(value, time)")),
+    *_of_type(
+        "time",
+        *computed(Kind.TIME, "sparql.time_term(value, time)", "time.year <> 0"),
+        *prefixed(Kind.STRING, '"', "value", "time.year = 0"),
+    ),
     *_of_type("globecoordinate", *computed(Kind.WKT, "sparql.point_term(coordinate)")),
 )
-_QUANTITY_NODE = "sparql.quantity_node(value, quantity)"
+NAMED_BY_VALUE = "unit, calendar or globe"  # a role in `Form.home`
+
+
+def _full_value(value_type: str, kind: Kind, sql: str, named: str) -> Forms:
+    return _of_type(value_type, Form(kind, sql, home=((NAMED_BY_VALUE, f"sparql.entity_or_iri({named})"),)))
+
+
 _FULL_VALUES = (
-    *_of_type("time", *computed(Kind.TIME_NODE, "sparql.time_node(value, time)")),
-    *_of_type("quantity", *computed(Kind.QUANTITY_NODE, _QUANTITY_NODE)),
-    *_of_type("globecoordinate", *computed(Kind.COORDINATE_NODE, "sparql.coordinate_node(coordinate)")),
+    *_full_value("time", Kind.TIME_NODE, "sparql.time_node(value, time)", "time.calendar"),
+    *_full_value(
+        "quantity", Kind.QUANTITY_NODE, "sparql.quantity_node(value, quantity)", "internal.written_unit(quantity)"
+    ),
+    *_full_value(
+        "globecoordinate",
+        Kind.COORDINATE_NODE,
+        "sparql.coordinate_node(coordinate)",
+        "coalesce(coordinate.globe, 'Q2')",
+    ),
 )
 _NORMALISED = _of_type(
     "quantity", *computed(Kind.QUANTITY_NODE, "sparql.normalised(value, quantity, _factor, _standard)")
@@ -160,7 +171,7 @@ def _statement_rules() -> Iterator[Rule]:
 # Value nodes. The term of each holds its fields, so these rules read no table.
 
 _NODE = (Form(Kind.VALUE_NODE, "node", keys=(Key("node"),), is_keyed=True),)
-VALUE_NODES = Rows("FROM {nodes}", {"nodes": {"node": "node"}}, _NODE)
+VALUE_NODES = Rows("FROM {nodes}", {"nodes": {"node": "node", NAMED_BY_VALUE: NAMED_BY_VALUE}}, _NODE)
 
 
 def _value_node_rules() -> Iterator[Rule]:
@@ -188,9 +199,9 @@ def _value_node_rules() -> Iterator[Rule]:
         node = (replace(*_NODE, kind=kind, when=f"starts_with(node, '%{class_}')"),)
         yield Rule(VALUE_NODES, node, name("rdf:type"), name(f"wikibase:{class_}Value"))
         for number, (predicate, kind_of_field) in enumerate(kinds.items(), 1):
-            field = f"sparql.field(node, {number})"
+            sql, keys = f"sparql.field(node, {number})", (Key(NAMED_BY_VALUE),) * bool(kind_of_field & Kind.ITEM)
             yield Rule(
-                VALUE_NODES, node, name(f"wikibase:{predicate}"), computed(kind_of_field, field, f"{field} <> ''")
+                VALUE_NODES, node, name(f"wikibase:{predicate}"), (Form(kind_of_field, sql, f"{sql} <> ''", keys),)
             )
         if kind is Kind.QUANTITY_NODE:
             normalised = computed(kind, "sparql.normalised_node(node, _factor, _standard)")
