@@ -1,13 +1,14 @@
-"""Times queries through `serve`, beside Oxigraph on the same graph, and checks that both give as many rows.
+"""Measure SPARQL through `serve`.
 
-    python benchmarks/sparql.py RELEASE STORE
-    python benchmarks/sparql.py RELEASE_FOLDER     # bytes from a loopback Hub
+sparql.py compare RELEASE STORE    beside Oxigraph, which has loaded the release's graph into the folder STORE
+sparql.py hub FOLDER               the traffic of questions about one entity, counted by the tests' stand-in on loopback
+sparql.py examples RELEASE FILE    each `query` of an .ndjson.gz file once, within 60 s and 4 GB
 
-STORE is a folder into which pyoxigraph has loaded the release's graph. The queries suit the copies of real entities
-that docs/performance.md describes. Both sides write SPARQL's JSON, and the median of three runs counts.
+The queries of the first two suit the copies of real entities that docs/performance.md describes.
 """
 
 import argparse
+import gzip
 import json
 import os
 import statistics
@@ -20,6 +21,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from urllib.error import HTTPError
 
 import pyoxigraph
 
@@ -84,7 +86,7 @@ def ask_oxigraph(store: pyoxigraph.Store, query: str) -> bytes:
 
 
 def timed(ask: Callable[[], bytes]) -> tuple[float, int]:
-    """Returns the seconds and the number of rows."""
+    """Returns the median of three runs in seconds, and the number of rows. Both sides write SPARQL's JSON."""
     seconds = []
     for _ in range(3):
         start = time.perf_counter()
@@ -131,9 +133,26 @@ def from_hub(location: str) -> None:
             print(f"From the Hub, {name}: {megabytes:.1f} MB, after {(opened - before) / 1e6:.1f} MB for starting")
 
 
+def examples(url: str, path: str) -> None:
+    answered, refused = [], 0
+    for example in map(json.loads, gzip.decompress(Path(path).read_bytes()).splitlines()):
+        start = time.perf_counter()
+        try:
+            megabytes = len(ask_server(url, example["query"])) / 1e6
+            answered.append((time.perf_counter() - start, example["id"], megabytes))
+        except HTTPError as error:
+            refused += error.code == 400
+            if error.code != 400:
+                print(example["id"], error.read().decode().strip(), flush=True)
+    median = statistics.median(seconds for seconds, _, _ in answered)
+    print(f"{len(answered)} answered, {refused} refused; median {median:.2f} s. The slowest:")
+    for seconds, name, megabytes in sorted(answered, reverse=True)[:15]:
+        print(f"{name}: {seconds:.1f} s, {megabytes:.1f} MB")
+
+
 @contextmanager
-def serving(location: str) -> Iterator[str]:
-    command = [Path(sys.executable).with_name("wikidata-parquet"), "serve", location, "--port", "0"]
+def serving(location: str, *options: str) -> Iterator[str]:
+    command = [Path(sys.executable).with_name("wikidata-parquet"), "serve", location, "--port", "0", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().strip()
@@ -143,11 +162,15 @@ def serving(location: str) -> Iterator[str]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("measure", choices=["compare", "hub", "examples"])
     parser.add_argument("release")
-    parser.add_argument("store", nargs="?")
+    parser.add_argument("other", nargs="?", metavar="STORE or FILE")
     options = parser.parse_args()
-    if options.store:
+    if options.measure == "compare":
         with serving(options.release) as endpoint:
-            compare(endpoint, pyoxigraph.Store.read_only(options.store))
+            compare(endpoint, pyoxigraph.Store.read_only(options.other))
+    elif options.measure == "examples":
+        with serving(options.release, "--timeout", "60", "--memory-mb", "4000") as endpoint:
+            examples(endpoint, options.other)
     else:
         from_hub(options.release)

@@ -14,7 +14,7 @@ import httpx2
 import tenacity
 
 from wikidata_parquet.errors import UserError
-from wikidata_parquet.url_secrets import printable
+from wikidata_parquet.url_secrets import without_secrets
 
 T = TypeVar("T")
 
@@ -99,7 +99,7 @@ def download(
                 response.raise_for_status()
                 check(response)
                 if not response.headers.get("Content-Range", "bytes 0-").startswith(f"bytes {start}-"):
-                    raise UserError(f"{printable(url)} does not serve the byte ranges that it is asked for.")
+                    raise UserError(f"{without_secrets(url)} does not serve the byte ranges that it is asked for.")
                 try:
                     for data in response.iter_raw():
                         file.write(data[: len(span) - file.tell()])
@@ -110,7 +110,7 @@ def download(
                     raise ConnectionError("the answer was empty")
 
         while file.tell() < len(span):
-            with_retries(f"download {printable(url)}", fetch_rest, MANY_TRIES)
+            with_retries(f"download {without_secrets(url)}", fetch_rest, MANY_TRIES)
 
 
 class RemoteFile(io.RawIOBase):
@@ -173,7 +173,7 @@ def _describe(error: BaseException) -> str:
         *_, cause = _causes(error)
         if isinstance(cause, PassingError):
             return str(cause)
-        return f"{type(cause).__name__}: {printable(str(cause))}"
+        return f"{type(cause).__name__}: {without_secrets(str(cause))}"
     said = _message(response)
     return f"{response.status_code} {response.reason_phrase if not said or said.startswith('<') else said[:300]}"
 

@@ -16,7 +16,7 @@ URL_SETTINGS = ("source", "redirects", "dumps_url", "changes_url", "api_url")
 _VARIABLE = "WIKIDATA_PARQUET_SECRET_URLS"
 
 
-def printable(text: str) -> str:
+def without_secrets(text: str) -> str:
     """Returns a URL, or a text that ends in one, without its user, password and query."""
     return re.sub(r"(?<=://)[^/]*@|[?#].*", "", text)
 
@@ -33,9 +33,9 @@ def hide_secrets(value: object) -> object:
         raise UserError(
             "a URL in the settings is not valid. If it has a password, write / ? # in that as %2F %3F %23."
         ) from None
-    if printable(value) != value:
-        os.environ[_VARIABLE] = json.dumps({**_secret_urls(), printable(value): value})
-    return printable(value)
+    if without_secrets(value) != value:
+        os.environ[_VARIABLE] = json.dumps({**_secret_urls(), without_secrets(value): value})
+    return without_secrets(value)
 
 
 def hide_secrets_in_text(text: str) -> str:

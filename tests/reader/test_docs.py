@@ -132,7 +132,7 @@ def test_the_readme_asks_the_demo(command, tmp_path, demo):
 def test_the_page_on_sparql(command, people):
     manual = (ROOT / "docs/sparql.md").read_text("utf-8")
     asking, _, exporting = (shlex.split(block, comments=True)[1:] for block in blocks(manual, "sh"))
-    assert command(*asking).out.splitlines()[1:] == ["Q64\tBerlin\t3800000.0", "Q1726\tMunich\t1500000.0"]
+    assert command(*asking).out.splitlines()[1:] == ["Q64\tBerlin\t3800000", "Q1726\tMunich\t1500000"]
     assert "Entities in the subset: 3." in command(*exporting).err
     assert '/Q64> <http://www.w3.org/2000/01/rdf-schema#label> "Berlin"@de .\n' in Path("cities.nt").read_text()
     assert ("Q42", date(1952, 3, 11)) in run(manual)["born"].rows()

@@ -51,6 +51,24 @@ def test_queries_see_the_triples_of_the_export(graph, exported, form):
     assert bag(ours(graph, ALL_TRIPLES, form)) == bag(exported.query(ALL_TRIPLES))
 
 
+@pytest.mark.parametrize(
+    "patterns",
+    [
+        "wd:Q1 ?p ?s . ?s prov:wasDerivedFrom ?r . ?t prov:wasDerivedFrom ?r",
+        "?a p:P279/prov:wasDerivedFrom ?r . ?b p:P17/prov:wasDerivedFrom ?r OPTIONAL { ?r pr:P17 ?v }",
+        "?a p:P279/prov:wasDerivedFrom ?r OPTIONAL { ?b p:P17/prov:wasDerivedFrom ?r . ?r pr:P17 ?v }",
+        "?page schema:about ?a, ?b FILTER(?a != ?b)",
+        "?node wikibase:quantityUnit wd:Q11573; wikibase:quantityAmount ?amount",
+        "?s ?p wd:Q3",
+        "?a ?p <https://example.org/a%7Cb>",
+        "<https://en.wikipedia.org/wiki/Shared> schema:about ?a",
+    ],
+)
+def test_nodes_that_entities_share(graph, exported, patterns):
+    query = f"SELECT * {{ {patterns} }}"
+    assert bag(ours(graph, query)) == bag(exported.query(query, prefixes=to_rdf.PREFIXES)) != {}
+
+
 def agree(release, store, seeds):
     answered = 0
     for seed in seeds:

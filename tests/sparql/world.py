@@ -138,6 +138,7 @@ def _entities(rng):
         links = {
             site: {"site": site, "title": f"{id_} ({rng.choice('xé?')})", "badges": some(["Q7"])} for site in sites
         }
+        links |= {"enwiki": {"site": "enwiki", "title": "Shared", "badges": []}} if id_ in ITEMS[:2] else {}
         yield named(id_, statements, sitelinks=links)
     for id_, datatype in list(DATATYPES.items())[1:]:  # P31 is only used.
         yield named(id_, _random_statements(rng, 1), type="property", datatype=datatype)

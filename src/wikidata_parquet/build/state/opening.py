@@ -27,7 +27,7 @@ from wikidata_parquet.settings import Settings
 from wikidata_parquet.sources.dumps.dump import leading_name
 from wikidata_parquet.sources.finding import Input, Search, find_inputs, places_of
 from wikidata_parquet.sources.paths import is_unmatched_glob
-from wikidata_parquet.url_secrets import printable
+from wikidata_parquet.url_secrets import without_secrets
 
 
 def open_build(
@@ -60,7 +60,7 @@ def _begun_with_same_source(run: Run) -> Work | None:
         if work.is_done(Job("promote")) and settings.wants_newest:
             continue
         plan = stored_plan(work)
-        is_same_setting = settings.source_text in (plan.places["source"], printable(plan.places["source"] or ""))
+        is_same_setting = settings.source_text in (plan.places["source"], without_secrets(plan.places["source"] or ""))
         is_same_name = could_be_named(settings, plan.header.source.name, work.root.name)
         if is_same_setting and is_same_name and not (settings.takes_changes and _is_other_update(run, work, plan)):
             return work

@@ -24,6 +24,7 @@ _PARSED_FOOTER_GROWTH = 8
 _FOOTER_BYTES_PER_COLUMN_CHUNK = 100  # 88 were measured in `triples`
 _MOST_GROUPS_IN_REQUEST = 16
 _SMALL_GROUP_ROWS = 16_384
+_BYTES_OF_A_BATCH = 20_000  # beside its values, with the columns of `claims`
 _MOST_CACHED_BYTES = 10_000_000  # a row group of statements would push out hundreds of others
 
 
@@ -169,8 +170,18 @@ class PartFile:
     def find(self, group: RowGroup, ids: Ids, columns: Sequence[str]) -> pa.RecordBatch | None:
         """Returns `id` and the other columns for the rows of these ids, or None if the row group has no such rows.
 
-        In a large row group the ids are read first, so that the other columns are read only if some id is there.
+        The rows of a single id are cached, since a row group of statements is too large for that.
         """
+        if len(ids) != 1 or group.rows <= _SMALL_GROUP_ROWS:
+            return self._find(group, ids, columns)
+        key = (self._name, group.number, ids[0].as_py(), *columns)
+        if (rows := self.ref.cache.get(key)) is None and (rows := self._find(group, ids, columns)) is not None:
+            self.ref.cache.put(key, rows, rows.get_total_buffer_size() + _BYTES_OF_A_BATCH)
+        found: pa.RecordBatch | None = rows
+        return found
+
+    def _find(self, group: RowGroup, ids: Ids, columns: Sequence[str]) -> pa.RecordBatch | None:
+        """In a large row group the ids are read first, and the other columns only if some id is there."""
 
         def read(names: Sequence[str]) -> pa.RecordBatch:
             return self._cached((group.number, *names), ids, lambda: self.read(group, names))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.datasets import Dataset
@@ -11,6 +12,7 @@ from wikidata_parquet.reader.database.database import Database
 from wikidata_parquet.reader.database.views import literal
 from wikidata_parquet.reader.lists.written_ids import ID_PREFIX, WRITTEN_ID
 from wikidata_parquet.reader.values.labels import label_sources
+from wikidata_parquet.reader.values.lexeme_terms import takes_any_language
 
 # Joining with an unnested list makes DuckDB pass the ids to the scan, which then skips row groups. A plain WHERE would
 # read the whole language. A lexeme's term in any language is the last resort.
@@ -25,7 +27,7 @@ _TERM_MACRO = """
     );
 
     CREATE MACRO {name}
-    (entity) AS internal.best_{name}(internal.named(entity), {chain}::VARCHAR[], list_contains({chain}, 'mul')),
+    (entity) AS internal.best_{name}(internal.named(entity), {chain}::VARCHAR[], {takes_any}),
     (entity, language_) AS internal.best_{name}(internal.named(entity), internal.chain_of(language_), true);
 """
 _LANGUAGE_MACROS = """
@@ -87,12 +89,13 @@ def add_macros(database: Database, chain: Sequence[str], chosen_set: str | None)
 
     chains = "".join(f";{code}={' '.join(some)}" for code, some in chains_by_language(catalog).items())
     run(_LANGUAGE_MACROS.format(prefix=literal(f"^{ID_PREFIX}"), chains=literal(chains)))
+    term_macro = partial(_TERM_MACRO.format, chain=literal(chain), takes_any=takes_any_language(chain))
     with suppress(UserError):
         rows = views.terms("labels", label_sources(catalog, None))
-        run(_TERM_MACRO.format(name="label", chain=literal(list(chain)), rows=rows))
+        run(term_macro(name="label", rows=rows))
     if catalog.has("descriptions", None):
         rows = views.terms("descriptions", catalog.datasets("descriptions", None))
-        run(_TERM_MACRO.format(name="description", chain=literal(list(chain)), rows=rows))
+        run(term_macro(name="description", rows=rows))
 
 
 def _add_classes(database: Database, statements: Sequence[Dataset]) -> None:

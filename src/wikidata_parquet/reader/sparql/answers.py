@@ -26,10 +26,11 @@ class _Type(NamedTuple):
     sql: str  # null for a term that is not of the type
 
 
+_EXACT = Kind.INTEGER | Kind.DECIMAL
 _MOMENT = "CASE WHEN abs(sparql.year({moment})) < 262000 THEN make_timestamp_ms(sparql.seconds({moment}) * 1000) END"
 # A column has the first of these types that all its terms are of. If there is none, it is text.
 _TYPES = (
-    _Type(Kind.INTEGER, "try_cast({integer} AS BIGINT)"),
+    _Type(_EXACT, "CASE WHEN NOT contains({exact}, '.') THEN try_cast({exact} AS BIGINT) END"),
     _Type(Kind.NUMBER, "try_cast({number} AS DOUBLE)"),
     _Type(Kind.BOOLEAN, "({boolean} = 'true')"),
     _Type(Kind.MOMENT, f"CASE WHEN ends_with({{moment}}, 'T00:00:00Z') THEN ({_MOMENT})::DATE END"),
@@ -75,7 +76,7 @@ class Answer:
             yield pl.DataFrame()
 
     def _typed(self, name: str, value: Value) -> str:
-        kinds = {"integer": Kind.INTEGER, "number": Kind.NUMBER, "boolean": Kind.BOOLEAN, "wkt": Kind.WKT}
+        kinds = {"exact": _EXACT, "number": Kind.NUMBER, "boolean": Kind.BOOLEAN, "wkt": Kind.WKT}
         texts = {word: text_of(value, kind) for word, kind in kinds.items()} | {"moment": moment_of(value)}
         is_unknown = f"starts_with({value.term}, {literal(f'<{UNKNOWN_VALUES}')})"
         for sql in (type_.sql.format(**texts) for type_ in _TYPES if type_.kinds & value.kinds):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import reduce
 
 from wikidata_parquet.reader.sparql.compiler.matching import require_comparable
-from wikidata_parquet.reader.sparql.compiler.plan import PLACE, UNBOUND, Binding, Plan, Relation
+from wikidata_parquet.reader.sparql.compiler.plan import PLACE, UNBOUND, Binding, Plan, Relation, one_home
 from wikidata_parquet.reader.sparql.language.algebra import Variable
 
 
@@ -71,7 +71,7 @@ def _both(variable: Variable, one: Binding, other: Binding) -> Binding:
     if not (one.is_certain and other.is_certain):
         return one if one.is_certain else other if other.is_certain else one.either(other)
     constants = other.constants if one.constants is None else one.constants
-    return Binding(one.kinds & other.kinds, True, constants, one.home & other.home)
+    return Binding(one.kinds & other.kinds, True, constants, one_home(one.home, other.home))
 
 
 def _compatible(plan: Plan, left: Relation, right: Relation) -> tuple[list[str], str]:

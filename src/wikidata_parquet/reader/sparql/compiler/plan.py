@@ -34,6 +34,11 @@ class Binding:
         return Binding(self.kinds | other.kinds, is_certain, constants, self.home.either(other.home))
 
 
+def one_home(first: Choice, second: Choice) -> Choice:
+    """Each of two homes has the whole node, but what they have in common need not."""
+    return first if first.queries or "entity" in first.values or second == Choice() else second
+
+
 UNBOUND = Binding(NO_KIND, is_certain=False)
 
 

@@ -37,7 +37,8 @@ class Scanner:
         for triple, match in sure.items():
             rows = match.rule.rows
             for term, forms in zip(triple.terms, match.slots, strict=True):
-                if [form.sql for form in forms] == [form.sql for form in rows.identity]:
+                is_second = any(sure[one].rule is match.rule and key == (rows, term) for one, key in keys.items())
+                if [form.sql for form in forms] == [form.sql for form in rows.identity] and not is_second:
                     keys[triple] = rows, term
             parents = (one for one in sure if sure[one].rule.rows is rows.parent and one.object == triple.subject)
             if parent := next((one for one in parents if one not in keys), None):
@@ -87,8 +88,10 @@ class Scanner:
         choice, tests = Choice(), [match.rule.when for match in star]
         terms: dict[Variable, str] = {}
         forms_of: dict[Variable, Forms] = {}
-        for term, forms in (pair for match in star for pair in zip(match.triple.terms, match.slots, strict=True)):
-            wanted = scope.of(term)
+        slots = [pair for match in star for pair in zip(match.triple.terms, match.slots, strict=True)]
+        shared = {term for term, forms in slots if not all(form.is_only_at_home for form in forms)}
+        for term, forms in slots:
+            wanted = replace(scope.of(term), home=Choice()) if term in shared else scope.of(term)
             choice &= reduce(Choice.either, (_choice(form, wanted) for form in forms))
             tests.append(any_of([_test(form, wanted, is_alone=len(forms) == 1) for form in forms]))
             if isinstance(term, Variable):
@@ -99,12 +102,10 @@ class Scanner:
         rows = star[0].rule.rows
         types = frozenset(form.value_type for match in star for form in match.slots[-1] if form.value_type)
         choice = replace(choice, value_types=types)
-        selected = self._tables.select(
-            rows, choice, self._nodes(choice, star[0].rule.subject[0].kind) if rows is VALUE_NODES else None
-        )
-        is_distinct = max(match.rule.repeats for match in star) > (
-            Repeats.RARELY if scope.may_repeat else Repeats.NEVER
-        )
+        nodes = self._nodes(choice, star[0].rule.subject[0].kind) if rows is VALUE_NODES else None
+        selected = self._tables.select(rows, choice, nodes)
+        tolerated = Repeats.RARELY if scope.may_repeat else Repeats.NEVER
+        is_distinct = all(match.rule.repeats > tolerated for match in star)
         columns = self._plan.select({one: terms[one] for one in sorted(terms, key=self._plan.column)})
         joins = "".join(f" {join}" for join in dict.fromkeys(match.rule.join for match in star) if join)
         where = " AND ".join(test for test in dict.fromkeys(tests) if test != "true") or "true"

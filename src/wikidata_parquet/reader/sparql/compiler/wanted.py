@@ -6,7 +6,7 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from wikidata_parquet.reader.sparql.compiler.plan import Plan, Relation
+from wikidata_parquet.reader.sparql.compiler.plan import Plan, Relation, one_home
 from wikidata_parquet.reader.sparql.graph.choice import ENDLESS, Choice
 from wikidata_parquet.reader.sparql.language.algebra import Call, Constant, Expression, Term, Variable
 from wikidata_parquet.reader.sparql.language.terms import NO_KIND, Kind, kind_of
@@ -50,7 +50,7 @@ class Wanted:
             frozenset.intersection(*constants) if constants else None,
             self.languages or other.languages,
             min(sources, key=lambda source: source.relation.rows, default=None),
-            self.home & other.home,
+            one_home(other.home, self.home),
         )
 
 

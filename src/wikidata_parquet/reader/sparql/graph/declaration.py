@@ -37,6 +37,11 @@ def _text(language: str, text: str) -> Forms:
     return computed(Kind.TEXT, f"'@' || lower({language}) || ' ' || {text}")
 
 
+def _shared(forms: Forms) -> Forms:
+    """Many statements have the same reference, and by mistake two items can have the same page."""
+    return tuple(replace(form, is_only_at_home=False) for form in forms)
+
+
 def _property(prefix: str, column: str = "property") -> Forms:
     return prefixed(Kind[prefix.upper()], named_term(f"{prefix}:"), column)
 
@@ -163,7 +168,11 @@ def _statement_rules() -> Iterator[Rule]:
     yield from _snak_rules(_STATEMENTS, statement, "ps", "id, position")
     yield from _snak_rules(_QUALIFIERS, _statement("statement_property"), "pq", "id, position")
     yield Rule(
-        _REFERENCES, _statement("statement_property"), name("prov:wasDerivedFrom"), _REFERENCE, repeats=Repeats.RARELY
+        _REFERENCES,
+        _statement("statement_property"),
+        name("prov:wasDerivedFrom"),
+        _shared(_REFERENCE),
+        repeats=Repeats.RARELY,
     )
     yield from _snak_rules(_REFERENCE_SNAKS, _REFERENCE, "pr", "reference")
 
@@ -239,12 +248,15 @@ def _term_and_page_rules() -> Iterator[Rule]:
     yield Rule(_table("descriptions", "language"), _NAMED, name("schema:description"), _TERM)
     yield Rule(_table("aliases", "language"), _NAMED, name("skos:altLabel"), _TERM, repeats=Repeats.RARELY)
     title = replace(*_text("tag", "title"), keys=(Key("title", r"(?s)^@\S* (.*)"),))
-    yield Rule(_LINKS, _PAGE, name("rdf:type"), name("schema:Article"))
-    yield Rule(_LINKS, _PAGE, name("schema:about"), _entity("id", Kind.ITEM))
-    yield Rule(_LINKS, _PAGE, name("schema:isPartOf"), _SITE)
-    yield Rule(_LINKS, _PAGE, name("schema:inLanguage"), prefixed(Kind.STRING, '"', "tag"))
-    yield Rule(_LINKS, _PAGE, name("schema:name"), (title,))
-    yield Rule(_BADGES, _PAGE, name("wikibase:badge"), _entity("badge", Kind.ITEM), repeats=Repeats.RARELY)
+    yield Rule(_LINKS, _shared(_PAGE), name("schema:about"), _entity("id", Kind.ITEM))
+    for predicate, object_ in {
+        "rdf:type": name("schema:Article"),
+        "schema:isPartOf": _SITE,
+        "schema:inLanguage": prefixed(Kind.STRING, '"', "tag"),
+        "schema:name": (title,),
+    }.items():
+        yield Rule(_LINKS, _PAGE, name(predicate), object_, repeats=Repeats.RARELY)
+    yield Rule(_BADGES, _shared(_PAGE), name("wikibase:badge"), _entity("badge", Kind.ITEM), repeats=Repeats.RARELY)
     yield Rule(SITES, _SITE, name("wikibase:wikiGroup"), prefixed(Kind.STRING, '"', "family"), repeats=Repeats.RARELY)
 
 

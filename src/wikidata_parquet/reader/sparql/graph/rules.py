@@ -44,8 +44,9 @@ class Form:
     constant: str | None = None
     value_type: str | None = None  # only properties of this type have it
     language_column: str | None = None
-    # The rows that describe a node have the same values in these columns, by their roles, as any row that names it.
-    home: tuple[tuple[str, str], ...] = ()
+    # A node is described in full by the rows that have the same values in these columns as a row that names it.
+    home: tuple[tuple[str, str], ...] = ()  # the role of each column, and its name here
+    is_only_at_home: bool = True  # False if other rows can name the node in this way too
 
 
 Forms: TypeAlias = tuple[Form, ...]

@@ -108,6 +108,8 @@ class _Rewriter:
                 new = replace(node, expression=self._within(node.expression, labelling))
             case Call():
                 new = replace(node, arguments=self._within(node.arguments, labelling))
+            case Constant():  # The Query Service's editor fills this in wherever it stands.
+                new = Constant(node.term.replace("[AUTO_LANGUAGE]", self._auto_languages[0]))
             case Aggregate():
                 new = replace(node, argument=self._within(node.argument, labelling))
         return new  # type: ignore[return-value]

@@ -144,6 +144,7 @@ DATATYPES = {
 }
 ENTITY_LETTERS = {"Q": Kind.ITEM, "P": Kind.PROPERTY, "L": Kind.LEXEME}
 
+_LONGEST_INTEGER = len("i") + 18  # that is sure to fit in 64 bits
 _KINDS_BY_CHARACTER = {character: kind for kind, character in FIRST_CHARACTERS.items()}
 _KINDS_BY_NAMESPACE = {PREFIXES[str(kind.name).lower()]: kind for kind in Kind.PREDICATE} | {
     PREFIXES["wdref"]: Kind.REFERENCE,
@@ -180,4 +181,6 @@ def short_name(term: str) -> str:
 def kind_of(term: str) -> Kind:
     if term[0] == "<":
         return _KINDS_BY_NAMESPACE.get(term[1 : term.rfind("/") + 1], Kind.OTHER_IRI)
+    if term[0] == "i" and len(term) > _LONGEST_INTEGER:  # It is computed with as a decimal is.
+        return Kind.INTEGER | Kind.DECIMAL
     return _KINDS_BY_CHARACTER.get(term[0]) or ENTITY_LETTERS.get(term[0], Kind.ITEM)
