@@ -175,10 +175,10 @@ class PartFile:
         if len(ids) != 1 or group.rows <= _SMALL_GROUP_ROWS:
             return self._find(group, ids, columns)
         key = (self._name, group.number, ids[0].as_py(), *columns)
-        if (rows := self.ref.cache.get(key)) is None and (rows := self._find(group, ids, columns)) is not None:
+        rows: pa.RecordBatch | None = self.ref.cache.get(key)
+        if rows is None and (rows := self._find(group, ids, columns)) is not None:
             self.ref.cache.put(key, rows, rows.get_total_buffer_size() + _BYTES_OF_A_BATCH)
-        found: pa.RecordBatch | None = rows
-        return found
+        return rows
 
     def _find(self, group: RowGroup, ids: Ids, columns: Sequence[str]) -> pa.RecordBatch | None:
         """In a large row group the ids are read first, and the other columns only if some id is there."""

@@ -128,6 +128,8 @@ class Database:
         except (duckdb.Error, OSError, pa.ArrowException) as error:
             if own := own_message(error):
                 raise UserError(own) from error
+            if isinstance(error, duckdb.ParserException | duckdb.BinderException):
+                raise UserError(f"DuckDB refuses the SQL for this ({str(error):.300}). Please report it.") from error
             if "Out of Memory" in str(error) or "wikidata-duckdb-" in str(error):
                 raise no_room("the rows that are being joined and sorted", error) from error
             raise UserError(

@@ -65,8 +65,9 @@ def compare(operator: str, left: Value, right: Value) -> Value:
 def _by_value(operator: str, left: Value, right: Value) -> list[str]:
     tests = []
     if left.kinds & Kind.NUMBER and right.kinds & Kind.NUMBER:
-        has_nan = (left.kinds | right.kinds) & Kind.DOUBLE  # which DuckDB takes for the greatest number
-        template = f"{{0}} {operator} {{1}}" + " AND NOT isnan({0}) AND NOT isnan({1})" * bool(has_nan)
+        template = f"{{0}} {operator} {{1}}"
+        if (left.kinds | right.kinds) & Kind.DOUBLE:  # DuckDB takes NaN for the greatest number.
+            template = f"CASE {template} WHEN true THEN NOT (isnan({{0}}) OR isnan({{1}})) WHEN false THEN false END"
         tests.append(once(template, number_of(left), number_of(right)))
     if left.kinds & Kind.MOMENT and right.kinds & Kind.MOMENT:
         tests.append(f"{seconds_of(left)} {operator} {seconds_of(right)}")
