@@ -129,7 +129,7 @@ class Database:
             if own := own_message(error):
                 raise UserError(own) from error
             if isinstance(error, duckdb.ParserException | duckdb.BinderException):
-                raise UserError(f"DuckDB refuses the SQL for this ({str(error):.300}). Please report it.") from error
+                raise UserError(f"DuckDB refuses the SQL for this ({error!s:.300}). Please report it.") from error
             if "Out of Memory" in str(error) or "wikidata-duckdb-" in str(error):
                 raise no_room("the rows that are being joined and sorted", error) from error
             raise UserError(
