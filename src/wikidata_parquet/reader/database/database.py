@@ -20,7 +20,8 @@ from wikidata_parquet.reader.database.views import Views, literal
 from wikidata_parquet.reader.temporary import no_room
 
 # For the commands that promise bounded memory. What does not fit is spilled to the temporary folder.
-BOUNDED = {"memory_limit": "600MB", "threads": 4}
+# With four threads, the memory that each reserves for a join and a DISTINCT is too much for five million ids.
+BOUNDED = {"memory_limit": "600MB", "threads": 2}
 # For queries that users write.
 ROOMY = {"memory_limit": f"{max(2000, 250 * (os.cpu_count() or 1))}MB"}
 # Up to so many values of a join are passed on to a scan, which then skips the row groups without them.
@@ -62,7 +63,7 @@ class Database:
 
     def __init__(self, catalog: Catalog, **settings: Any) -> None:
         self.catalog, self.views = catalog, Views(catalog)
-        self.connection = engine.connect(**settings | ({"threads": catalog.threads} if catalog.is_remote else {}))
+        self.connection = engine.connect(**({"threads": catalog.threads} if catalog.is_remote else {}) | settings)
         self.connection.register_filesystem(self.views.files)
         self.connection.execute(_SETTINGS)
         if catalog.is_remote:

@@ -9,7 +9,7 @@ from wikidata_parquet.reader.sparql.compiler.matching import Match, constants_of
 from wikidata_parquet.reader.sparql.compiler.plan import NULL, Binding, Plan, Relation
 from wikidata_parquet.reader.sparql.compiler.wanted import Scope, Wanted, kinds_of
 from wikidata_parquet.reader.sparql.graph.choice import ENDLESS, Choice, Selected, is_among
-from wikidata_parquet.reader.sparql.graph.declaration import NAMED_BY_VALUE, RULES, VALUE_NODES
+from wikidata_parquet.reader.sparql.graph.declaration import NAMED_BY_VALUE, RULES, SITES, VALUE_NODES
 from wikidata_parquet.reader.sparql.graph.rules import Form, Forms, Repeats, Rule
 from wikidata_parquet.reader.sparql.graph.tables import Tables
 from wikidata_parquet.reader.sparql.language.algebra import Constant, Triple, Variable, mentioned
@@ -17,6 +17,7 @@ from wikidata_parquet.reader.sparql.language.terms import ENTITY_LETTERS, NO_KIN
 
 Star = tuple[Triple, ...]  # patterns that are all matched by one row
 
+_ONLY_LOOKED_UP = (VALUE_NODES, SITES)  # To start with one of these would narrow nothing.
 _RULES_OF_TABLES = [rule for rule in RULES if rule.rows is not VALUE_NODES]
 
 
@@ -50,7 +51,7 @@ class Scanner:
 
     def estimate(self, star: Star, scope: Scope) -> float:
         return sum(
-            ENDLESS if some[0].rule.rows is VALUE_NODES else self._branch(some, scope).selected.rows
+            ENDLESS if some[0].rule.rows in _ONLY_LOOKED_UP else self._branch(some, scope).selected.rows
             for some in self._alternatives(star, scope, RULES)
         )
 

@@ -9,6 +9,9 @@ from wikidata_parquet.reader.database.views import literal
 
 ENDLESS = 1e15  # the estimate for what should be read only if nothing else can narrow it
 ROWS_OF_ENTITY = 3  # in one table, of one property or language
+SHARE_OF_A_PROPERTY = 0.1  # of the rows that are not sorted by it
+# How many rows have one value in a column, where that is more than for an entity.
+_ROWS_OF_ONE = {"value": 100} | dict.fromkeys(["property", "statement_property", "site_url", "tag", "language"], 10_000)
 
 
 class Selected(NamedTuple):
@@ -69,7 +72,7 @@ class Choice:
         for column, query in self.queries.items():
             if query.is_required or (column not in self.values and query.rows < max(selected.rows, FEW_VALUES)):
                 tests.append(f"{column} IN ({query.sql})")
-                rows = min(rows, query.rows * (ROWS_OF_ENTITY if column != "value" else 100))
+                rows = min(rows, query.rows * _ROWS_OF_ONE.get(column, ROWS_OF_ENTITY))
         if "id" in self.values:
             rows = min(rows, len(self.values["id"]) * ROWS_OF_ENTITY)
         return Selected(f"FROM ({selected.sql}) WHERE {' AND '.join(tests)}" if tests else selected.sql, rows)

@@ -9,7 +9,7 @@ from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.access.id_sets import id_set
 from wikidata_parquet.reader.access.parts import PartRef
 from wikidata_parquet.reader.database.database import FEW_VALUES, Database
-from wikidata_parquet.reader.sparql.graph.choice import ROWS_OF_ENTITY, Choice, Selected
+from wikidata_parquet.reader.sparql.graph.choice import ROWS_OF_ENTITY, SHARE_OF_A_PROPERTY, Choice, Selected
 from wikidata_parquet.reader.sparql.graph.sizes import parts_by_id
 
 _PROPERTIES = 15_000  # about as many as Wikidata has
@@ -28,7 +28,7 @@ class ByIds:
         if choice.letters == "P":
             rows = min(selected.rows, _PROPERTIES * (1 if table == "entities" else ROWS_OF_ENTITY))
             selected = Selected(f"FROM ({selected.sql}) WHERE id >= 'P' AND id < 'Q'", rows)
-        narrowed = selected._replace(rows=selected.rows * (0.1 if "property" in choice.values else 1))
+        narrowed = selected._replace(rows=selected.rows * (SHARE_OF_A_PROPERTY if "property" in choice.values else 1))
         if query := choice.queries.get("id"):
             # Without any id, DuckDB would have no filter to skip row groups by, and would read ahead for nothing.
             never_empty = query._replace(sql=f"({query.sql}) UNION ALL SELECT ''")

@@ -3,7 +3,7 @@
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.kinds import LEXEME
 from wikidata_parquet.reader.database.database import FEW_VALUES, Database
-from wikidata_parquet.reader.sparql.graph.choice import Choice, Selected, union
+from wikidata_parquet.reader.sparql.graph.choice import SHARE_OF_A_PROPERTY, Choice, Selected, union
 from wikidata_parquet.reader.sparql.graph.id_order import ByIds
 from wikidata_parquet.reader.sparql.graph.reference_stream import ReferenceStream
 from wikidata_parquet.reader.sparql.graph.sizes import parts_by_value, rows_by_value
@@ -68,7 +68,7 @@ class StatementTables:
             stream = ReferenceStream(self._catalog, dataset, properties, has_snaks, choice.value_types)
             self._database.connection.register(self._streams[key], stream)
         rows = self._catalog.manifests[dataset].counts.rows
-        return Selected(f"FROM {self._streams[key]}", rows if properties is None else rows / 10)
+        return Selected(f"FROM {self._streams[key]}", rows if properties is None else rows * SHARE_OF_A_PROPERTY)
 
     def _from_either(self, dataset: Dataset, choice: Choice) -> list[Selected]:
         claims = Dataset(dataset.set, "claims") if self._catalog.has("claims", dataset.set) else None

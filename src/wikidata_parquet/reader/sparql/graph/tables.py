@@ -3,13 +3,14 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from math import prod
 
 from wikidata_parquet.errors import first_ten
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.kinds import ITEM, LEXEME
 from wikidata_parquet.reader.database.database import FEW_VALUES, Database
 from wikidata_parquet.reader.database.views import literal
-from wikidata_parquet.reader.sparql.graph.choice import Choice, Selected, union
+from wikidata_parquet.reader.sparql.graph.choice import SHARE_OF_A_PROPERTY, Choice, Selected, union
 from wikidata_parquet.reader.sparql.graph.id_order import ByIds
 from wikidata_parquet.reader.sparql.graph.rules import Rows
 from wikidata_parquet.reader.sparql.graph.sites import Site, site_named
@@ -46,7 +47,8 @@ class Tables:
             tables[table] = self.table(table, choice.renamed(rows.sources[table]))
         sql = rows.sql.format(**{table: f"({selected.sql})" for table, selected in tables.items()})
         rest = choice.without([column for names in rows.sources.values() for column in names])
-        estimate = next(tables[table].rows for table in rows.sources) * _SHARE_OF_A_VALUE ** len(rest.values)
+        shares = (SHARE_OF_A_PROPERTY if column == "property" else _SHARE_OF_A_VALUE for column in rest.values)
+        estimate = next(tables[table].rows for table in rows.sources) * prod(shares)
         return rest.applied_to(Selected(sql, estimate))
 
     def table(self, name: str, choice: Choice) -> Selected:
