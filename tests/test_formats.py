@@ -45,6 +45,16 @@ def test_an_unfinished_build_is_kept_while_its_source_is_gone(written):
     assert sorted(written.rglob("*")) == before
 
 
+def test_sparql_reads_format_1_and_names_what_that_lacks(written):
+    release = open_release(written / "finished/published")
+    statements = release.sparql("SELECT (COUNT(*) AS ?n) { ?s wikibase:rank ?rank }").item()
+    assert statements == len(release.scan("claims").collect()) > 0
+    id_, language, label = release.scan("labels").collect().row(0)
+    assert release.sparql(f"SELECT ?l {{ wd:{id_} rdfs:label ?l FILTER(LANG(?l) = '{language}') }}").item() == label
+    with pytest.raises(UserError, match="has format 1, without the counts"):
+        release.sparql("ASK { ?x wikibase:sitelinks ?n }")
+
+
 def test_a_finished_build_stays_finished(tmp_path):
     folder = unpack("2-with-finished-work.tar.xz", tmp_path) / "finished"
     config = {"source": tmp_path / "dump.json.gz", "tables": "entities,labels"}

@@ -79,7 +79,7 @@ class Tables:
     def _counts(self, choice: Choice) -> Selected:
         if "sitelinks" not in self._catalog.schema("entities").names:
             raise QueryError(
-                f"{self._catalog.location} has format 1, without the counts of statements and sitelinks. Update it."
+                f"{self._catalog.location} has format 1, without the counts of statements and sitelinks. Build afresh."
             )
         return self._plain("entities", choice)
 
