@@ -175,8 +175,9 @@ class PartFile:
         if len(ids) != 1 or group.rows <= _SMALL_GROUP_ROWS:
             return self._find(group, ids, columns)
         key = (self._name, group.number, ids[0].as_py(), *columns)
-        rows: pa.RecordBatch | None = self.ref.cache.get(key)
-        if rows is None and (rows := self._find(group, ids, columns)) is not None:
+        if (cached := self.ref.cache.get(key)) is not None:
+            return cached
+        if (rows := self._find(group, ids, columns)) is not None:
             self.ref.cache.put(key, rows, rows.get_total_buffer_size() + _BYTES_OF_A_BATCH)
         return rows
 
