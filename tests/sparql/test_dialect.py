@@ -217,6 +217,11 @@ def test_a_statement_is_found_by_its_iri_and_shows_it(rows):
     assert rows("SELECT (COUNT(*) AS ?n) { wd:Q30 p:P17 ?s FILTER(IRI(STR(?s)) = ?s) }") == [(2,)]
 
 
+def test_a_value_node_can_be_compared_with_its_iri(rows):
+    ((node,),) = rows("SELECT ?node { wd:Q1 p:P569/psv:P569 ?node }")
+    assert rows(f"SELECT ?x {{ ?x p:P569/psv:P569 ?node FILTER(?node = <{node}>) }}") == [("Q1",)]
+
+
 def test_columns_are_typed_and_an_unknown_value_is_counted(release, caplog):
     frame = release.sparql("""
         SELECT ?x ?day ?people ?place ?metres (1 AS ?one) (true AS ?yes) ?nothing {

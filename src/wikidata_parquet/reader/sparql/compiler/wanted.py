@@ -114,7 +114,7 @@ def wanted_by_filter(expression: Expression) -> dict[Variable, Wanted]:
 
 def _wanted_among(subject: Expression, terms: list[str]) -> dict[Variable, Wanted]:
     match subject:
-        case Variable() if not kinds_of(terms) & EQUAL_BY_VALUE:
+        case Variable() if not kinds_of(terms) & (EQUAL_BY_VALUE | Kind.NODE_BY_NAME):
             return {subject: Wanted.among(terms)}
         case Call("LANG", (Variable() as variable,)) if '"' not in terms:
             return {variable: Wanted(Kind.TEXT, languages=frozenset(term[1:] for term in terms))}
