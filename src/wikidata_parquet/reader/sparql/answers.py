@@ -10,9 +10,9 @@ import polars as pl
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.reader.database.views import literal
 from wikidata_parquet.reader.progress import log
-from wikidata_parquet.reader.sparql.compiler.values import Value, by_kind, moment_of, text_of
+from wikidata_parquet.reader.sparql.compiler.values import Value, by_kind, is_unknown, moment_of, text_of
 from wikidata_parquet.reader.sparql.engine import Compiled, Engine
-from wikidata_parquet.reader.sparql.language.terms import UNKNOWN_VALUES, Kind
+from wikidata_parquet.reader.sparql.language.terms import Kind
 from wikidata_parquet.reader.sparql.spelling import spelled
 
 ResultFormat = Literal["json", "xml", "csv", "tsv"]
@@ -78,9 +78,8 @@ class Answer:
     def _typed(self, name: str, value: Value) -> str:
         kinds = {"exact": _EXACT, "number": Kind.NUMBER, "boolean": Kind.BOOLEAN, "wkt": Kind.WKT}
         texts = {word: text_of(value, kind) for word, kind in kinds.items()} | {"moment": moment_of(value)}
-        is_unknown = f"starts_with({value.term}, {literal(f'<{UNKNOWN_VALUES}')})"
         for sql in (type_.sql.format(**texts) for type_ in _TYPES if type_.kinds & value.kinds):
-            counts = f"[count({sql}), count({value.term}), count(*) FILTER ({is_unknown})]"
+            counts = f"[count({sql}), count({value.term}), count(*) FILTER ({is_unknown(value)})]"
             typed, bound, unknown = self._database.run(f"SELECT {counts} FROM sparql.answer")
             if typed + unknown == bound and (typed or not value.kinds & Kind.ENTITY):
                 if unknown:

@@ -8,11 +8,13 @@ from wikidata_parquet.reader.sparql.compiler import operators
 from wikidata_parquet.reader.sparql.compiler.casts import KINDS_OF_DATATYPES, cast, with_datatype
 from wikidata_parquet.reader.sparql.compiler.python_functions import PythonFunctions
 from wikidata_parquet.reader.sparql.compiler.values import (
+    LANGUAGE_OR_DATATYPE,
     STRING_TAG,
     Value,
     by_kind,
     constant,
     is_of,
+    is_unknown,
     moment_of,
     number_of,
     of_number,
@@ -24,7 +26,7 @@ from wikidata_parquet.reader.sparql.compiler.values import (
     truth_of,
     words_of,
 )
-from wikidata_parquet.reader.sparql.language.terms import DATATYPES, UNKNOWN_VALUES, Kind, expanded, named_term
+from wikidata_parquet.reader.sparql.language.terms import DATATYPES, Kind, expanded, named_term
 
 Function = Callable[..., Value]
 
@@ -96,7 +98,7 @@ def _with_language(text: Value, language: Value) -> Value:
 
 def _datatype(value: Value) -> Value:
     known = {kind: literal(named_term(name)) for kind, name in DATATYPES.items()}
-    return Value(Kind.OTHER_IRI, by_kind(value, known | {Kind.OTHER_LITERAL: "'<' || split_part({0}, ' ', 1)[2:]"}))
+    return Value(Kind.OTHER_IRI, by_kind(value, known | {Kind.OTHER_LITERAL: f"'<' || {LANGUAGE_OR_DATATYPE}"}))
 
 
 def _iri(python: PythonFunctions, value: Value, base: Value | None = None) -> Value:
@@ -142,10 +144,6 @@ def _globe(value: Value) -> Value:
     return Value(_ANY_IRI, once("CASE WHEN {0}['latitude'] IS NOT NULL THEN {0}['globe'] END", _point(value)))
 
 
-def _is_unknown(value: Value) -> Value:
-    return of_truth(f"starts_with({value.term}, {literal(f'<{UNKNOWN_VALUES}')})")
-
-
 def _blank(name: Value | None = None) -> Value:
     return Value(Kind.BLANK, "('_' || md5(uuid()::VARCHAR))")
 
@@ -186,9 +184,9 @@ ON_TERMS: dict[str, Function] = {
     "ISBLANK": lambda value: of_truth(is_of(value, Kind.BLANK)),
     "ISLITERAL": lambda value: of_truth(is_of(value, Kind.LITERAL)),
     "ISNUMERIC": lambda value: of_truth(is_of(value, Kind.NUMBER)),
-    "LANG": lambda value: _string(by_kind(value, {Kind.TEXT: "split_part({0}, ' ', 1)[2:]", Kind.LITERAL: "''"})),
+    "LANG": lambda value: _string(by_kind(value, {Kind.TEXT: LANGUAGE_OR_DATATYPE, Kind.LITERAL: "''"})),
     "DATATYPE": _datatype,
-    "wikibase:isSomeValue": _is_unknown,
+    "wikibase:isSomeValue": lambda value: of_truth(is_unknown(value)),
 }
 BY_CHANCE: dict[str, Function] = {
     "RAND": lambda: of_number(Kind.DOUBLE, "random()"),

@@ -1,6 +1,7 @@
 """Compiles what a SELECT does with the solutions of its pattern: grouping, expressions, order, DISTINCT and LIMIT."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from wikidata_parquet.reader.sparql.compiler.aggregates import grouped
 from wikidata_parquet.reader.sparql.compiler.expressions import Context, Expressions
@@ -31,12 +32,12 @@ def modified(context: Context, relation: Relation, select: Select) -> Relation:
     kept = [variable for variable in variables if variable not in {label.variable for label in late}]
     kept += [label.subject for label in late if isinstance(label.subject, Variable) and label.subject not in kept]
     if not select.is_distinct:
-        relation = _sliced(context, relation, select, aggregates, is_sorted=False)
+        relation = _sliced(context, relation, select, aggregates)
     elif sorted_by <= set(kept) and not aggregates and not (select.order and relation.is_ordered):
-        relation = _sliced(context, _distinct(context, relation, kept), select, {}, is_sorted=False)
+        relation = _sliced(context, _distinct(context, relation, kept), select, {})
     else:  # Each distinct row takes the place of its first duplicate.
-        in_order = _sliced(context, relation, Select(select.where, order=select.order), aggregates, is_sorted=False)
-        relation = _sliced(context, _distinct(context, in_order, kept), select, {}, is_sorted=True)
+        in_order = _sliced(context, relation, Select(select.where, order=select.order), aggregates)
+        relation = _sliced(context, _distinct(context, in_order, kept), replace(select, order=()), {})
     return plan.project(_with_labels(context, plan.project(relation, kept), late), variables)
 
 
@@ -76,11 +77,11 @@ def _distinct(context: Context, relation: Relation, variables: Sequence[Variable
     return plan.add(sql, relation.bindings, relation.rows, is_ordered=True)
 
 
-def _sliced(context: Context, relation: Relation, select: Select, aggregates: Aggregates, is_sorted: bool) -> Relation:
-    """Applies ORDER BY, unless that is done already, and then OFFSET and LIMIT."""
+def _sliced(context: Context, relation: Relation, select: Select, aggregates: Aggregates) -> Relation:
+    """Applies ORDER BY, and then OFFSET and LIMIT."""
     plan, expressions = context.plan, Expressions(context, relation, aggregates)
     keys: dict[str, str] = {}  # the direction of each
-    for order in () if is_sorted else select.order:
+    for order in select.order:
         for key in sort_keys(expressions.named(expressions.value(order.expression))):
             keys.setdefault(key, "DESC NULLS LAST" if order.is_descending else "ASC NULLS FIRST")
     if not keys and not select.is_sliced:

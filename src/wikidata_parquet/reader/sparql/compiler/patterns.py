@@ -16,7 +16,13 @@ from wikidata_parquet.reader.sparql.compiler.plan import Binding, Plan, Relation
 from wikidata_parquet.reader.sparql.compiler.repetitions import repetition
 from wikidata_parquet.reader.sparql.compiler.scans import Scanner
 from wikidata_parquet.reader.sparql.compiler.values import truth_of
-from wikidata_parquet.reader.sparql.compiler.wanted import Scope, kinds_of, wanted_by_filter, wanted_by_rows
+from wikidata_parquet.reader.sparql.compiler.wanted import (
+    Scope,
+    kinds_of,
+    wanted_by_filter,
+    wanted_by_rows,
+    wanted_by_values,
+)
 from wikidata_parquet.reader.sparql.graph.tables import Tables
 from wikidata_parquet.reader.sparql.language.algebra import (
     Bind,
@@ -96,7 +102,7 @@ class Compiler:
             by_filters = by_filters.narrowed(wanted_by_filter(expression))
         scope = scope.narrowed(by_filters.wanted)
         for values in (element for element in elements if isinstance(element, Values)):
-            scope = scope.narrowed(wanted_by_rows(self.plan, self._values(values)))
+            scope = scope.narrowed(wanted_by_values(values))
         scope = with_inferred_kinds(self._tables, triples, scope)
         # A variable that a filter needs, and that only one OPTIONAL binds, must pass the filter there.
         binders = Counter([*outside, *(variable for element in elements for variable in mentioned(element))])
@@ -147,7 +153,7 @@ class Compiler:
         return self._scanner.scan(pattern, scope)
 
     def _values(self, values: Values) -> Relation:
-        columns = {variable: [row[place] for row in values.rows] for place, variable in enumerate(values.variables)}
+        columns = values.columns
         terms = {variable: f"unnest({literal(cells)}::VARCHAR[])" for variable, cells in columns.items()}
         bindings = {}
         for variable, cells in columns.items():

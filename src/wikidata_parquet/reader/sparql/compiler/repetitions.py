@@ -29,7 +29,7 @@ def repetition(plan: Plan, path: Repetition, scope: Scope, compile_: Compile) ->
     wanted = scope.of(near)
     edges = compile_(path.step.pattern, Scope({} if path.allows_many else {first: wanted}, may_repeat=True))
     start, end = plan.column(first), plan.column(second)
-    starts = _starts(plan, wanted) or (_all_nodes(plan, wanted, compile_) if path.allows_none else None)
+    starts = _starts(wanted) or (_all_nodes(plan, wanted, compile_) if path.allows_none else None)
 
     pairs = f"SELECT DISTINCT {start} AS origin, {end} AS reached FROM {edges.name}"
     near_kinds, far_kinds = edges.bindings[first].kinds, edges.bindings[second].kinds
@@ -57,7 +57,7 @@ def repetition(plan: Plan, path: Repetition, scope: Scope, compile_: Compile) ->
     return plan.add(sql, bindings, min(estimate(path, scope), edges.rows * _AHEAD))
 
 
-def _starts(plan: Plan, wanted: Wanted) -> tuple[str, Kind] | None:
+def _starts(wanted: Wanted) -> tuple[str, Kind] | None:
     if wanted.constants is not None:
         return f"SELECT unnest({literal(sorted(wanted.constants))}::VARCHAR[])", kinds_of(wanted.constants)
     return wanted.source and (f"SELECT {wanted.source.column} FROM {wanted.source.relation.name}", wanted.source.kinds)

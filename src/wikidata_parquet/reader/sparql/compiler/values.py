@@ -6,9 +6,17 @@ from dataclasses import dataclass
 
 from wikidata_parquet.reader.database.views import literal
 from wikidata_parquet.reader.sparql.compiler.plan import NULL
-from wikidata_parquet.reader.sparql.language.terms import FIRST_CHARACTERS, NO_KIND, PREFIXES, Kind, kind_of
+from wikidata_parquet.reader.sparql.language.terms import (
+    FIRST_CHARACTERS,
+    NO_KIND,
+    PREFIXES,
+    UNKNOWN_VALUES,
+    Kind,
+    kind_of,
+)
 
 STRING_TAG = "'\"'"
+LANGUAGE_OR_DATATYPE = "split_part({0}, ' ', 1)[2:]"  # a template for `by_kind`
 
 _PLAIN = re.compile(r"\w+|'[^']*'")  # a column or a constant
 _AFTER_SPACE = "{0}[strpos({0}, ' ') + 1:]"
@@ -85,6 +93,10 @@ def _is_of(kinds: Kind) -> str:
 
 def is_of(value: Value, kinds: Kind) -> str:
     return f"{by_kind(value, {kinds: 'true', Kind.ANY: 'false'})}::BOOLEAN"
+
+
+def is_unknown(value: Value) -> str:
+    return f"starts_with({value.term}, {literal(f'<{UNKNOWN_VALUES}')})"
 
 
 def text_of(value: Value, kinds: Kind = Kind.IRI | Kind.LITERAL) -> str:

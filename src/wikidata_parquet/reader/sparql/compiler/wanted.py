@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from wikidata_parquet.reader.sparql.compiler.plan import Plan, Relation, one_home
 from wikidata_parquet.reader.sparql.graph.choice import ENDLESS, Choice
-from wikidata_parquet.reader.sparql.language.algebra import Call, Constant, Expression, Term, Variable
+from wikidata_parquet.reader.sparql.language.algebra import Call, Constant, Expression, Term, Values, Variable
 from wikidata_parquet.reader.sparql.language.terms import NO_KIND, Kind, kind_of
 
 EQUAL_BY_VALUE = Kind.NUMBER | Kind.MOMENT | Kind.OTHER_LITERAL  # for these, = is not the same as being one term
@@ -92,6 +92,10 @@ def wanted_by_rows(plan: Plan, relation: Relation) -> dict[Variable, Wanted]:
         for variable, binding in relation.bindings.items()
         if binding.is_certain
     }
+
+
+def wanted_by_values(values: Values) -> dict[Variable, Wanted]:
+    return {name: Wanted.among(filter(None, cells)) for name, cells in values.columns.items() if None not in cells}
 
 
 def wanted_by_filter(expression: Expression) -> dict[Variable, Wanted]:

@@ -20,6 +20,8 @@ LEFT_OUT = {
 }
 LINKED_IDENTIFIERS = Kind.PSN | Kind.PQN | Kind.PRN  # of an identifier, these are left out too
 
+_TEXT = r"(?s)^@\S* (.*)"  # of a term with a language
+
 
 def _table(table: str, *columns: str, sql: str = "FROM {}", identity: Forms = ()) -> Rows:
     return Rows(sql.format(f"{{{table}}}"), {table: {column: column for column in ("id", *columns)}}, identity)
@@ -33,8 +35,8 @@ def _integer(sql: str) -> Forms:
     return computed(Kind.INTEGER, f"'i' || {sql}", f"{sql} IS NOT NULL")
 
 
-def _text(language: str, text: str) -> Forms:
-    return computed(Kind.TEXT, f"'@' || lower({language}) || ' ' || {text}")
+def _text(language: str, text: str, *keys: Key, language_column: str | None = None) -> Forms:
+    return (Form(Kind.TEXT, f"'@' || lower({language}) || ' ' || {text}", keys=keys, language_column=language_column),)
 
 
 def _shared(forms: Forms) -> Forms:
@@ -109,7 +111,7 @@ _SIMPLE_VALUES = (
         ),
         *computed(Kind.OTHER_IRI, f"'<{_COMMONS}/data/main/' || sparql.in_url(value)", _IS_PAGE),
     ),
-    *_of_type("monolingualtext", replace(*_text("language", "value"), keys=(Key("value", r"(?s)^@\S* (.*)"),))),
+    *_of_type("monolingualtext", *_text("language", "value", Key("value", _TEXT))),
     *_of_type("quantity", *computed(Kind.DECIMAL, "'d' || sparql.amount(value)")),
     *_of_type(
         "time",
@@ -221,8 +223,7 @@ def _value_node_rules() -> Iterator[Rule]:
 # Terms, pages and entities
 
 _NAMED = _entity("id", Kind.ITEM | Kind.PROPERTY)
-_TERM = (replace(*_text("language", "value"), language_column="language"),)
-_TERM = (replace(*_TERM, keys=(Key("language", r"^@(\S*) "), Key("value", r"(?s)^@\S* (.*)"))),)
+_TERM = _text("language", "value", Key("language", r"^@(\S*) "), Key("value", _TEXT), language_column="language")
 
 
 def _titles(in_url: str) -> set[str]:
@@ -247,13 +248,12 @@ def _term_and_page_rules() -> Iterator[Rule]:
     yield Rule(_table("labels", "language"), _NAMED, name("rdfs:label"), _TERM)
     yield Rule(_table("descriptions", "language"), _NAMED, name("schema:description"), _TERM)
     yield Rule(_table("aliases", "language"), _NAMED, name("skos:altLabel"), _TERM, repeats=Repeats.RARELY)
-    title = replace(*_text("tag", "title"), keys=(Key("title", r"(?s)^@\S* (.*)"),))
     yield Rule(_LINKS, _shared(_PAGE), name("schema:about"), _entity("id", Kind.ITEM))
     for predicate, object_ in {
         "rdf:type": name("schema:Article"),
         "schema:isPartOf": _SITE,
         "schema:inLanguage": prefixed(Kind.STRING, '"', "tag"),
-        "schema:name": (title,),
+        "schema:name": _text("tag", "title", Key("title", _TEXT)),
     }.items():
         yield Rule(_LINKS, _PAGE, name(predicate), object_, repeats=Repeats.RARELY)
     yield Rule(_BADGES, _shared(_PAGE), name("wikibase:badge"), _entity("badge", Kind.ITEM), repeats=Repeats.RARELY)

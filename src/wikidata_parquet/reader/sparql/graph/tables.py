@@ -85,7 +85,7 @@ class Tables:
 
     def _terms(self, table: str, choice: Choice) -> Selected:
         """A language that ends in `-*` stands for all that start so."""
-        datasets = self.term_datasets(table)
+        datasets = self._term_datasets(table)
         asked, keys = choice.values.get("language"), self._catalog.keys["language"]
         self._require_keys("language", None if asked is None else [code for code in asked if "*" not in code])
         if asked is not None:
@@ -105,7 +105,7 @@ class Tables:
         works = self._by_ids.select(catalog.datasets("entities", "scholarly"), choice.renamed({"id": "id"}))
         return replace(choice, queries={**choice.queries, "id": query._replace(sql=f"SELECT id FROM ({works.sql})")})
 
-    def term_datasets(self, table: str) -> list[Dataset]:
+    def _term_datasets(self, table: str) -> list[Dataset]:
         datasets = label_sources(self._catalog, None) if table == "labels" else []
         return [dataset for dataset in datasets if dataset.declaration.key] or self._catalog.datasets(table, None)
 

@@ -119,6 +119,10 @@ class Values:
     variables: tuple[Variable, ...]
     rows: tuple[tuple[str | None, ...], ...]
 
+    @property
+    def columns(self) -> dict[Variable, list[str | None]]:
+        return {variable: [row[place] for row in self.rows] for place, variable in enumerate(self.variables)}
+
 
 @dataclass(frozen=True)
 class Label:
