@@ -16,16 +16,17 @@ from wikidata_parquet.build.commands import command_line
 from wikidata_parquet.build.state.advice import explaining_damage
 from wikidata_parquet.build.state.memory import usable_memory_mb
 from wikidata_parquet.build.state.opening import open_build
-from wikidata_parquet.build.steps.plan_chunks import check_without_writing
 from wikidata_parquet.build.state.run_start import start_run
 from wikidata_parquet.build.state.schedule import Schedule
+from wikidata_parquet.build.steps.job_environment import keep_freed_memory
+from wikidata_parquet.build.steps.plan_chunks import check_without_writing
+from wikidata_parquet.build.watch.progress import Progress, hide_job_list
+from wikidata_parquet.build.watch.report import front_page
+from wikidata_parquet.build.watch.summary import outcome, preview, what_failed, what_is_discarded
 from wikidata_parquet.errors import NothingNewError, UserError
 from wikidata_parquet.settings import parse_settings
 from wikidata_parquet.sources.source import CONNECTIONS
 from wikidata_parquet.url_secrets import URL_SETTINGS, has_secrets, hide_secrets, hide_secrets_in_text
-from wikidata_parquet.build.watch.progress import Progress, hide_job_list
-from wikidata_parquet.build.watch.report import front_page
-from wikidata_parquet.build.watch.summary import outcome, preview, what_failed, what_is_discarded
 
 
 @contextmanager
@@ -61,6 +62,7 @@ with without_traceback():
     is_job = not workflow.is_main_process
     build = open_build(parse_settings(config), slots(), Path(workflow.rundir), is_job, has_query)
 
+keep_freed_memory()
 work = build.work
 progress = Progress(build, logger)
 ON_ONE_MACHINE = workflow.is_main_process and workflow.resource_settings.nodes is None

@@ -3,7 +3,7 @@
 Each row is hashed as a whole, with its id and everything nested in it, and the hashes are added up. So a row that is
 dropped, duplicated or changed shows, and so does a value that has moved to another row.
 
-The hash function is that of Polars. It may differ between versions of Polars, so a checksum is never published.
+Text is hashed by Polars. Its function may differ between versions of Polars, so a checksum is never published.
 """
 
 from collections.abc import Callable
@@ -61,7 +61,7 @@ def _hash_records(columns: list[pa.Array]) -> Hashes:
         if column.null_count < len(column):
             hashes += _hash_values(column)
         hashes *= _ODD  # so that the order of the columns counts
-    return _hash(hashes)
+    return _mixed(hashes)
 
 
 def _hash_values(array: pa.Array) -> Hashes:
@@ -79,18 +79,26 @@ def _hash_values(array: pa.Array) -> Hashes:
         return _hash_records(array.flatten())
     if pa.types.is_list(array.type):
         return _hash_lists(array)
-    return _hash(array) + _ODD  # the hash of the number 0 may be 0
+    if pa.types.is_integer(array.type):
+        return _mixed(np.asarray(array).astype(np.uint64) + _ODD)  # so that 0 differs from null
+
+    import polars as pl  # many jobs import this module and hash nothing
+
+    return pl.Series(array).hash().to_numpy() + _ODD
 
 
 def _hash_lists(lists: pa.ListArray) -> Hashes:
     offsets = np.asarray(lists.offsets) - lists.offsets[0].as_py()
     places = np.arange(offsets[-1], dtype=np.int32) - np.repeat(offsets[:-1], np.diff(offsets))
     sums = np.zeros(offsets[-1] + 1, np.uint64)
-    np.cumsum(_hash(_hash_values(lists.flatten()) + places.view(np.uint32)), out=sums[1:])
+    np.cumsum(_mixed(_hash_values(lists.flatten()) + places.view(np.uint32)), out=sums[1:])
     return np.diff(sums.take(offsets)) + _ODD
 
 
-def _hash(values: pa.Array | Hashes) -> Hashes:
-    import polars as pl  # many jobs import this module and hash nothing
-
-    return pl.Series(values).hash().to_numpy()
+def _mixed(numbers: Hashes) -> Hashes:
+    """Hashes integers in place, by multiply and xorshift. A call to Polars would cost as much as 30,000 of them."""
+    for _ in range(2):
+        numbers ^= numbers >> 32
+        numbers *= _ODD
+    numbers ^= numbers >> 32
+    return numbers

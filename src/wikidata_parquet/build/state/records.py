@@ -16,7 +16,7 @@ from wikidata_parquet.sources.inputs import Inputs
 from wikidata_parquet.sources.source import Coverage, Role
 from wikidata_parquet.storage.store import Receipt
 
-WORK_FORMAT = 4
+WORK_FORMAT = 5
 
 
 # The ordinal of a property, the number of the batch that has it, and its datatype there.

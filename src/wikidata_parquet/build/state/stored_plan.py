@@ -21,7 +21,7 @@ def stored_plan(work: Work) -> Plan:
         stored = files.read_record(work.record(Job("plan_chunks")), Json)
     if stored["work_format"] > WORK_FORMAT:
         raise LaterVersionError(work.root)
-    if stored["work_format"] == WORK_FORMAT:
+    if "inputs" in stored:  # since work format 4
         return msgspec.convert(stored, Plan)
     places = Settings().places | stored.get("other_inputs", {})
     places |= {"source": stored["asked"], "dumps_url": stored.get("dumps_url", "")}
