@@ -4,11 +4,11 @@ import argparse
 import os
 import textwrap
 from pathlib import Path
-from typing import Any
 
 from wikidata_parquet.build.state.locks import running_release
 from wikidata_parquet.build.state.work import WORK, Work, begun_releases
 from wikidata_parquet.cli.messages import say
+from wikidata_parquet.cli.subcommands import Commands, add_command
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.settings import Settings, meanings
 
@@ -19,7 +19,7 @@ options `snakemake --help` lists. For example:
   wikidata-parquet run --cores 4 --config source=dump.json.bz2 languages=en,fr"""
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     commands.add_parser(
         "run",
         help="build a release here; all arguments go to Snakemake",
@@ -29,14 +29,12 @@ def add_commands(commands: Any) -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
 
-    status = commands.add_parser("status", help="show how far a build has come")
+    status = add_command(commands, "status", "show how far a build has come", _status)
     status.add_argument("--json", action="store_true", help="print one JSON object")
-    status.set_defaults(command=_status)
 
-    redo = commands.add_parser("redo", help="forget some work, so that the next run makes it again from the source")
+    redo = add_command(commands, "redo", "forget some work, so that the next run makes it again from the source", _redo)
     redo.add_argument("scope", choices=["chunk", "group", "finalise", "build"])
     redo.add_argument("number", nargs="?", type=int, help="of the chunk or group")
-    redo.set_defaults(command=_redo)
 
     for parser in (status, redo):
         parser.add_argument("--directory", "-d", type=Path, default=Path(), help="as given to Snakemake")

@@ -1,32 +1,19 @@
 """The commands `copy` and `diff`. Each imports what it needs, so that the others start fast."""
 
 import argparse
-from typing import Any
 
 from wikidata_parquet.cli.conditions import LIST, add_conditions
 from wikidata_parquet.cli.messages import say
 from wikidata_parquet.cli.reading_arguments import ROW_FORMAT_NAMES, add_output
+from wikidata_parquet.cli.subcommands import ABOUT_DESTINATION, ABOUT_RELEASE, Commands, add_command, with_messages
 from wikidata_parquet.format.datasets import SETS
 
-_RELEASE = "a release's folder, a destination folder, or hf://OWNER[/NAME][@TAG]"
 
-
-def add_commands(commands: Any) -> None:
-    def add(name: str, meaning: str, action: Any, metavar: str) -> argparse.ArgumentParser:
-        def command(options: argparse.Namespace) -> int:
-            from wikidata_parquet.cli.output import showing_messages
-
-            with showing_messages():
-                action(options)
-            return 0
-
-        parser: argparse.ArgumentParser = commands.add_parser(name, help=meaning, description=meaning)
-        parser.add_argument("release", metavar=metavar, help=_RELEASE)
-        parser.set_defaults(command=command)
-        return parser
-
-    copy = add("copy", "publish a release, or some of it, in another destination; a rerun resumes", _copy, "RELEASE")
-    copy.add_argument("destination", metavar="DEST", help="a folder of releases, hf://OWNER or hf://OWNER/NAME")
+def add_commands(commands: Commands) -> None:
+    summary = "publish a release, or some of it, in another destination; a rerun resumes"
+    copy = add_command(commands, "copy", summary, with_messages(_copy))
+    copy.add_argument("release", metavar="RELEASE", help=ABOUT_RELEASE)
+    copy.add_argument("destination", metavar="DEST", help=ABOUT_DESTINATION)
     copy.add_argument("--sets", **LIST, metavar="SET", help="only these: main, scholarly")
     copy.add_argument("--tables", **LIST, metavar="TABLE", help="only these, such as entities,labels")
     copy.add_argument("--languages", **LIST, metavar="CODE", help="only the terms in these and in mul")
@@ -37,7 +24,9 @@ def add_commands(commands: Any) -> None:
     copy.add_argument("--no-promote", action="store_true", help="leave the newest release of DEST as it is")
     add_conditions(copy)
 
-    diff = add("diff", "print the entities that were added, changed, removed or redirected", _diff, "OLD")
+    summary = "print the entities that were added, changed, removed or redirected"
+    diff = add_command(commands, "diff", summary, with_messages(_diff))
+    diff.add_argument("release", metavar="OLD", help=ABOUT_RELEASE)
     diff.add_argument("new", metavar="NEW", help="the release to compare it with")
     diff.add_argument("--statements", action="store_true", help="print the statements that differ instead")
     diff.add_argument("--set", choices=SETS, help="compare only this set")

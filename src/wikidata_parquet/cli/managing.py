@@ -1,18 +1,17 @@
 """The commands that manage the releases in a destination. Each imports what it needs, so that the others start fast."""
 
 import argparse
-from typing import Any
 
 from wikidata_parquet.cli.messages import say
 from wikidata_parquet.cli.reading_arguments import ROW_FORMAT_NAMES, add_output
+from wikidata_parquet.cli.subcommands import ABOUT_DESTINATION, Command, Commands, add_command
 from wikidata_parquet.errors import UserError
 
 
-def add_commands(commands: Any) -> None:
-    def add(name: str, meaning: str, command: object) -> argparse.ArgumentParser:
-        parser: argparse.ArgumentParser = commands.add_parser(name, help=meaning, description=meaning)
-        parser.add_argument("destination", metavar="DEST", help="a folder of releases, hf://OWNER or hf://OWNER/NAME")
-        parser.set_defaults(command=command)
+def add_commands(commands: Commands) -> None:
+    def add(name: str, summary: str, command: Command) -> argparse.ArgumentParser:
+        parser = add_command(commands, name, summary, command)
+        parser.add_argument("destination", metavar="DEST", help=ABOUT_DESTINATION)
         return parser
 
     releases = add("releases", "list the releases in a destination, the oldest first", _releases)

@@ -2,15 +2,15 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from wikidata_parquet.cli.conditions import LIST, add_conditions, add_id_list_options
+from wikidata_parquet.cli.subcommands import ABOUT_RELEASE, Commands, add_command, with_messages
 from wikidata_parquet.format.datasets import SETS
 
 ROW_FORMAT_NAMES = ("tsv", "csv", "ndjson", "parquet")
 
 
-def add_commands(commands: "argparse._SubParsersAction[Any]") -> None:
+def add_commands(commands: Commands) -> None:
     get = _add(commands, "get", "print entities as lines of Wikibase JSON")
     _add_ids(get)
     get.add_argument("-l", "--language", **LIST, metavar="CODE", help="keep only terms in these and in mul")
@@ -86,26 +86,19 @@ def add_output(parser: argparse.ArgumentParser, *formats: str) -> None:
     )
 
 
-def _add(commands: "argparse._SubParsersAction[Any]", name: str, summary: str) -> argparse.ArgumentParser:
-    def command(options: argparse.Namespace) -> int:
-        from wikidata_parquet.cli import output, reading
+def _add(commands: Commands, name: str, summary: str) -> argparse.ArgumentParser:
+    def action(options: argparse.Namespace) -> None:
+        from wikidata_parquet.cli import reading
 
-        with output.showing_messages():
-            getattr(reading, name)(options)
-        return 0
+        getattr(reading, name)(options)
 
-    parser: argparse.ArgumentParser = commands.add_parser(
-        name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
-    )
-    parser.set_defaults(command=command)
+    parser = add_command(commands, name, summary, with_messages(action))
     add_release(parser)
     return parser
 
 
 def add_release(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "release", metavar="RELEASE", help="a release's folder, a destination folder, or hf://OWNER[/NAME][@TAG]"
-    )
+    parser.add_argument("release", metavar="RELEASE", help=ABOUT_RELEASE)
 
 
 def add_auto_language(parser: argparse.ArgumentParser) -> None:

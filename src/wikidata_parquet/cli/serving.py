@@ -2,17 +2,16 @@
 
 import argparse
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from wikidata_parquet.cli.reading_arguments import add_auto_language, add_release
+from wikidata_parquet.cli.subcommands import Commands, add_command
 
 Number = TypeVar("Number", int, float)
 
 
-def add_commands(commands: "argparse._SubParsersAction[Any]") -> None:
-    summary = "answer SPARQL queries over HTTP, as the Query Service does"
-    parser = commands.add_parser("serve", help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-    parser.set_defaults(command=serve)
+def add_commands(commands: Commands) -> None:
+    parser = add_command(commands, "serve", "answer SPARQL queries over HTTP, as the Query Service does", serve)
     add_release(parser)
     add_auto_language(parser)
     add = parser.add_argument
