@@ -4,6 +4,7 @@ A sheet has the columns `name`, `born`, `country` and `viaf`; how the name was `
 id, `namesake` where the row fits several entities, or empty for a stranger or a blank cell.
 """
 
+import argparse
 import bz2
 import json
 import random
@@ -19,7 +20,6 @@ import polars as pl
 NAMESAKE = "namesake"
 COUNTRIES = 200
 _SOUNDS = "b br c ch d f g gr h j k l m n p r s sch st t v w z", "a e i o u a e i o ei ou é ü", "- - - n r l s t"
-_FIRST_PERSON = 1000
 _DISAMBIGUATION_PAGE = "Q4167410"
 
 
@@ -181,13 +181,13 @@ def _fill(line: str, *columns: pl.Expr | str) -> pl.Expr:
     return pl.concat_str(next(texts), *(piece for pair in zip(columns, texts, strict=True) for piece in pair))
 
 
-def made_up(dump: Path, names: int, rows: int) -> pl.DataFrame:
+def made_up(dump: Path, names: int, rows: int, first_id: int = 100) -> pl.DataFrame:
     """Writes a dump of people with so many distinct names, and as many namesakes as chance gives."""
     rng, numbers, drawn = random.Random(0), np.random.default_rng(0), int(names * 1.5)
     given, families, lands = _words(8000, rng), _words(500_000, rng), _words(COUNTRIES, rng) + "ia"
     middle = (" " + _skewed(given, drawn, numbers)).scatter(np.flatnonzero(numbers.random(drawn) > 0.2), "")
     texts = _skewed(given, drawn, numbers) + middle + " " + _skewed(families, drawn, numbers)
-    everyone = pl.DataFrame({"name": texts}).with_row_index("number", _FIRST_PERSON)
+    everyone = pl.DataFrame({"name": texts}).with_row_index("number", first_id + 900)
     everyone = everyone.with_columns(
         id=pl.format("Q{}", "number"),
         is_person=True,
@@ -203,10 +203,11 @@ def made_up(dump: Path, names: int, rows: int) -> pl.DataFrame:
     statements = [_statement(name, "wikibase-item", "wikibase-entityid", item) for name in ("P31", "P17")]
     statements.append(_statement("P569", "time", "time", time))
     calendar = pl.lit("http://www.wikidata.org/entity/Q1985727")
-    filling = ["id", "name", pl.format("person born in {}", "born"), pl.lit(5), pl.col("land") + 100, "born", calendar]
+    description, country = pl.format("person born in {}", "born"), pl.col("land") + first_id
+    filling = ["id", "name", description, pl.lit(5), country, "born", calendar]
     with_viaf = _line(*statements, _statement("P214", "external-id", "string", '"<>"'))
     line = pl.coalesce(_fill(with_viaf, *filling, "viaf"), _fill(_line(*statements), *filling))
-    countries = lands.to_frame("name").with_row_index("number", 100)
+    countries = lands.to_frame("name").with_row_index("number", first_id)
     with dump.open("wb") as out:
         pieces = [countries.select(_fill(_line(), pl.format("Q{}", "number"), "name", pl.lit("country")))]
         for lines in (*pieces, *(some.lazy().select(line) for some in people.iter_slices(200_000))):
@@ -219,3 +220,13 @@ def made_up(dump: Path, names: int, rows: int) -> pl.DataFrame:
     for known in as_known(people.join(asked, on="name", how="semi")):
         owners[known.name.lower()].append(known)
     return sheet(as_known(asked), as_known(strangers.head(rows)), owners, rng, rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Write a dump of made-up people, and a sheet of 10,000 of them.")
+    parser.add_argument("dump", type=Path)
+    parser.add_argument("sheet", type=Path)
+    parser.add_argument("--names", type=int, default=5_000_000)
+    options = parser.parse_args()
+    # These ids lie between the real ones and those of the first copy that make_dump.py makes.
+    made_up(options.dump, options.names, 10_000, first_id=140_000_000).write_csv(options.sheet)
