@@ -1,4 +1,6 @@
 import json
+import re
+from contextlib import closing
 
 import polars as pl
 import pytest
@@ -8,6 +10,10 @@ from support.builds import build
 from support.check_release import read_entities
 from wikidata_parquet import UnknownIdError, UserError, open_release
 from wikidata_parquet.reader.access import entities as entity_reader
+from wikidata_parquet.reader.access.catalog import Catalog
+from wikidata_parquet.reader.database.database import Database
+from wikidata_parquet.reader.questions.conditions import Conditions
+from wikidata_parquet.reader.questions.subset import SubsetQuery
 
 CITIES = ["Q1726", "Q350", "Q64"]
 
@@ -75,6 +81,35 @@ def test_subsets_of_random_entities_agree_with_plain_code(scattered):
     assert through_subclasses
 
 
+def test_a_question_about_a_few_ids_opens_only_their_parts(scattered, tmp_path):
+    folder = build(tmp_path, source=scattered.dump, part_mb=0.1, tables="entities,claims")
+    whole = open_release(folder)
+    ids = whole.subset(set="main").head(3).to_list()
+    conditions = {"not_instance_of": ids[0], "subclasses": False, "set": "main"}
+    others = [part for part in whole.manifest("claims").files if part.min_id > ids[-1]]
+    for part in others:
+        (folder / "wikidata-claims" / part.path).unlink()
+    release = open_release(folder)
+    assert len(others) > 2
+    assert release.subset(ids=ids, **conditions).to_list() == ids
+    with pytest.raises(UserError, match="is missing or damaged"):
+        release.subset(**conditions)
+
+
+def test_the_instances_of_a_class_are_found_without_holding_all_instances_in_memory(scattered):
+    """In a RIGHT_SEMI join, DuckDB builds its hash table on the statements, and passes no filter on to their scan."""
+    with closing(Database(Catalog(scattered.folder))) as database:
+        query = SubsetQuery(database, Conditions(instance_of=[scattered.entities[-1]["id"]]))
+        plan = database.connection.execute(f"EXPLAIN (FORMAT JSON) {query.sql}", query.parameters).fetchone()[1]
+    assert re.findall(r'"(\w*SEMI)"', plan) == ["SEMI"]
+
+
+def test_a_lack_of_memory_is_not_blamed_on_the_disk(folder):
+    database = Database(Catalog(folder), memory_limit="30MB")
+    with closing(database), pytest.raises(UserError, match=r"^this needs more memory than it may take \(Out of Memory"):
+        database.run("SELECT list(range::VARCHAR) FROM range(30_000_000)")
+
+
 def test_ids_of_both_sets_and_many_row_groups_are_printed_in_one_order(command, scattered):
     having = [one for one in scattered.entities if any(s["rank"] != "deprecated" for s in one["claims"].get("P31", []))]
     assert command("subset", scattered.folder, "--property", "P31").out.split() == sorted(one["id"] for one in having)
@@ -115,7 +150,7 @@ def test_subclasses_are_not_guessed_without_the_main_set(built):
 
 
 @pytest.mark.parametrize("name", ["cities.json", "cities.json.gz", "cities.json.bz2", "cities.ndjson"])
-def test_the_name_of_the_output_chooses_its_format_and_packing(command, folder, tmp_path, monkeypatch, name):
+def test_the_name_of_the_output_chooses_its_format_and_compression(command, folder, tmp_path, monkeypatch, name):
     monkeypatch.setattr(entity_reader, "BATCH_IDS", 1)
     assert command("subset", folder, "--instance-of", "Q515,Q191067", "-o", tmp_path / name)[:2] == (0, "")
     assert list(read_entities(tmp_path / name)) == [BY_ID[id_] for id_ in [*CITIES, "Q900"]]

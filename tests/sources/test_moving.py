@@ -50,7 +50,7 @@ def test_a_build_goes_on_from_the_same_bytes_elsewhere(tmp_path, small, server, 
     build_until(tmp_path / "run", Job("partition", 0), **put(content, first, server, tmp_path / "a"))
     server.files.clear()
     (tmp_path / "a" / NAME).unlink()
-    mirror.add("20260921", NAME.replace(".gz", ".bz2"), b"another packing")
+    mirror.add("20260921", NAME.replace(".gz", ".bz2"), b"another compression")
     if first == "latest":
         mirror.add("20260928", "wikidata-20260928-all.json.gz", gzip.compress(b"next week's"))
     config = put(content, then, mirror, tmp_path / "b")

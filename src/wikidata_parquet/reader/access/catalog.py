@@ -17,7 +17,7 @@ from wikidata_parquet.format.manifest import Manifest, disagreement
 from wikidata_parquet.format.schemas import schema
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.access.id_sets import Ids, between, id_set, union, without
-from wikidata_parquet.reader.access.parts import PartCache, PartFile, PartRef, RowGroup
+from wikidata_parquet.reader.access.parts import PartCache, PartFile, PartRef, RowGroup, parts_with
 from wikidata_parquet.reader.lists.written_ids import parse_ids
 from wikidata_parquet.reader.progress import log
 from wikidata_parquet.storage.location import pin_release
@@ -162,12 +162,11 @@ class Catalog:
         """Calls `read` with each row group and the ids that it may hold. Without `ids`, all row groups are read."""
 
         def places() -> Iterator[tuple[PartRef, RowGroup, Ids | None]]:
-            for ref in parts:
-                if ids is None or len(between(ids, *ref.id_range)):
-                    for group in PartFile(ref).row_groups():
-                        some = None if ids is None else between(ids, group.low, group.high)
-                        if some is None or len(some):
-                            yield ref, group, some
+            for ref in parts_with(parts, ids):
+                for group in PartFile(ref).row_groups():
+                    some = None if ids is None else between(ids, group.low, group.high)
+                    if some is None or len(some):
+                        yield ref, group, some
 
         return map_ahead(lambda place: read(PartFile(place[0]), place[1], place[2]), places(), self.threads)
 

@@ -18,7 +18,7 @@ from wikidata_parquet.format.manifest import Part
 from wikidata_parquet.format.tables import CLAIMS, LEXEME_CLAIMS
 from wikidata_parquet.reader.access.catalog import Catalog
 from wikidata_parquet.reader.access.id_sets import ANY_TEXT, LAST_TEXT, Ids, among, between, of_kind, string_array
-from wikidata_parquet.reader.access.parts import PartFile, PartRef, RowGroup, decoded
+from wikidata_parquet.reader.access.parts import PartFile, PartRef, RowGroup, decoded, parts_with
 from wikidata_parquet.reader.progress import progress
 from wikidata_parquet.threads import map_ahead
 
@@ -129,7 +129,7 @@ def _places(catalog: Catalog, dataset: Dataset, search: Search) -> list[_Place]:
             and search.may_match(group.bounds.get("property", ANY_TEXT), group.bounds.get("value", ANY_TEXT))
         ]
 
-    parts = [ref for ref in catalog.parts([dataset]) if has_ids(*ref.id_range) and _part_may_match(ref.part, search)]
+    parts = [ref for ref in parts_with(catalog.parts([dataset]), search.ids) if _part_may_match(ref.part, search)]
     return list(chain.from_iterable(map_ahead(of_part, parts, catalog.threads)))
 
 

@@ -131,8 +131,11 @@ class Database:
                 raise UserError(own) from error
             if isinstance(error, duckdb.ParserException | duckdb.BinderException):
                 raise UserError(f"DuckDB refuses the SQL for this ({error!s:.300}). Please report it.") from error
-            if "Out of Memory" in str(error) or "wikidata-duckdb-" in str(error):
+            if "max_temp_directory_size" in str(error) or "wikidata-duckdb-" in str(error):
                 raise no_room("the rows that are being joined and sorted", error) from error
+            if "Out of Memory" in str(error):
+                cause = str(error).partition("\n")[0]  # the rest is advice on settings that users cannot change here
+                raise UserError(f"this needs more memory than it may take ({cause}). Ask for fewer rows.") from error
             raise UserError(
                 f"{self.catalog.location} cannot be read ({error}). `wikidata-parquet verify` lists damaged files."
             ) from error

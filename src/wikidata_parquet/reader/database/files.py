@@ -8,6 +8,7 @@ import io
 import threading
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -36,9 +37,7 @@ class ReleaseFiles(AbstractFileSystem):  # type: ignore[misc]
 
     def add_empty_file(self, table: str, schema: pa.Schema) -> str:
         """Adds a Parquet file with a table's columns and no rows, and returns its path."""
-        content = io.BytesIO()
-        pq.ParquetWriter(content, schema).close()
-        return self._add(f"{table}/empty/columns.parquet", content.getvalue())
+        return self._add(f"{table}/empty/columns.parquet", _empty_file(schema))
 
     def _add(self, path: str, file: PartRef | bytes) -> str:
         self._files[path] = file
@@ -59,6 +58,13 @@ class ReleaseFiles(AbstractFileSystem):  # type: ignore[misc]
     def _open(self, path: str, *_: Any, **__: Any) -> io.IOBase:
         file = self._files[path]
         return io.BytesIO(file) if isinstance(file, bytes) else _SharedPart(file)
+
+
+@cache
+def _empty_file(schema: pa.Schema) -> bytes:
+    content = io.BytesIO()
+    pq.ParquetWriter(content, schema).close()
+    return content.getvalue()
 
 
 class _SharedPart(RemoteFile):

@@ -14,6 +14,8 @@ from wikidata_parquet.reader.lists.written_ids import ID_PREFIX, WRITTEN_ID
 from wikidata_parquet.reader.values.labels import label_sources
 from wikidata_parquet.reader.values.lexeme_terms import takes_any_language
 
+CLASS_MACRO_NAMES = ("subclasses", "instances")
+
 # Joining with an unnested list makes DuckDB pass the ids to the scan, which then skips row groups. A plain WHERE would
 # read the whole language. A lexeme's term in any language is the last resort.
 _TERM_MACRO = """
@@ -50,10 +52,10 @@ _CLASS_MACROS = """
     ));
 
     CREATE MACRO internal.known_tree(class) AS TABLE
-    WITH _root AS MATERIALIZED (SELECT internal.typed(class) AS _asked)
+    WITH _root AS MATERIALIZED (SELECT unnest([internal.typed(class)]) AS _asked)
     FROM internal.class_tree((
         SELECT CASE
-            WHEN _asked IN (SELECT _id FROM internal.known_ids) THEN [_asked]
+            WHEN EXISTS (FROM internal.known_ids JOIN _root ON _id = _asked) THEN [_asked]
             ELSE error('the release has no ' || _asked || '.')
         END
         FROM _root
@@ -74,8 +76,11 @@ _KNOWN_IDS = """
 """
 
 
-def add_macros(database: Database, chain: Sequence[str], chosen_set: str | None) -> None:
-    """Makes the views and macros whose tables are there. `query` explains what is lacking if another is used."""
+def add_macros(database: Database, chain: Sequence[str], chosen_set: str | None, only_query: str | None) -> None:
+    """Makes the views and macros whose tables are there. `sql.query` explains what is lacking if another is used.
+
+    Those for classes take more than half of the time, so they are left out for an `only_query` that names none.
+    """
     catalog, views, run = database.catalog, database.views, database.connection.execute
     tables = [table for table in catalog.selection.tables if catalog.has(table, chosen_set)]
     for table in tables:
@@ -84,8 +89,9 @@ def add_macros(database: Database, chain: Sequence[str], chosen_set: str | None)
         for table, select in (("triples", views.statements), ("qualifiers", views.qualifiers)):
             if table not in tables:
                 run(f"CREATE VIEW {table} AS {select(catalog.datasets('claims', chosen_set))}")
-    with suppress(UserError):
-        _add_classes(database, statement_datasets(catalog, chosen_set))
+    if only_query is None or any(name in only_query.lower() for name in CLASS_MACRO_NAMES):
+        with suppress(UserError):
+            _add_classes(database, statement_datasets(catalog, chosen_set))
 
     chains = "".join(f";{code}={' '.join(some)}" for code, some in chains_by_language(catalog).items())
     run(_LANGUAGE_MACROS.format(prefix=literal(f"^{ID_PREFIX}"), chains=literal(chains)))

@@ -9,7 +9,8 @@ import duckdb
 from wikidata_parquet.format.datasets import Dataset
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.access.catalog import Catalog
-from wikidata_parquet.reader.access.parts import PartRef
+from wikidata_parquet.reader.access.id_sets import Ids
+from wikidata_parquet.reader.access.parts import PartRef, parts_with
 from wikidata_parquet.reader.database.files import ReleaseFiles
 
 _MOST_BRANCHES = 32  # of a view, for each set. More would skip more footers, and take longer to plan.
@@ -38,9 +39,12 @@ class Views:
             branches += [self._branch(table, of_set[start : start + step]) for start in range(0, len(of_set), step)]
         return " UNION ALL ".join(branches) or f"SELECT * FROM {self._scan(table, [])}"
 
-    def statements(self, datasets: Sequence[Dataset]) -> str:
-        """Selects the columns of `triples` from datasets of any table of statements."""
-        return " UNION ALL ".join(self.main_values(self._whole(one)) for one in datasets)
+    def statements(self, datasets: Sequence[Dataset], ids: Ids | None = None) -> str:
+        """Selects the columns of `triples` from datasets of any table of statements.
+
+        With `ids`, the parts that cannot have any of them are left out, as DuckDB would read all their footers.
+        """
+        return " UNION ALL ".join(self.main_values(self._rows_of(one, ids)) for one in datasets)
 
     def main_values(self, statements: str) -> str:
         return f"SELECT {_STATEMENT_COLUMNS} FROM ({statements})"
@@ -48,14 +52,16 @@ class Views:
     def each_qualifier(self, statements: str) -> str:
         return _UNNESTED_QUALIFIERS.format(rows=statements)
 
-    def qualifiers(self, datasets: Sequence[Dataset]) -> str:
-        """Selects the columns of `qualifiers` from datasets of that table, or of statements that have them nested."""
-        return " UNION ALL ".join(
-            self._whole(one) if one.table == "qualifiers" else self.each_qualifier(self._whole(one)) for one in datasets
-        )
+    def qualifiers(self, datasets: Sequence[Dataset], ids: Ids | None = None) -> str:
+        """Like `statements`, for `qualifiers`: from datasets of that table, or of statements that have them nested."""
+        selects = []
+        for dataset in datasets:
+            rows = self._rows_of(dataset, ids)
+            selects.append(rows if dataset.table == "qualifiers" else self.each_qualifier(rows))
+        return " UNION ALL ".join(selects)
 
-    def _whole(self, dataset: Dataset) -> str:
-        return self.rows(dataset.table, self._catalog.parts([dataset]))
+    def _rows_of(self, dataset: Dataset, ids: Ids | None = None) -> str:
+        return self.rows(dataset.table, parts_with(self._catalog.parts([dataset]), ids))
 
     def terms(self, table: str, datasets: Sequence[Dataset]) -> str:
         """Selects `id`, `language` and `value`, and the `place` of a lexeme's term in its list, which counts from 1."""
@@ -64,7 +70,7 @@ class Views:
         for dataset in datasets:
             if column := dataset.declaration.label_column:
                 terms = f"unnest({column}) AS term, generate_subscripts({column}, 1) AS place"
-                each = f"SELECT id, {terms} FROM ({self._whole(dataset)})"
+                each = f"SELECT id, {terms} FROM ({self._rows_of(dataset)})"
                 selects.append(f"SELECT id, term.language, term.value, place FROM ({each})")
         return " UNION ALL ".join(selects)
 

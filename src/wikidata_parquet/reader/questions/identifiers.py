@@ -20,7 +20,16 @@ from wikidata_parquet.reader.access.statements import (
     qualifier_datasets,
     statements,
 )
-from wikidata_parquet.reader.questions.queries import EXACT, OTHER_CASE, TEXT, joined, spaced, unmatched, with_unescaped
+from wikidata_parquet.reader.questions.queries import (
+    EXACT,
+    OTHER_CASE,
+    TEXT,
+    capitalised,
+    joined,
+    spaced,
+    unmatched,
+    with_unescaped,
+)
 
 DOI, FORMATTER_URL, URL_PATTERN, URL_REPLACEMENT = "P356", "P1630", "P8966", "P8967"
 TEXT_TYPES = ("string", "monolingualtext")
@@ -139,9 +148,8 @@ class Identifiers:
 
 
 def _media_files(spellings: pl.DataFrame) -> pl.DataFrame:
-    name = spaced(TEXT.str.extract(_MEDIA_FILE))
-    capitalised = name.str.head(1).str.to_uppercase() + name.str.slice(1)
-    return spellings.filter(capitalised != TEXT).with_columns(text=capitalised)
+    name = capitalised(spaced(TEXT.str.extract(_MEDIA_FILE)))
+    return spellings.filter(name != TEXT).with_columns(text=name)
 
 
 def _url_patterns(catalog: Catalog, property_: str) -> list[tuple[str, str]]:
@@ -172,7 +180,7 @@ def _replacements(catalog: Catalog, datasets: Sequence[Dataset], search: Search)
         return {}
     with closing(Database(catalog)) as database:
         select = f"""
-            SELECT position, value FROM ({database.views.qualifiers(sources)})
+            SELECT position, value FROM ({database.views.qualifiers(sources, search.ids)})
             WHERE statement_property = '{URL_PATTERN}' AND property = '{URL_REPLACEMENT}' AND id = $id AND value <> ''
         """
         return dict(database.frame(select, {"id": search.ids[0].as_py()}).iter_rows())

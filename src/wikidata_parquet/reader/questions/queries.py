@@ -41,6 +41,11 @@ def spaced(text: pl.Expr) -> pl.Expr:
     return text.str.replace_all(r"[\s_]+", " ").str.strip_chars()
 
 
+def capitalised(text: pl.Expr) -> pl.Expr:
+    """As a wiki does to a title: the other letters stay as they are."""
+    return text.str.head(1).str.to_uppercase() + text.str.slice(1)
+
+
 def joined(matches: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat([pl.DataFrame(schema=MATCHES), *(rows.select(*MATCHES).cast(MATCHES) for rows in matches)])
 

@@ -12,17 +12,19 @@ from wikidata_parquet.errors import UserError
 from wikidata_parquet.format.tables import TABLES
 from wikidata_parquet.reader.access.catalog import Catalog
 from wikidata_parquet.reader.database.database import ROOMY, Database, own_message
-from wikidata_parquet.reader.database.macros import add_macros
+from wikidata_parquet.reader.database.macros import CLASS_MACRO_NAMES, add_macros
 
 Parameters = Sequence[object] | Mapping[str, object] | None
 
 _RESULT_ROWS = 100_000
 
 
-def connect(catalog: Catalog, chain: Sequence[str], chosen_set: str | None) -> duckdb.DuckDBPyConnection:
+def connect(
+    catalog: Catalog, chain: Sequence[str], chosen_set: str | None, only_query: str | None = None
+) -> duckdb.DuckDBPyConnection:
     catalog.sets(chosen_set)
     database = Database(catalog, **ROOMY)
-    add_macros(database, chain, chosen_set)
+    add_macros(database, chain, chosen_set, only_query)
     return database.connection
 
 
@@ -32,7 +34,7 @@ def query(
     """Runs SQL, and yields the result of its last statement: at least one frame, or none if it has no result."""
     if not text.strip():
         raise UserError("the query is empty.")
-    with closing(connect(catalog, chain, chosen_set)) as database:
+    with closing(connect(catalog, chain, chosen_set, only_query=text)) as database:
         database.execute("SET python_enable_replacements = false")  # or this function's variables would be tables
         try:
             if (result := database.sql(text, params=parameters)) is None:
@@ -75,12 +77,12 @@ def _cast(kind: str) -> str:
 def _explain(catalog: Catalog, error: Exception, chosen_set: str | None) -> str:
     """Returns DuckDB's message, or a better one if the query needs a table that the release lacks."""
     needs = {name: name for name in TABLES} | {"label": "labels", "description": "descriptions"}
-    needs |= dict.fromkeys(["triples", "qualifiers", "subclasses", "instances"], "claims")
+    needs |= dict.fromkeys(["triples", "qualifiers", *CLASS_MACRO_NAMES], "claims")
     if (missing := re.search(r'with name "?(\w+)"? does not exist', str(error))) and missing[1].lower() in needs:
         name = missing[1].lower()
         try:
             catalog.datasets(needs[name], chosen_set)
-            if name in ("subclasses", "instances"):
+            if name in CLASS_MACRO_NAMES:
                 catalog.datasets("claims", "main")
             if name in ("label", "description"):
                 catalog.datasets(needs[name], None)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from wikidata_parquet.errors import UserError
 from wikidata_parquet.reader.access.catalog import Catalog
 from wikidata_parquet.reader.access.id_sets import Ids, id_set, without
-from wikidata_parquet.reader.access.parts import PartRef
+from wikidata_parquet.reader.access.parts import PartRef, parts_with
 from wikidata_parquet.reader.access.statements import (
     ENTITY,
     Ranks,
@@ -92,7 +92,8 @@ class SubsetQuery:
         return f"SELECT unnest({self._id_list(without(ids, self._catalog.absent(ids, chosen_set)))}) AS id"
 
     def _ids_in(self, table: str, parts: Sequence[PartRef]) -> str:
-        return f"SELECT id FROM ({self._database.views.rows(table, parts)}) WHERE {self._is_listed()}"
+        rows = self._database.views.rows(table, parts_with(parts, self._conditions.ids))
+        return f"SELECT id FROM ({rows}) WHERE {self._is_listed()}"
 
     def _is_listed(self) -> str:
         ids = self._conditions.ids
@@ -108,7 +109,8 @@ class SubsetQuery:
         tests = [test, "truthy" if conditions.truthy else "rank IS DISTINCT FROM 'deprecated'", self._is_listed()]
         if property_:
             tests.append(f"property = {self._parameter(property_)}")
-        return f"SELECT id FROM ({self._database.views.statements(datasets)}) WHERE {' AND '.join(tests)}"
+        statements = self._database.views.statements(datasets, conditions.ids)
+        return f"SELECT id FROM ({statements}) WHERE {' AND '.join(tests)}"
 
     def _with_text(self, property_: str, texts: Sequence[str]) -> str:
         """Text has no meaning to work out. It is a key, and our look-up reads a tenth of what DuckDB would."""

@@ -93,8 +93,8 @@ class Cells:
         search = Search(properties=[first.property], ids=self._few_ids)
         datasets = statement_datasets(self._catalog, self._conditions.set, self._conditions.ids)
         datasets = [cheapest_dataset(self._catalog, dataset, search) for dataset in datasets]
-        statements, values = self._database.views.statements(datasets), _VALUE_COLUMNS.get(first.value_type, "value")
-        select = _TRUTHY.format(columns=values, statements=statements)
+        statements = self._database.views.statements(datasets, self._few_ids)
+        select = _TRUTHY.format(columns=_VALUE_COLUMNS.get(first.value_type, "value"), statements=statements)
         truthy = self._store(select, property=first.property, value_type=first.value_type)
         for is_list in {column.is_list for column in columns.values()}:
             alike = {name: column for name, column in columns.items() if column.is_list == is_list}
@@ -117,9 +117,10 @@ class Cells:
                 f"some entities have several values of {column.property}, and {self._catalog.location} has neither "
                 f"qualifiers nor claims to tell which is current. Ask for all of them, as {column.property}[]."
             )
+        qualifiers = self._database.views.qualifiers(with_qualifiers, self._few_ids)
         losers = _LOSERS.format(
             rivals=rivals,
-            periods=_PERIODS.format(qualifiers=self._database.views.qualifiers(with_qualifiers), rivals=rivals),
+            periods=_PERIODS.format(qualifiers=qualifiers, rivals=rivals),
             language="language" if column.value_type == "monolingualtext" else "NULL::VARCHAR",
             coordinate="coordinate" if column.value_type == "globecoordinate" else "{'latitude': 0, 'globe': 'Q2'}",
         )

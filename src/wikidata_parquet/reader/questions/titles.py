@@ -9,7 +9,16 @@ from wikidata_parquet.reader.access.catalog import Catalog
 from wikidata_parquet.reader.access.id_sets import among, id_set, string_array
 from wikidata_parquet.reader.access.parts import PartFile, RowGroup
 from wikidata_parquet.reader.progress import progress
-from wikidata_parquet.reader.questions.queries import EXACT, OTHER_CASE, SPELLINGS, TEXT, joined, spaced, with_unescaped
+from wikidata_parquet.reader.questions.queries import (
+    EXACT,
+    OTHER_CASE,
+    SPELLINGS,
+    TEXT,
+    capitalised,
+    joined,
+    spaced,
+    with_unescaped,
+)
 from wikidata_parquet.reader.values.sites import language_of, local_namespaces, page_at
 
 
@@ -50,15 +59,15 @@ def pages_titled(catalog: Catalog, titles: pl.DataFrame, site: str, chosen_set: 
 def _as_the_wiki_reads(titles: pl.DataFrame, site: str) -> pl.DataFrame:
     """A wiki drops its own language prefix, has its own words for namespaces, and capitalises the first letter."""
 
-    def capitalised(text: pl.Expr) -> pl.Expr:
-        return text if site.endswith("wiktionary") else text.str.head(1).str.to_uppercase() + text.str.slice(1)
+    def as_title(text: pl.Expr) -> pl.Expr:
+        return text if site.endswith("wiktionary") else capitalised(text)
 
     own_prefix = rf"(?i)^:?(?:w:)?(?:{pl.escape_regex(language_of(site))}:)?\s*"
     titles = titles.with_columns(TEXT.str.replace(own_prefix, ""))
-    spellings = [titles.with_columns(capitalised(TEXT))]
+    spellings = [titles.with_columns(as_title(TEXT))]
     for english, local in local_namespaces(site):
         rest = TEXT.str.extract(rf"(?i)^(?:{english}|{pl.escape_regex(local)}) ?: ?(.+)")
-        spellings.append(titles.with_columns(text=f"{local}:" + capitalised(rest)).drop_nulls())
+        spellings.append(titles.with_columns(text=f"{local}:" + as_title(rest)).drop_nulls())
     return pl.concat(spellings)
 
 

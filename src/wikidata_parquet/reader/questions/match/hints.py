@@ -67,9 +67,10 @@ class Hint(ABC):
         """Returns `id` and these columns of the statements of the property or, `upwards`, of the broader entities."""
         search = Search(properties=_BROADER if upwards else [self._property], ids=id_set(ids))
         datasets = available_statement_datasets(self._catalog) if upwards else self._datasets
+        datasets = [cheapest_dataset(self._catalog, dataset, search) for dataset in datasets]
         select = _VALUES.format(
             columns=columns,
-            statements=self._database.views.statements([cheapest_dataset(self._catalog, d, search) for d in datasets]),
+            statements=self._database.views.statements(datasets, search.ids),
             properties=", ".join(f"'{name}'" for name in search.properties or ()),
             types=", ".join(f"'{name}'" for name in types),
             rank="truthy" if upwards else "rank IS DISTINCT FROM 'deprecated'",
