@@ -47,7 +47,8 @@ async def _parameters(request: Request) -> dict[str, list[str]]:
     parameters = parsed(request.scope["query_string"])
     body = bytearray()
     async for piece in request.stream():
-        if len(body := body + piece) > MOST_REQUEST_BYTES:
+        body += piece
+        if len(body) > MOST_REQUEST_BYTES:
             raise HTTPException(413, f"the query is longer than {MOST_QUERY_BYTES:,} bytes. Ask it in several pieces.")
     match request.headers.get("content-type", "").partition(";")[0].strip().lower() if body else None:
         case None:

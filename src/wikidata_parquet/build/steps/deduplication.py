@@ -25,14 +25,13 @@ from wikidata_parquet.deduplication.occurrences import (
     new_occurrences,
     rank_occurrences,
 )
-from wikidata_parquet.errors import UserError
+from wikidata_parquet.errors import UserError, first_ten
 from wikidata_parquet.format.datasets import SETS
 from wikidata_parquet.format.ids import PER_LETTER, Ordinals, entity_id, entity_ids, is_of_lexeme
 from wikidata_parquet.sorting.id_files import distinct, merged_ids, write_ids
 from wikidata_parquet.wikibase.removals import DELETED
 
 _WINNING_BATCHES, _REPLACED = "winning_batches.ids", "replaced.ids"
-_NAMED = 5
 
 DatatypesByOccurrence = dict[tuple[int, int], str]  # by a property's ordinal, and the number of its batch
 
@@ -112,10 +111,9 @@ def _refuse_or_note(build: Build, unranked: Occurrences) -> None:
         return
     ids = entity_ids(distinct(unranked["id"])).to_pylist()
     if build.settings.bad_entities == "stop":
-        named = ", ".join(ids[:_NAMED]) + (" and more" if len(ids) > _NAMED else "")
         raise UserError(
-            f"the source has these ids twice: {named}. The duplicates differ, and no `lastrevid` tells which is the "
-            "later. To set their rows aside, resume with bad_entities=quarantine."
+            f"the source has these ids twice: {first_ten(ids)}. The duplicates differ, and no `lastrevid` tells which "
+            "is the later. To set their rows aside, resume with bad_entities=quarantine."
         )
     build.work.quarantine.mkdir(exist_ok=True)
     with build.work.duplicate_reasons.open("a") as reasons:
