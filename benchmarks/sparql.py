@@ -58,6 +58,7 @@ WHOLE_PROPERTIES = {
 }
 LABELS = 'SERVICE wikibase:label { bd:serviceParam wikibase:language "en" }'
 ONE_ENTITY = {
+    "all its triples": f"SELECT ?p ?o ?oLabel {{ wd:Q64 ?p ?o {LABELS} }}",
     "three properties": f"""
         SELECT ?classLabel ?countryLabel ?people {{
             wd:Q64 wdt:P31 ?class OPTIONAL {{ wd:Q64 wdt:P17 ?country }} OPTIONAL {{ wd:Q64 wdt:P1082 ?people }}

@@ -108,9 +108,9 @@ class Expressions:
         plan, statement, iri = self._plan, Variable.fresh(), Variable.fresh()
         homes = [one.home for name, one in self.relation.bindings.items() if plan.column(name) == value.term]
         rows = plan.extend(self.relation, statement, f"coalesce({value.term}, '')", Binding(value.kinds))
-        ids = Selected(
-            f"SELECT split_part({plan.column(statement)}, ' ', 1)[2:] FROM {rows.name}", rows.rows, is_required=True
-        )
+        # Other terms are left out, because with too many ids DuckDB would skip no row group.
+        entity = by_kind(Value(value.kinds, plan.column(statement)), {Kind.STATEMENT: "split_part({0}, ' ', 1)[2:]"})
+        ids = Selected(f"SELECT {entity} FROM {rows.name}", rows.rows, is_required=True)
         choice = Choice(queries={"id": ids}) & (homes[0] if homes else Choice()).renamed(
             {"entity": "id", "property": "property"}
         )

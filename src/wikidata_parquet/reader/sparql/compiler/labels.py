@@ -25,10 +25,8 @@ def with_label(context: Context, relation: Relation, label: Label) -> Relation:
     if subject.kinds & _LABELLED and (languages := context.tables.has_languages(label.languages)):
         entity, text = Variable.fresh(), Variable.fresh()
         source = relation.earlier.get(label.subject, relation) if isinstance(label.subject, Variable) else relation
-        choice = Choice(
-            {"language": frozenset(languages)},
-            {"id": Selected(f"SELECT {subject.term} FROM {source.name}", source.rows, is_required=True)},
-        )
+        ids = f"SELECT {by_kind(subject, {_LABELLED: '{0}'})} FROM {source.name}"
+        choice = Choice({"language": frozenset(languages)}, {"id": Selected(ids, source.rows, is_required=True)})
         if binding.constants is not None:
             choice &= Choice({"id": binding.constants})
         found = context.tables.table(label.table, choice)

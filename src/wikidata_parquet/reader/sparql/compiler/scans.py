@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from wikidata_parquet.reader.sparql.compiler.matching import Match, constants_of, key_values, kinds_of_forms, matches
 from wikidata_parquet.reader.sparql.compiler.plan import NULL, Binding, Plan, Relation
+from wikidata_parquet.reader.sparql.compiler.values import Value, is_of
 from wikidata_parquet.reader.sparql.compiler.wanted import Scope, Wanted, kinds_of
 from wikidata_parquet.reader.sparql.graph.choice import ENDLESS, Choice, Selected, is_among
 from wikidata_parquet.reader.sparql.graph.declaration import NAMED_BY_VALUE, RULES, SITES, VALUE_NODES
@@ -138,7 +139,9 @@ def _choice(form: Form, wanted: Wanted) -> Choice:
         if wanted.constants is not None:
             choice &= Choice({key.column: key_values(key, form, wanted)})
         elif (source := wanted.source) and (value := key.sql(source.column)):
-            query = Selected(f"SELECT {value} FROM {source.relation.name}", source.relation.rows)
+            # DuckDB skips row groups only for a few values, and a whole scan for none. So other terms are left out.
+            test = f"{is_of(Value(source.kinds, source.column), form.kind)} AND {key.is_in(source.column)}"
+            query = Selected(f"SELECT {value} FROM {source.relation.name} WHERE {test}", source.relation.rows)
             choice &= Choice(queries={key.column: query})
     return choice
 

@@ -25,6 +25,10 @@ class Key:
             return set()
         return self.decode(found[1]) if self.decode else {self.prefix + found[1]}
 
+    def is_in(self, term: str) -> str:
+        """Returns SQL that tells whether a term has this key."""
+        return f"regexp_matches({term}, {literal(self.pattern)})" if self.pattern else "true"
+
     def sql(self, term: str) -> str | None:
         if self.decode:
             return None
