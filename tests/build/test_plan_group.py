@@ -9,6 +9,7 @@ import pytest
 from wikidata_parquet.build.state.planning import new_plan
 from wikidata_parquet.build.state.records import PartitionSizes
 from wikidata_parquet.build.state.rounds import next_round
+from wikidata_parquet.build.state.space import projected_bytes
 from wikidata_parquet.settings import Settings
 from wikidata_parquet.sources.dumps.local_dump import LocalDump
 from wikidata_parquet.sources.source import Coverage
@@ -51,6 +52,14 @@ def test_the_threshold_follows_the_ratio():
     groups = [one.group for one in rounds([30 * MB] * 700 + [120 * MB] * 900) if one.group]
     assert groups[0].threshold == 30 * MB * 1600 / 30
     assert groups[-1].threshold == pytest.approx((30 * 700 + 120 * 900) * MB / 30, rel=0.01)
+
+
+def test_a_plain_file_does_not_make_the_compressed_one_after_it_look_small():
+    """Both have 50 GB of JSON, so they give a release of the same size."""
+    plain = LocalDump(name="plain", compression="plain", bytes=50_000 * MB, fingerprint="a")
+    compressed = LocalDump(name="compressed", compression="bz2", bytes=2850 * MB, fingerprint="b")
+    plan = new_plan(Settings(source="dumps"), [plain, compressed], None, 4, Path())
+    assert projected_bytes(plan, plan.inputs[0].chunks, 3000 * MB) == pytest.approx(6000 * MB)
 
 
 @pytest.mark.parametrize(("size", "threshold"), [(MB, 10**9), (10**9, 25 * 10**9)])

@@ -32,9 +32,10 @@ class Inputs:
         index = bisect_right(self._first_chunks, chunk) - 1
         return self._first_bytes[index] + self._sources[index].offset(chunk - self._first_chunks[index])
 
-    @property
-    def release_ratio(self) -> float:
-        return sum(source.release_ratio * source.bytes for source in self._sources) / self.bytes
+    def guessed_release_bytes(self, chunks: int) -> float:
+        """Returns a guess at what the first chunks give. A byte of bzip2 counts for far more than one of plain JSON."""
+        begun = ((first, source) for first, source in self._numbered() if first < chunks)
+        return sum(source.release_ratio * source.offset(min(chunks - first, source.chunks)) for first, source in begun)
 
     def memory_mb(self, chunk: int) -> int:
         first, source = self._source_of(chunk)

@@ -17,7 +17,8 @@ _CHOSEN_KEYS_SHARE = 0.1  # a guess, for the time before anything is measured
 
 def projected_bytes(plan: Plan, measured: int, measured_bytes: float) -> float:
     """Returns what some bytes of the first chunks come to in all chunks."""
-    return measured_bytes * plan.source_bytes / max(plan.source.offset(measured), 1)
+    whole, so_far = map(plan.source.guessed_release_bytes, (plan.chunks, measured))
+    return measured_bytes * whole / so_far if so_far else measured_bytes
 
 
 def threshold(settings: Settings, projected: float) -> int:
@@ -45,7 +46,7 @@ def project(build: Build, last: Round, scattered: Collection[Dataset] = ()) -> P
         build=build,
         in_groups=in_groups,
         group_bytes=threshold(build.settings, total) + total / max(plan.chunks, 1),  # a group ends with a whole chunk
-        id_bytes=projected_bytes(plan, last.measured, sizes.ids),
+        id_bytes=sizes.ids * plan.chunks / max(last.measured, 1),  # not by the release: SQL tables give little else
         download_bytes=plan.source.offset(min(pull_window(build.cores), plan.chunks)) if is_pulling else 0,
         keys=sizes.keys,
         scattered=scattered,
@@ -55,7 +56,7 @@ def project(build: Build, last: Round, scattered: Collection[Dataset] = ()) -> P
 def _guessed_bytes(plan: Plan, dataset: Dataset) -> float:
     table = dataset.declaration
     share = table.size_share * (_CHOSEN_KEYS_SHARE if plan.header.settings.selection.keys(table.key) else 1)
-    return plan.source_bytes * plan.source.release_ratio * share / len(table.sets)
+    return plan.source.guessed_release_bytes(plan.chunks) * share / len(table.sets)
 
 
 @dataclass(frozen=True)
