@@ -9,7 +9,7 @@ import pytest
 
 from support.builds import JobError, build, build_until, contents, manifest, rows, shrink_buffers
 from support.check_release import assert_faithful, read_entities
-from support.dumps import dump_text, item, item_snak, random_entities, statement, write_dump
+from support.dumps import dump_text, item, item_snak, random_entities, snak, statement, write_dump
 from wikidata_parquet.build.state.work import Job
 from wikidata_parquet.format.ids import entity_id
 from wikidata_parquet.sorting import range_sorter, runs, spill, tasks
@@ -27,16 +27,24 @@ def test_any_entities_at_any_sizes_give_the_reference_rows(tmp_path, monkeypatch
     assert_faithful(dump, build(tmp_path, source=dump, part_mb=rng.choice([0.002, 0.05, 500]), **sizes))
 
 
-def test_a_key_of_any_size_is_sorted_a_bounded_window_at_a_time(tmp_path, monkeypatch):
+def few_large_among_many_small():
+    """The large entities lie together, both in the dump and in the order of their ids."""
+    large = [item(f"Q{number}", statement(snak("P1", "string", "x" * 3000))) for number in range(1000, 1400)]
+    return large + [item(f"Q{number}", statement(snak("P1", "string", "x"))) for number in range(2000, 9000)]
+
+
+@pytest.mark.parametrize("entities", [lambda: random_entities(random.Random(0), 1600), few_large_among_many_small])
+def test_a_key_of_any_size_is_sorted_a_bounded_window_at_a_time(tmp_path, monkeypatch, entities):
     windows = []
     monkeypatch.setattr(spill, "WINDOW_BYTES", 200_000)
     monkeypatch.setattr(spill, "_SAMPLE_EVERY", 4)
+    monkeypatch.setattr(runs, "ROW_GROUP_BYTES", 50_000)
     monkeypatch.setattr(
         range_sorter,
         "sort_rows",
         lambda table, some: windows.append(sum(b.nbytes for b in some)) or runs.sort_rows(table, some),
     )
-    dump = write_dump(tmp_path / "dump.json", random_entities(random.Random(0), 1600))
+    dump = write_dump(tmp_path / "dump.json", entities())
     build(tmp_path, source=dump, chunk_mb=0.5, tables="claims")
     assert sum(windows) > 5 * 200_000 > 5 * max(windows)
 

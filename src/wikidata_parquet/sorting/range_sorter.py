@@ -17,7 +17,7 @@ from wikidata_parquet.sorting import spill
 from wikidata_parquet.sorting.base_merging import BaseMerger, NewRows
 from wikidata_parquet.sorting.parquet_files import WorkFile
 from wikidata_parquet.sorting.part_writer import PartWriter
-from wikidata_parquet.sorting.records import BASE, RangeInput, SortedRange, SortKey, SortRange
+from wikidata_parquet.sorting.records import BASE, RangeInput, Slice, SortedRange, SortKey, SortRange
 from wikidata_parquet.sorting.row_filter import RowFilter
 from wikidata_parquet.sorting.runs import Run, row_group_rows, sort_rows
 from wikidata_parquet.sorting.slices import SliceReader
@@ -81,12 +81,13 @@ class RangeSorter:
     def _windows(self) -> Iterable[list[pa.RecordBatch]]:
         if self._range.memory <= spill.WINDOW_BYTES:
             return [[run.rows for run in self._runs()]]
-        cuts = spill.window_cuts(self._range, (Run(self._table, rows) for _, rows in self._read(self._table.order)))
+        keys = ((Run(self._table, rows), piece.span) for _, piece, rows in self._read(self._table.order))
+        cuts = spill.window_cuts(self._range, keys)
         return spill.spill_into_windows(self._runs(), cuts, self._writer.folder)
 
     def _runs(self) -> Iterator[Run]:
         """Yields the rows to publish, a row group's worth at a time."""
-        for source, rows in self._read():
+        for source, _, rows in self._read():
             self._rows_read += len(rows)
             self._memory_read += rows.get_total_buffer_size()
             run = Run(self._table, with_key(self._table, self._range.key, rows))
@@ -95,15 +96,16 @@ class RangeSorter:
             if len(run.rows):
                 yield run
 
-    def _read(self, columns: tuple[str, ...] | None = None) -> Iterator[tuple[RangeInput, pa.RecordBatch]]:
+    def _read(self, columns: tuple[str, ...] | None = None) -> Iterator[tuple[RangeInput, Slice, pa.RecordBatch]]:
         for source in self._range.inputs:
             if source.group == BASE:
                 file = self._inputs.base_part(source.dataset, source.path)
                 names = columns or tuple(name for name in self._table.column_names if name != self._table.key)
-                yield from ((source, with_ordinal_ids(file.read(number, names))) for number in range(file.row_groups))
+                for number in range(file.row_groups):
+                    yield source, source.slices[0], with_ordinal_ids(file.read(number, names))
             else:
                 reader = self._inputs.group_file(source.dataset, source.group, source.path)
-                yield from ((source, reader.read(piece, columns)) for piece in source.slices)
+                yield from ((source, piece, reader.read(piece, columns)) for piece in source.slices)
 
     def _row_group_rows(self) -> int:
         rows = max([self._rows_read, *(part.rows for part in self._range.base)])
