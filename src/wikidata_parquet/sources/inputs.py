@@ -35,7 +35,7 @@ class Inputs:
     def guessed_release_bytes(self, chunks: int) -> float:
         """Returns a guess at what the first chunks give. A byte of bzip2 counts for far more than one of plain JSON."""
         begun = ((first, source) for first, source in self._numbered() if first < chunks)
-        return sum(source.release_ratio * source.offset(min(chunks - first, source.chunks)) for first, source in begun)
+        return sum(source.release_ratio * source.offset(chunks - first) for first, source in begun)
 
     def memory_mb(self, chunk: int) -> int:
         first, source = self._source_of(chunk)

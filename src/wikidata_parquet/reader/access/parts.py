@@ -83,9 +83,9 @@ class PartRef(NamedTuple):
         return not (folder / self.part.key).exists() and (folder / MANIFEST).exists()
 
 
-def parts_with(parts: Iterable[PartRef], ids: Ids | None) -> list[PartRef]:
-    """Returns the parts that, by the manifest, can have rows of these ids. Without `ids`, it returns all."""
-    return [ref for ref in parts if ids is None or len(between(ids, *ref.id_range))]
+def parts_with(parts: Iterable[PartRef], ids: Ids | None) -> Iterator[PartRef]:
+    """Yields the parts that, by the manifest, can have rows of these ids. Without `ids`, it yields all."""
+    return (ref for ref in parts if ids is None or len(between(ids, *ref.id_range)))
 
 
 class PartFile:

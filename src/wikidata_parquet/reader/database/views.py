@@ -61,7 +61,7 @@ class Views:
         return " UNION ALL ".join(selects)
 
     def _rows_of(self, dataset: Dataset, ids: Ids | None = None) -> str:
-        return self.rows(dataset.table, parts_with(self._catalog.parts([dataset]), ids))
+        return self.rows(dataset.table, list(parts_with(self._catalog.parts([dataset]), ids)))
 
     def terms(self, table: str, datasets: Sequence[Dataset]) -> str:
         """Selects `id`, `language` and `value`, and the `place` of a lexeme's term in its list, which counts from 1."""

@@ -92,7 +92,7 @@ class SubsetQuery:
         return f"SELECT unnest({self._id_list(without(ids, self._catalog.absent(ids, chosen_set)))}) AS id"
 
     def _ids_in(self, table: str, parts: Sequence[PartRef]) -> str:
-        rows = self._database.views.rows(table, parts_with(parts, self._conditions.ids))
+        rows = self._database.views.rows(table, list(parts_with(parts, self._conditions.ids)))
         return f"SELECT id FROM ({rows}) WHERE {self._is_listed()}"
 
     def _is_listed(self) -> str:
